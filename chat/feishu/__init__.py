@@ -1,0 +1,1 @@
+"""The front end that mirrors replies to Feishu cards."""

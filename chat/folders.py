@@ -1,0 +1,43 @@
+"""Where the user's settings and data live."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+
+@dataclass(frozen=True, slots=True)
+class Folders:
+    config: Path
+    data: Path
+    logs: Path
+
+    @classmethod
+    def find(cls) -> Self:
+        if home := os.environ.get("OLLARK_HOME"):
+            root = Path(home).expanduser().absolute()
+            return cls(root, root, root / "logs")
+        from platformdirs import PlatformDirs
+
+        folders = PlatformDirs("ollark", appauthor=False)
+        return cls(folders.user_config_path, folders.user_data_path, folders.user_log_path)
+
+    @property
+    def settings_file(self) -> Path:
+        return self.config / "config.toml"
+
+    @property
+    def mcp_file(self) -> Path:
+        return self.config / "mcp.json"
+
+    @property
+    def tools(self) -> Path:
+        return self.config / "tools"
+
+    @property
+    def personas(self) -> Path:
+        return self.config / "personas"
+
+    @property
+    def store_file(self) -> Path:
+        return self.data / "sessions.db"

@@ -1,0 +1,1 @@
+"""System prompts, the typo map and its sanitizer."""

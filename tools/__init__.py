@@ -1,0 +1,1 @@
+"""The tool registry, the built-in tools, approval rules and MCP."""

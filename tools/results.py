@@ -1,0 +1,41 @@
+"""What a tool call asks for and gives back. Light enough for any module to import."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Phrase:
+    """Words for the user, as a catalogue key and its values."""
+
+    key: str
+    values: Mapping[str, str | int | float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Permission:
+    """What the user must agree to before a call runs."""
+
+    question: Phrase
+    detail: str  # exactly what will run, whole
+    form: Literal["text", "diff"] = "text"
+    always: Phrase | None = None  # what "always" would cover; None if it is not on offer
+
+
+@dataclass(frozen=True, slots=True)
+class FileChange:
+    path: str
+    before: bytes | None  # None: there was no such file
+    after_digest: str
+
+
+@dataclass(frozen=True, slots=True)
+class ToolResult:
+    content: str  # for the model
+    summary: Phrase  # the row's one sentence: the result, or the cause of failure
+    outcome: Literal["ok", "error", "denied"] = "ok"
+    output: str = ""  # for the user, in the opened row; never arguments or notes to the model
+    form: Literal["text", "list", "diff"] = "text"  # a diff's lines start with "+", "-" or " "
+    last_line: str = ""  # of a command's output; stays in view when the row folds
+    change: FileChange | None = None
