@@ -1,0 +1,90 @@
+"""A server's address, read as Ollama reads `OLLAMA_HOST`."""
+
+import ipaddress
+import re
+from dataclasses import dataclass, field
+from urllib.parse import unquote
+
+from chat.visible import one_line
+from chat.words import Problem
+
+DEFAULT_PORT = 11434
+SCHEME_PORTS = {"http": 80, "https": 443}
+OLLAMA_CLOUD = ("https", "ollama.com", 443)
+
+Origin = tuple[str, str, int]
+
+_FORM = re.compile(
+    r"(?:(?P<scheme>[a-z][a-z0-9]*)://)?(?:(?P<login>.*)@)?(?P<place>[^/]*)(?P<path>.*)",
+    re.IGNORECASE | re.DOTALL,
+)
+_PLACE = re.compile(r"(?:\[(?P<ipv6>.+)\]|(?P<name>[\w.-]*))(?::(?P<port>[0-9]{0,5}))?")
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    scheme: str
+    host: str
+    port: int
+    path: str = ""
+    login: str = field(default="", repr=False)  # user:password
+
+    @property
+    def origin(self) -> Origin:
+        return self.scheme, self.host, self.port
+
+    @property
+    def url(self) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        port = "" if self.port == 443 and self.scheme == "https" else f":{self.port}"
+        return f"{self.scheme}://{host}{port}{self.path}"
+
+    @property
+    def is_openai(self) -> bool:
+        return self.path.endswith("/v1")
+
+
+def parse_address(text: str) -> Address:
+    form = _FORM.fullmatch(text.strip().strip("\"'").strip())
+    assert form  # every part is optional
+    scheme, place, path = (form["scheme"] or "").lower(), form["place"].lower(), form["path"]
+    if not scheme and place == "ollama.com":
+        scheme = "https"
+    try:
+        host, port = _host_and_port(place)
+        if (scheme and scheme not in SCHEME_PORTS) or re.search(r"[\x00-\x20\x7f?#]", path):
+            raise ValueError
+    except ValueError:
+        # A login or a query may be a secret.
+        shown = f"{scheme}://" * bool(scheme) + (place + path).partition("?")[0]
+        raise Problem("backend.bad_host", host=one_line(shown)) from None
+    port = port or SCHEME_PORTS.get(scheme, DEFAULT_PORT)
+    return Address(scheme or "http", host, port, path.rstrip("/"), unquote(form["login"] or ""))
+
+
+def is_loopback(host: str) -> bool:
+    address = ip_address(host)
+    return address.is_loopback if address else host == "localhost" or host.endswith(".localhost")
+
+
+def ip_address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None
+
+
+def _host_and_port(place: str) -> tuple[str, int | None]:
+    parts = _PLACE.fullmatch(f"[{place}]" if ":" in place and ip_address(place) else place)
+    if not parts:
+        raise ValueError
+    port = int(parts["port"]) if parts["port"] else None
+    if port is not None and not 0 < port < 65536:
+        raise ValueError
+    name = parts["ipv6"] or parts["name"] or "0.0.0.0"
+    if not parts["ipv6"] and not re.fullmatch(r"[0-9.]+", name):
+        return name if name.isascii() else name.encode("idna").decode(), port
+    address = ipaddress.ip_address(name)
+    if address.is_unspecified:  # where a server listens; Windows cannot dial it
+        return "127.0.0.1" if address.version == 4 else "::1", port
+    return str(address), port

@@ -1,0 +1,158 @@
+"""JSON over HTTP to one server. Whatever goes wrong comes out as a `Problem`."""
+
+import asyncio
+import json
+import ssl
+import sys
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+# httpx imports its optional command line, and with it click and most of rich: over half of its
+# import time. Marked as absent, that module is skipped as it is where click is not installed.
+sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+
+import httpx
+
+from chat import __version__
+from chat.backends.address import Address, is_loopback
+from chat.backends.base import Json, StreamCut, Unreachable
+from chat.backends.faults import brief, refusal
+from chat.backends.transport import Transport, proxy_for
+from chat.visible import well_formed
+from chat.words import Problem
+
+# A model may be silent for minutes while it loads, reads or writes a call. A look-up may not.
+PATIENT = httpx.Timeout(None, connect=10)
+PROMPT = httpx.Timeout(30, connect=10)
+
+_decode = json.JSONDecoder().decode
+
+
+class Link:
+    def __init__(self, address: Address, authorization: str) -> None:
+        self.address = address
+        user, _, password = address.login.partition(":")
+        self._secrets = {authorization.partition(" ")[2], password or user} - {""}
+        self.transport = Transport(address, authorization)
+        self._client = httpx.AsyncClient(
+            base_url=address.url,
+            transport=self.transport,
+            headers={
+                "Content-Type": "application/json",
+                "Accept-Encoding": "identity",  # a proxy that compresses holds tokens back
+                "User-Agent": f"ollark/{__version__}",
+            },
+            follow_redirects=True,
+            trust_env=False,
+        )
+
+    async def ask(self, path: str, body: Json | None = None, *, patient: bool = False) -> Json:
+        async with self._exchange(path, body, PATIENT if patient else PROMPT) as response:
+            return self.parse(await response.aread(), body or {})
+
+    async def lines(self, path: str, body: Json) -> AsyncGenerator[bytes, None]:
+        """The reply's lines. Only the newline byte ends one: U+2028 may stand in a string."""
+        async with self._exchange(path, body, PATIENT) as response:
+            unfinished: list[bytes] = []
+            async for data in response.aiter_bytes():
+                *lines, rest = data.split(b"\n")
+                if unfinished and lines:
+                    lines[0] = b"".join((*unfinished, lines[0]))
+                    unfinished.clear()
+                if rest:
+                    unfinished.append(rest)
+                for line in lines:
+                    yield line
+            if unfinished:
+                yield b"".join(unfinished)
+
+    async def finish(self, lines: AsyncIterator[bytes]) -> None:
+        """Reads past the last chunk, so that the connection can serve the next request."""
+        with suppress(Problem, TimeoutError):
+            async with asyncio.timeout(0.1):
+                async for _ in lines:
+                    pass
+
+    def parse(self, data: bytes, body: Json) -> Json:
+        """One object of the reply to `body`. Raises the error that it may hold."""
+        text = data.decode(errors="replace")
+        try:
+            page = _decode(text)
+            if "\\ud" in text or "\\uD" in text:  # half a surrogate pair cannot be stored or shown
+                page = _decode(well_formed(json.dumps(page, ensure_ascii=False)))
+        except (ValueError, RecursionError):
+            if text.startswith("{") and body.get("stream"):
+                raise StreamCut("backend.cut") from None
+            raise self.garbled() from None
+        if not isinstance(page, dict):
+            raise self.garbled()
+        if page.get("error"):
+            raise self.refusal(200, text, body.get("model", ""))
+        return page
+
+    def garbled(self) -> Problem:
+        return Problem("backend.garbled", url=self.address.url)
+
+    def refusal(self, status: int, text: str, model: str) -> Problem:
+        """`text` is the server's answer: JSON with an error in one of the usual places, or not."""
+        try:
+            page = _decode(text)
+            error = page.get("error") or page.get("message") or page.get("detail") or ""
+            error = error.get("message", error) if isinstance(error, dict) else error
+            sign_in = str(page.get("signin_url", ""))
+        except (ValueError, AttributeError, RecursionError):
+            error, sign_in = "" if text.lstrip().startswith("<") else text, ""
+        return refusal(self.address, model, status, self._scrub(str(error)), sign_in)
+
+    def failure(self, error: Exception) -> Problem:
+        """What an error of httpx, or a refused connection, means to the user."""
+        causes: list[BaseException] = [error]
+        while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
+            causes.append(cause)
+        detail = brief(self._scrub(str(causes[-1]) or str(error) or type(error).__name__))
+        values = {"url": self.address.url, "detail": detail}
+        if any(isinstance(cause, ssl.SSLCertVerificationError) for cause in causes):
+            return Problem("backend.certificate", **values)
+        if any(isinstance(cause, ssl.SSLError) for cause in causes):
+            return Problem("backend.tls", **values)
+        if isinstance(error, httpx.ReadTimeout):
+            return Problem("backend.silent", **values)
+        if isinstance(error, httpx.NetworkError | httpx.RemoteProtocolError) and not isinstance(
+            error, httpx.ConnectError
+        ):
+            return StreamCut("backend.dropped", **values)
+        if proxy_for(self.address.origin):
+            return Unreachable("backend.unreachable_by_proxy", **values)
+        if is_loopback(self.address.host) and not self.address.is_openai:
+            key = "backend.port_80" if self.address.port == 80 else "backend.not_running"
+            return Unreachable(key, **values)
+        return Unreachable("backend.unreachable", **values)
+
+    async def close(self) -> None:
+        await self._client.aclose()
+
+    @asynccontextmanager
+    async def _exchange(
+        self, path: str, body: Json | None, timeout: httpx.Timeout
+    ) -> AsyncIterator[httpx.Response]:
+        method, content = "GET", None
+        if body is not None:
+            method, content = "POST", well_formed(json.dumps(body, ensure_ascii=False)).encode()
+        try:
+            async with self._client.stream(method, path, content=content, timeout=timeout) as reply:
+                if reply.request.method != method:  # a 301 or 302 turns POST into an empty GET
+                    target = brief(str(reply.url.copy_with(query=None, userinfo=b"")))
+                    target = self._scrub(target.removesuffix(path))
+                    raise Problem("backend.moved", url=self.address.url, target=target)
+                if not reply.is_success:
+                    await reply.aread()
+                    raise self.refusal(reply.status_code, reply.text, (body or {}).get("model", ""))
+                yield reply
+        except (httpx.HTTPError, httpx.InvalidURL, ssl.SSLError) as error:
+            raise self.failure(error) from None
+
+    def _scrub(self, text: str) -> str:
+        """Some servers quote the key that they refuse."""
+        for secret in self._secrets:
+            text = text.replace(secret, "***")
+        return text

@@ -1,0 +1,173 @@
+"""Ollama's own API. The `ollama` package would drop call ids, nested schemas and `truncate`."""
+
+import asyncio
+import re
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
+from dataclasses import replace
+
+from chat.backends.address import OLLAMA_CLOUD, Address
+from chat.backends.base import Chunk, Json, ModelInfo, Request, StreamCut, Unreachable, Usage
+from chat.backends.remote import Calls, Remote
+from chat.words import Problem
+from sessions.messages import Message
+
+# `keep_alive: 0` would unload the model before the chat that it was loaded or warmed for.
+BRIEF_KEEP_ALIVE = "30s"
+
+
+class Ollama(Remote):
+    manages_models = True
+
+    def __init__(self, address: Address, authorization: str = "") -> None:
+        super().__init__(address, authorization)
+        self._described: dict[str, ModelInfo] = {}
+
+    async def version(self) -> str:
+        return str((await self.link.ask("/api/version")).get("version", ""))
+
+    async def models(self) -> list[str]:
+        with self._reading():
+            listed = (await self.link.ask("/api/tags"))["models"] or []
+            here = [entry for entry in listed if not _is_cloud(entry["name"], entry)]
+            here.sort(key=lambda entry: entry.get("modified_at", ""), reverse=True)
+            chats = await asyncio.gather(*map(self._can_chat, here))
+            return [entry["name"] for entry, chat in zip(here, chats, strict=True) if chat]
+
+    async def describe(self, model: str) -> ModelInfo:
+        shown = await self.link.ask("/api/show", {"model": model})
+        with self._reading():
+            capabilities = shown.get("capabilities") or ()
+            facts = shown.get("model_info") or {}
+            self._described[model] = ModelInfo(
+                model,
+                tools="tools" in capabilities,
+                thinking="thinking" in capabilities,
+                vision="vision" in capabilities,
+                cloud=_is_cloud(model, shown) or self.address.origin == OLLAMA_CLOUD,
+                system=shown.get("system") or "",
+                max_window=facts.get(f"{facts.get('general.architecture')}.context_length"),
+            )
+        return self._described[model]
+
+    async def window(self, request: Request) -> int | None:
+        info = self._described.get(request.model) or await self.describe(request.model)
+        if info.cloud:
+            return info.max_window
+        load = Request(request.model, options=request.options, keep_alive=request.keep_alive)
+        await self._prepare(load)
+        # A gateway may hide /api/ps, and behind a load balancer another server may answer it.
+        with suppress(Problem), self._reading():
+            for loaded in (await self.link.ask("/api/ps"))["models"]:
+                if same_model(loaded["name"], request.model):
+                    return int(loaded["context_length"])
+        asked: int | None = request.options.get("num_ctx")
+        return asked and min(asked, info.max_window or asked)
+
+    async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
+        body, link, calls = _body(request) | {"stream": True}, self.link, Calls(request)
+        async with aclosing(link.lines("/api/chat", body)) as lines:
+            with self._reading():
+                async for line in lines:
+                    if not line or line.isspace():
+                        continue
+                    part = link.parse(line, body)
+                    message = part.get("message") or {}
+                    chunk = Chunk(message.get("content") or "", message.get("thinking") or "")
+                    if "tool_calls" in message:
+                        chunk.calls = tuple(
+                            calls.make(
+                                call.get("id"),
+                                call["function"].get("name"),
+                                call["function"].get("arguments"),
+                            )
+                            for call in message["tool_calls"] or ()
+                        )
+                    if part.get("done"):
+                        chunk.usage = _usage(part)
+                        await link.finish(lines)
+                        break
+                    yield chunk
+                else:
+                    raise StreamCut("backend.cut")
+        yield chunk
+
+    async def warm(self, request: Request) -> Usage:
+        # Zero would not mean none: the model would write a whole reply.
+        options = {**request.options, "num_predict": 1}
+        with self._reading():
+            return _usage(await self._prepare(replace(request, options=options)))
+
+    async def _prepare(self, request: Request) -> Json:
+        body = _body(request) | {"stream": False}
+        if re.fullmatch(r"0[hms]?", str(request.keep_alive)):
+            body["keep_alive"] = BRIEF_KEEP_ALIVE
+        return await self.link.ask("/api/chat", body, patient=True)
+
+    async def _can_chat(self, entry: Json) -> bool:
+        if "capabilities" not in entry:  # only newer servers list them
+            try:
+                entry = await self.link.ask("/api/show", {"model": entry["name"]})
+            except Unreachable:
+                raise
+            except Problem:  # one damaged model must not hide the rest
+                return False
+        return "completion" in (entry.get("capabilities") or ("completion",))
+
+
+def same_model(one: str, other: str) -> bool:
+    return one.lower().removesuffix(":latest") == other.lower().removesuffix(":latest")
+
+
+def _is_cloud(name: str, entry: Json) -> bool:
+    tag = name.lower().partition(":")[2]
+    return bool(entry.get("remote_host")) or tag == "cloud" or tag.endswith("-cloud")
+
+
+def _body(request: Request) -> Json:
+    keep_alive = request.keep_alive
+    if isinstance(keep_alive, str) and re.fullmatch(r"-?[0-9]+", keep_alive):
+        keep_alive = int(keep_alive)  # as a string it would need a unit
+    optional = {
+        "tools": list(request.tools) or None,
+        "think": request.think,
+        "options": dict(request.options) or None,
+        "format": request.format,
+        "keep_alive": keep_alive,
+    }
+    return {
+        "model": request.model,
+        "messages": [_message(message) for message in request.messages],
+        # The server must never drop part of the conversation unseen. These go with every request,
+        # since a change of `shift` reloads the model.
+        "truncate": False,
+        "shift": False,
+        **{name: value for name, value in optional.items() if value is not None},
+    }
+
+
+def _message(message: Message) -> Json:
+    optional = {
+        "thinking": message.thinking,
+        "images": [file.data for file in message.attachments if file.kind == "image"],
+        "tool_calls": [
+            {
+                "id": call.id,
+                "function": {"index": i, "name": call.name, "arguments": call.arguments},
+            }
+            for i, call in enumerate(message.calls)
+        ],
+        "tool_name": message.tool_name,
+        "tool_call_id": message.call_id,
+    }
+    present = {name: value for name, value in optional.items() if value}
+    return {"role": message.role, "content": message.prompt, **present}
+
+
+def _usage(last: Json) -> Usage:
+    return Usage(
+        last.get("prompt_eval_count") or 0,
+        last.get("eval_count") or 0,
+        (last.get("eval_duration") or 0) / 1e9,
+        hit_limit=last.get("done_reason") == "length",
+    )
