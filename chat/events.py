@@ -37,7 +37,7 @@ class TurnStarted:
 class Waiting:
     """Nothing will arrive until the server has done this."""
 
-    reason: Literal["loading", "reading", "summarising"]
+    reason: Literal["loading", "reading", "summarising", "calling"]
 
 
 @dataclass(slots=True)
