@@ -1,0 +1,59 @@
+"""Named locks between processes, which the system frees however their holder ends."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sessions.errors import explain
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+_GLANCE_SECONDS = 0.25  # outlasts another process that only checks whether a lock is held
+
+
+class Locks:
+    def __init__(self, store: Path | None) -> None:
+        self._store = store
+        self._held: dict[str, BaseFileLock | None] = {}
+
+    def take(self, name: str, patience: float = _GLANCE_SECONDS) -> bool:
+        """False if it is held already, here or elsewhere."""
+        name = name.lower()
+        if name in self._held:
+            return False
+        lock = None
+        if self._store:
+            # Imported late: a new chat needs no lock before its first message.
+            from hashlib import sha256
+
+            from filelock import FileLock, Timeout
+
+            # A digest makes any name a safe file name, and keeps the name itself off the disk.
+            digest = sha256(name.encode(errors="replace")).hexdigest()[:32]
+            folder = self._store.resolve().with_suffix(".locks")
+            lock = FileLock(folder / digest, mode=0o600, thread_local=False)
+            try:
+                folder.mkdir(0o700, exist_ok=True)
+                lock.acquire(patience, poll_interval=0.01)
+            except Timeout:
+                return False
+            except OSError as error:
+                raise explain(error, self._store) from error
+        self._held[name] = lock
+        return True
+
+    def is_held(self, name: str) -> bool:
+        if not self.take(name, patience=0):
+            return True
+        self.release(name)
+        return False
+
+    def release(self, name: str) -> None:
+        if lock := self._held.pop(name.lower(), None):
+            with suppress(OSError):
+                lock.release()
+
+    def release_all(self) -> None:
+        for name in list(self._held):
+            self.release(name)
