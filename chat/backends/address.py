@@ -40,6 +40,11 @@ class Address:
         return f"{self.scheme}://{host}{port}{self.path}"
 
     @property
+    def root(self) -> str:
+        """What the paths of either API start from."""
+        return self.url.removesuffix("/v1") if self.is_openai else self.url
+
+    @property
     def is_openai(self) -> bool:
         return self.path.endswith("/v1")
 

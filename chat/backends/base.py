@@ -63,6 +63,8 @@ class Usage:
 
 @dataclass(slots=True)
 class Chunk:
+    """All that came together, which may be many tokens. Its thinking comes before its content."""
+
     content: str = ""
     thinking: str = ""
     calls: tuple[ToolCall, ...] = ()  # whole, each with an id

@@ -7,6 +7,7 @@ from contextlib import suppress
 from chat.backends.address import OLLAMA_CLOUD, Address, parse_address
 from chat.backends.base import Backend
 from chat.backends.ollama import Ollama
+from chat.backends.openai import OpenAICompatible
 from chat.settings import Settings
 from chat.words import Problem
 
@@ -14,7 +15,8 @@ from chat.words import Problem
 def connect(settings: Settings) -> Backend:
     """Cheap: nothing is sent, and no HTTP library is imported, before the first request."""
     address = parse_address(settings.host or "")
-    return Ollama(address, _authorization(address, settings))
+    kind = OpenAICompatible if address.is_openai else Ollama
+    return kind(address, _authorization(address, settings))
 
 
 def secrets(settings: Settings) -> set[str]:

@@ -20,6 +20,11 @@ _BAD_CALL = re.compile(
     re.IGNORECASE,
 )
 _NO_MEMORY = re.compile(r"more system memory|out of memory|(unable|failed) to allocate", re.I)
+_NO_TOOLS = re.compile(r"does not support tools|enable-auto-tool-choice|requires --jinja")
+
+
+class NoTools(Problem):
+    """The server takes no tools for this model."""
 
 
 def brief(text: str) -> str:
@@ -36,6 +41,8 @@ def refusal(address: Address, model: str, status: int, error: str, sign_in: str 
         return BadToolCall("backend.bad_tool_call", **values)
     if _OVERFLOW.search(detail):
         return Overflow("backend.overflow", **values)
+    if _NO_TOOLS.search(detail):
+        return NoTools("backend.refused", **values)
     if "repeat limit" in detail:
         return StreamCut("backend.cut", **values)
     if _NO_MEMORY.search(detail):

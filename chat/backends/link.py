@@ -1,15 +1,9 @@
 """JSON over HTTP to one server. Whatever goes wrong comes out as a `Problem`."""
 
-import asyncio
 import json
 import ssl
-import sys
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import asynccontextmanager, suppress
-
-# httpx imports its optional command line, and with it click and most of rich: over half of its
-# import time. Marked as absent, that module is skipped as it is where click is not installed.
-sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+from contextlib import asynccontextmanager
 
 import httpx
 
@@ -35,7 +29,6 @@ class Link:
         self._secrets = {authorization.partition(" ")[2], password or user} - {""}
         self.transport = Transport(address, authorization)
         self._client = httpx.AsyncClient(
-            base_url=address.url,
             transport=self.transport,
             headers={
                 "Content-Type": "application/json",
@@ -50,28 +43,18 @@ class Link:
         async with self._exchange(path, body, PATIENT if patient else PROMPT) as response:
             return self.parse(await response.aread(), body or {})
 
-    async def lines(self, path: str, body: Json) -> AsyncGenerator[bytes, None]:
-        """The reply's lines. Only the newline byte ends one: U+2028 may stand in a string."""
+    async def lines(self, path: str, body: Json) -> AsyncGenerator[list[bytes], None]:
+        """The lines that came together. Only the newline byte ends one: U+2028 may be text."""
         async with self._exchange(path, body, PATIENT) as response:
             unfinished: list[bytes] = []
             async for data in response.aiter_bytes():
                 *lines, rest = data.split(b"\n")
-                if unfinished and lines:
+                if lines:
                     lines[0] = b"".join((*unfinished, lines[0]))
                     unfinished.clear()
-                if rest:
-                    unfinished.append(rest)
-                for line in lines:
-                    yield line
-            if unfinished:
-                yield b"".join(unfinished)
-
-    async def finish(self, lines: AsyncIterator[bytes]) -> None:
-        """Reads past the last chunk, so that the connection can serve the next request."""
-        with suppress(Problem, TimeoutError):
-            async with asyncio.timeout(0.1):
-                async for _ in lines:
-                    pass
+                    yield lines
+                unfinished.append(rest)
+            yield [b"".join(unfinished)]
 
     def parse(self, data: bytes, body: Json) -> Json:
         """One object of the reply to `body`. Raises the error that it may hold."""
@@ -115,6 +98,8 @@ class Link:
             return Problem("backend.certificate", **values)
         if any(isinstance(cause, ssl.SSLError) for cause in causes):
             return Problem("backend.tls", **values)
+        if isinstance(error, httpx.DecodingError):
+            return self.garbled()
         if isinstance(error, httpx.ReadTimeout):
             return Problem("backend.silent", **values)
         if isinstance(error, httpx.NetworkError | httpx.RemoteProtocolError) and not isinstance(
@@ -139,10 +124,11 @@ class Link:
         if body is not None:
             method, content = "POST", well_formed(json.dumps(body, ensure_ascii=False)).encode()
         try:
-            async with self._client.stream(method, path, content=content, timeout=timeout) as reply:
+            url = self.address.root + path
+            async with self._client.stream(method, url, content=content, timeout=timeout) as reply:
                 if reply.request.method != method:  # a 301 or 302 turns POST into an empty GET
                     target = brief(str(reply.url.copy_with(query=None, userinfo=b"")))
-                    target = self._scrub(target.removesuffix(path))
+                    target = self._scrub(target.removesuffix(path)) + "/v1" * self.address.is_openai
                     raise Problem("backend.moved", url=self.address.url, target=target)
                 if not reply.is_success:
                     await reply.aread()

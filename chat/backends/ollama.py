@@ -3,12 +3,13 @@
 import asyncio
 import re
 from collections.abc import AsyncGenerator
-from contextlib import aclosing, suppress
+from contextlib import suppress
 from dataclasses import replace
 
 from chat.backends.address import OLLAMA_CLOUD, Address
-from chat.backends.base import Chunk, Json, ModelInfo, Request, StreamCut, Unreachable, Usage
-from chat.backends.remote import Calls, Remote
+from chat.backends.base import Chunk, Json, ModelInfo, Request, Unreachable, Usage
+from chat.backends.reader import Reader
+from chat.backends.remote import Remote
 from chat.words import Problem
 from sessions.messages import Message
 
@@ -29,7 +30,7 @@ class Ollama(Remote):
     async def models(self) -> list[str]:
         with self._reading():
             listed = (await self.link.ask("/api/tags"))["models"] or []
-            here = [entry for entry in listed if not _is_cloud(entry["name"], entry)]
+            here = [entry for entry in listed if not is_cloud(entry["name"], entry)]
             here.sort(key=lambda entry: entry.get("modified_at", ""), reverse=True)
             chats = await asyncio.gather(*map(self._can_chat, here))
             return [entry["name"] for entry, chat in zip(here, chats, strict=True) if chat]
@@ -44,7 +45,7 @@ class Ollama(Remote):
                 tools="tools" in capabilities,
                 thinking="thinking" in capabilities,
                 vision="vision" in capabilities,
-                cloud=_is_cloud(model, shown) or self.address.origin == OLLAMA_CLOUD,
+                cloud=is_cloud(model, shown) or self.address.origin == OLLAMA_CLOUD,
                 system=shown.get("system") or "",
                 max_window=facts.get(f"{facts.get('general.architecture')}.context_length"),
             )
@@ -56,41 +57,21 @@ class Ollama(Remote):
             return info.max_window
         load = Request(request.model, options=request.options, keep_alive=request.keep_alive)
         await self._prepare(load)
-        # A gateway may hide /api/ps, and behind a load balancer another server may answer it.
-        with suppress(Problem), self._reading():
-            for loaded in (await self.link.ask("/api/ps"))["models"]:
-                if same_model(loaded["name"], request.model):
-                    return int(loaded["context_length"])
+        if window := await self.loaded_window(request.model):
+            return window
         asked: int | None = request.options.get("num_ctx")
         return asked and min(asked, info.max_window or asked)
 
-    async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
-        body, link, calls = _body(request) | {"stream": True}, self.link, Calls(request)
-        async with aclosing(link.lines("/api/chat", body)) as lines:
-            with self._reading():
-                async for line in lines:
-                    if not line or line.isspace():
-                        continue
-                    part = link.parse(line, body)
-                    message = part.get("message") or {}
-                    chunk = Chunk(message.get("content") or "", message.get("thinking") or "")
-                    if "tool_calls" in message:
-                        chunk.calls = tuple(
-                            calls.make(
-                                call.get("id"),
-                                call["function"].get("name"),
-                                call["function"].get("arguments"),
-                            )
-                            for call in message["tool_calls"] or ()
-                        )
-                    if part.get("done"):
-                        chunk.usage = _usage(part)
-                        await link.finish(lines)
-                        break
-                    yield chunk
-                else:
-                    raise StreamCut("backend.cut")
-        yield chunk
+    async def loaded_window(self, model: str) -> int | None:
+        # A gateway may hide /api/ps, and behind a load balancer another server may answer it.
+        with suppress(Problem), self._reading():
+            for loaded in (await self.link.ask("/api/ps"))["models"]:
+                if same_model(loaded["name"], model):
+                    return int(loaded["context_length"])
+        return None
+
+    def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
+        return self._stream("/api/chat", _Reader(self.link, request, _body(request)))
 
     async def warm(self, request: Request) -> Usage:
         # Zero would not mean none: the model would write a whole reply.
@@ -115,11 +96,23 @@ class Ollama(Remote):
         return "completion" in (entry.get("capabilities") or ("completion",))
 
 
+class _Reader(Reader):
+    def read(self, line: bytes) -> None:
+        part = self.link.parse(line, self.body)
+        message = part.get("message") or {}
+        self.add(message.get("thinking"), message.get("content"))
+        for call in message.get("tool_calls") or ():
+            function = call["function"]
+            self.add_call(call.get("id"), function.get("name"), function.get("arguments"))
+        if part.get("done"):
+            self.usage = _usage(part)
+
+
 def same_model(one: str, other: str) -> bool:
     return one.lower().removesuffix(":latest") == other.lower().removesuffix(":latest")
 
 
-def _is_cloud(name: str, entry: Json) -> bool:
+def is_cloud(name: str, entry: Json) -> bool:
     tag = name.lower().partition(":")[2]
     return bool(entry.get("remote_host")) or tag == "cloud" or tag.endswith("-cloud")
 

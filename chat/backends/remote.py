@@ -1,16 +1,15 @@
 """What the two back ends share."""
 
-import json
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from contextlib import aclosing, contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from chat.backends.address import Address, is_loopback
-from chat.backends.base import BadToolCall, Request
-from chat.backends.faults import brief
-from sessions.messages import ToolCall
+from chat.backends.base import Chunk
+from chat.backends.reader import Reader
+from chat.words import Problem
 
 if TYPE_CHECKING:
     from chat.backends.link import Link
@@ -39,6 +38,24 @@ class Remote:
         if link := vars(self).pop("link", None):
             await link.close()
 
+    async def _stream(self, path: str, reader: Reader) -> AsyncGenerator[Chunk, None]:
+        async with aclosing(self.link.lines(path, reader.body)) as bursts:
+            async for lines in bursts:
+                try:
+                    with self._reading():
+                        reader.read_all(lines)
+                except Problem:
+                    for chunk in reader.take():  # what came before the fault is kept
+                        yield chunk
+                    raise
+                for chunk in reader.take():
+                    yield chunk
+                if reader.usage:
+                    if self.address.scheme == "https":
+                        await _drain(bursts)
+                    break
+        yield reader.last()
+
     @contextmanager
     def _reading(self) -> Iterator[None]:
         """Around code that takes a reply apart, which may be JSON of some other shape."""
@@ -48,24 +65,9 @@ class Remote:
             raise self.link.garbled() from None
 
 
-class Calls:
-    """Makes the tool calls of one reply, each with an id that the conversation has not used."""
-
-    def __init__(self, request: Request) -> None:
-        self._used = {call.id for message in request.messages for call in message.calls}
-
-    def make(self, id: str | None, name: str, arguments: object) -> ToolCall:
-        parsed = arguments or {}
-        try:
-            if isinstance(parsed, str):
-                parsed = json.loads(parsed.strip() or "{}", strict=False) or {}
-            if not name or not isinstance(name, str) or not isinstance(parsed, dict):
-                raise ValueError
-        except (ValueError, RecursionError):
-            raise BadToolCall(
-                "backend.bad_tool_call", detail=brief(f"{name} {arguments}")
-            ) from None
-        if not isinstance(id, str) or not id or id in self._used:
-            id = os.urandom(5).hex()[:9]  # Mistral's templates insist on nine characters
-        self._used.add(id)
-        return ToolCall(id, name, parsed)
+async def _drain(bursts: AsyncIterator[list[bytes]]) -> None:
+    """Reads past the last chunk, so that the next request needs no new handshake."""
+    with suppress(Problem, TimeoutError):
+        async with asyncio.timeout(0.1):
+            async for _ in bursts:
+                pass

@@ -8,6 +8,7 @@ from urllib.request import getproxies, proxy_bypass
 import httpx
 
 from chat.backends.address import SCHEME_PORTS, Address, Origin, ip_address, is_loopback
+from chat.backends.paced import PacedTransport
 from chat.words import Problem
 
 
@@ -27,6 +28,9 @@ class Transport(httpx.AsyncBaseTransport):
         request.headers.pop("Authorization", None)  # the ollama package adds one for any host
         if self._authorization and origin in self._trusted:
             request.headers["Authorization"] = self._authorization
+        plain = url.scheme == "http" and "Transfer-Encoding" not in request.headers
+        if plain and not proxy_for(origin):
+            return await PacedTransport().handle_async_request(request)
         if origin not in self._routes:
             self._routes[origin] = _route(origin)
         return await self._routes[origin].handle_async_request(request)

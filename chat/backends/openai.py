@@ -1,0 +1,268 @@
+"""Servers with OpenAI's chat API: vLLM, llama.cpp, LM Studio, and Ollama's own /v1."""
+
+import json
+import re
+import time
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from chat.backends.address import Address
+from chat.backends.base import BadToolCall, Chunk, Json, ModelInfo, Request, UnknownModel, Usage
+from chat.backends.faults import NoTools, brief
+from chat.backends.ollama import Ollama, is_cloud, same_model
+from chat.backends.reader import Reader
+from chat.backends.remote import Remote
+from chat.words import Problem
+from sessions.messages import Message
+
+if TYPE_CHECKING:
+    from chat.backends.link import Link
+
+CHAT = "/v1/chat/completions"
+REASONING_FIELDS = ("reasoning_content", "reasoning")
+WINDOW_FIELDS = ("max_model_len", "context_length", "context_window")
+# Ollama's options for loading a model. Here the server has settled them.
+LOAD_OPTIONS = {"num_ctx", "num_batch", "num_gpu", "num_keep", "num_thread", "main_gpu", "use_mmap"}
+IMAGE_TYPES = {"/9j/": "jpeg", "R0lG": "gif", "UklG": "webp"}  # by the start of the base64
+
+_NOT_FOR_CHAT = re.compile(r"embed|rerank|whisper|\btts\b|\bbge\b", re.IGNORECASE)
+
+
+@dataclass(slots=True)
+class _Model:
+    """What is known of a model, since this API has no standard way to tell."""
+
+    info: ModelInfo
+    server: str = ""  # "ollama", else the listing's `owned_by`
+    window: int | None = None
+    reasoning_field: str = ""  # as the server has used it; strict ones refuse any other
+
+
+class OpenAICompatible(Remote):
+    manages_models = False
+
+    def __init__(self, address: Address, authorization: str = "") -> None:
+        super().__init__(address, authorization)
+        self._ollama = Ollama(address, authorization)
+        self._known: dict[str, _Model] = {}
+
+    async def models(self) -> list[str]:
+        with self._reading():
+            listed = await self._listing()
+            listed.sort(key=lambda entry: entry.get("created") or 0, reverse=True)
+            names = [entry["id"] for entry in listed if not is_cloud(entry["id"], entry)]
+            return [name for name in names if not _NOT_FOR_CHAT.search(name)]
+
+    async def describe(self, model: str) -> ModelInfo:
+        return (await self._model(model)).info
+
+    async def window(self, request: Request) -> int | None:
+        known = await self._model(request.model)
+        told = known.window
+        if known.server == "ollama" and known.info.cloud:
+            told = known.info.max_window
+        elif known.server == "ollama":  # load it as /v1 will, with no options
+            await self.link.ask("/api/chat", {"model": request.model}, patient=True)
+            told = await self._ollama.loaded_window(request.model)
+        return told or request.options.get("num_ctx")
+
+    async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
+        known = await self._model(request.model)
+        while True:
+            body = _body(request, known) | {"stream_options": {"include_usage": True}}
+            reader = _Reader(self.link, request, body, known)
+            try:
+                async with aclosing(self._stream(CHAT, reader)) as chunks:
+                    async for chunk in chunks:
+                        yield chunk
+                return
+            except NoTools:  # such a server tells only by refusing
+                if "tools" not in body:
+                    raise
+                known.info = replace(known.info, tools=False)
+
+    async def warm(self, request: Request) -> Usage:
+        if not request.messages:
+            return Usage()
+        request = replace(request, options={**request.options, "num_predict": 1})
+        async with aclosing(self.stream(request)) as chunks:
+            return [chunk.usage async for chunk in chunks if chunk.usage][-1]
+
+    async def close(self) -> None:
+        await self._ollama.close()
+        await super().close()
+
+    async def _listing(self) -> list[Json]:
+        return list((await self.link.ask("/v1/models"))["data"] or ())
+
+    async def _model(self, name: str) -> _Model:
+        if name not in self._known:
+            with self._reading():
+                self._known[name] = await self._look_up(name)
+        return self._known[name]
+
+    async def _look_up(self, name: str) -> _Model:
+        try:
+            listed = await self._listing()
+        except Problem as problem:
+            if problem.key != "backend.wrong_server":
+                raise
+            listed = [{"id": name}]  # some gateways serve chats and nothing else
+        entry = next((entry for entry in listed if same_model(entry["id"], name)), None)
+        if entry is None:
+            raise UnknownModel("backend.unlisted_model", url=self.url, model=brief(name))
+        window = next((int(entry[field]) for field in WINDOW_FIELDS if entry.get(field)), None)
+        hopeful = ModelInfo(name, tools=True, thinking=True, vision=True, max_window=window)
+        known = _Model(hopeful, entry.get("owned_by", ""), window)
+        with suppress(Problem), self._reading():
+            await self._ask_own_api(known)
+        return known
+
+    async def _ask_own_api(self, known: _Model) -> None:
+        name = known.info.name
+        if known.server == "llamacpp":
+            props = await self.link.ask(f"/props?model={quote(name, safe='')}")
+            known.window = props["default_generation_settings"]["n_ctx"]
+            known.info = replace(
+                known.info,
+                tools=props.get("chat_template_caps", {}).get("supports_tools", True),
+                vision=props.get("modalities", {}).get("vision", True),
+                max_window=known.window,
+            )
+        elif known.server == "organization_owner":  # LM Studio
+            facts = await self.link.ask(f"/api/v0/models/{quote(name)}")
+            known.window = facts.get("loaded_context_length")
+            vision, longest = facts["type"] == "vlm", facts.get("max_context_length")
+            known.info = replace(known.info, vision=vision, max_window=longest)
+        elif not known.window and await self._ollama.version():
+            known.info, known.server = await self._ollama.describe(name), "ollama"
+
+
+@dataclass(slots=True)
+class _Call:
+    id: str | None
+    name: str
+    arguments: list[str]
+
+
+class _Reader(Reader):
+    """Server-sent events. Calls come in fragments, so they are given out at the end."""
+
+    def __init__(self, link: "Link", request: Request, body: Json, known: _Model) -> None:
+        super().__init__(link, request, body)
+        self._known = known
+        self._calls: list[_Call] = []
+        self._by_index: dict[int | None, _Call] = {}
+        self._counts: Json = {}
+        self._finish_reason = ""
+        self._started = 0.0
+
+    def read(self, line: bytes) -> None:
+        field, _, data = line.partition(b":")
+        if field in (b"", b"event", b"id", b"retry"):
+            return
+        if field == b"error":  # older llama.cpp
+            raise self.link.refusal(200, data.decode(errors="replace"), self.body["model"])
+        data = data.lstrip() if field == b"data" else line
+        if data == b"[DONE]":
+            self._finish()
+            return
+        part = self.link.parse(data, self.body)
+        self._counts = part.get("usage") or self._counts
+        for choice in part.get("choices") or ():
+            self._read_delta(choice.get("delta") or choice.get("message") or {})
+            self._finish_reason = choice.get("finish_reason") or self._finish_reason
+
+    def last(self) -> Chunk:
+        if self._finish_reason and not self.usage:  # not every server sends [DONE]
+            self._finish()
+        return super().last()
+
+    def _read_delta(self, delta: Json) -> None:
+        self._started = self._started or time.monotonic()
+        thinking = None
+        for field in REASONING_FIELDS:
+            if thinking := delta.get(field):
+                self._known.reasoning_field = field
+                break
+        self.add(thinking, delta.get("content") or delta.get("refusal"))
+        for fragment in delta.get("tool_calls") or ():
+            index, id = fragment.get("index"), fragment.get("id")
+            function = fragment.get("function") or {}
+            name, arguments = function.get("name") or "", function.get("arguments") or ""
+            call = self._by_index.get(index)
+            # Some servers give every call the same index, or none.
+            if not call or (name and call.name and (id != call.id if id else index is None)):
+                call = self._by_index[index] = _Call(id, name, [])
+                self._calls.append(call)
+            call.id, call.name = call.id or id, call.name or name
+            call.arguments.append(
+                arguments if isinstance(arguments, str) else json.dumps(arguments)
+            )
+
+    def _finish(self) -> None:
+        hit_limit = self._finish_reason == "length"
+        for call in self._calls:
+            try:
+                self.add_call(call.id, call.name, "".join(call.arguments))
+            except BadToolCall:
+                if not hit_limit:
+                    raise
+        self.usage = Usage(
+            self._counts.get("prompt_tokens") or 0,
+            self._counts.get("completion_tokens") or 0,
+            self._started and time.monotonic() - self._started,
+            hit_limit,
+        )
+
+
+def _body(request: Request, known: _Model) -> Json:
+    body = {name: value for name, value in request.options.items() if name not in LOAD_OPTIONS}
+    if (limit := body.pop("num_predict", 0)) > 0:
+        body["max_tokens"] = limit
+    if known.server == "vllm" and "repeat_penalty" in body:
+        body["repetition_penalty"] = body.pop("repeat_penalty")
+    body["model"] = request.model
+    body["messages"] = [_message(message, known.reasoning_field) for message in request.messages]
+    if request.tools and known.info.tools:
+        body["tools"] = list(request.tools)
+    if isinstance(request.format, dict):
+        schema = {"name": "answer", "schema": request.format}
+        body["response_format"] = {"type": "json_schema", "json_schema": schema}
+    elif request.format:
+        body["response_format"] = {"type": "json_object"}
+    if isinstance(request.think, str):
+        body["reasoning_effort"] = "high" if request.think == "max" else request.think
+    elif request.think is not None and known.server in ("llamacpp", "vllm", "sglang"):
+        body["chat_template_kwargs"] = {"enable_thinking": request.think}
+    elif request.think is False:
+        body["reasoning_effort"] = "none"
+    return body
+
+
+def _message(message: Message, reasoning_field: str) -> Json:
+    sent: Json = {"role": message.role, "content": message.prompt}
+    if images := [file.data for file in message.attachments if file.kind == "image"]:
+        urls = (f"data:image/{IMAGE_TYPES.get(data[:4], 'png')};base64,{data}" for data in images)
+        sent["content"] = [{"type": "text", "text": message.prompt}]
+        sent["content"] += [{"type": "image_url", "image_url": {"url": url}} for url in urls]
+    if message.role == "tool":
+        sent["tool_call_id"] = message.call_id
+    if message.calls:
+        sent["tool_calls"] = [
+            {
+                "id": call.id,
+                "type": "function",
+                "function": {
+                    "name": call.name,
+                    "arguments": json.dumps(call.arguments, ensure_ascii=False),
+                },
+            }
+            for call in message.calls
+        ]
+        if message.thinking and reasoning_field:
+            sent[reasoning_field] = message.thinking
+    return sent

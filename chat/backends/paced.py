@@ -1,0 +1,97 @@
+"""An httpx transport for plain HTTP that reads a fast reply once a frame, not once a token.
+
+httpx's own transport wakes for each token and takes it through a parser written in Python. That
+costs more CPU than drawing the reply does, and a local model wants that CPU.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator
+
+import httptools
+import httpx
+
+FRAME_SECONDS = 0.012
+READ_SIZE = 2**18
+
+
+class PacedTransport(httpx.AsyncBaseTransport):
+    """One connection for each request, whose body must be in memory."""
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        timeouts = request.extensions["timeout"]
+        host, port = request.url.raw_host.decode(), request.url.port or 80
+        try:
+            async with asyncio.timeout(timeouts["connect"]):
+                reader, writer = await asyncio.open_connection(host, port, limit=READ_SIZE)
+        except (OSError, UnicodeError) as error:
+            raise httpx.ConnectError(str(error)) from error
+        reply = _Reply(reader, writer, timeouts["read"])
+        try:
+            head = [b"%s %s HTTP/1.1" % (request.method.encode(), request.url.raw_path)]
+            head += [b"%s: %s" % header for header in request.headers.raw]
+            writer.write(b"\r\n".join([*head, b"", await request.aread()]))
+            while not reply.status:
+                await reply.receive()
+        except BaseException:
+            await reply.aclose()
+            raise
+        return httpx.Response(reply.status, headers=reply.headers, stream=reply)
+
+
+class _Reply(httpx.AsyncByteStream):
+    def __init__(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, timeout: float | None
+    ) -> None:
+        self.status = 0
+        self.headers: list[tuple[bytes, bytes]] = []
+        self._reader, self._writer, self._timeout = reader, writer, timeout
+        self._body: list[bytes] = []
+        self._complete = False
+        self.on_body = self._body.append  # httptools calls whatever is named `on_...`
+        self._parser = httptools.HttpResponseParser(self)
+
+    def on_header(self, name: bytes, value: bytes) -> None:
+        self.headers.append((name.lower(), value))
+
+    def on_headers_complete(self) -> None:
+        if (status := self._parser.get_status_code()) >= 200:
+            self.status = status
+
+    def on_message_complete(self) -> None:
+        self._complete = bool(self.status)
+
+    async def receive(self) -> None:
+        try:
+            async with asyncio.timeout(self._timeout):
+                data = await self._reader.read(READ_SIZE)
+            self._parser.feed_data(data)
+        except TimeoutError as error:
+            raise httpx.ReadTimeout(str(error)) from error
+        except OSError as error:
+            raise httpx.ReadError(str(error)) from error
+        except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
+            raise httpx.DecodingError(str(error)) from error
+        if not data:
+            framed = dict(self.headers).keys() & {b"content-length", b"transfer-encoding"}
+            if framed or not self.status:
+                raise httpx.RemoteProtocolError("the server closed the connection")
+            self._complete = True
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        loop, transport = asyncio.get_running_loop(), self._writer.transport
+        assert isinstance(transport, asyncio.Transport)
+        while self._body or not self._complete:
+            if not self._body:
+                await self.receive()
+                continue
+            next_frame = loop.time() + FRAME_SECONDS
+            data = b"".join(self._body)
+            self._body.clear()
+            yield data
+            if not self._complete and len(data) < READ_SIZE // 8:  # else we are behind
+                transport.pause_reading()
+                await asyncio.sleep(next_frame - loop.time())
+                transport.resume_reading()
+
+    async def aclose(self) -> None:
+        self._writer.transport.abort()
