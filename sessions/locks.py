@@ -49,11 +49,14 @@ class Locks:
         self.release(name)
         return False
 
-    def release(self, name: str) -> None:
+    def release(self, name: str, *, for_good: bool = False) -> None:
+        """The lock's file stays unless `for_good`, since another process may be waiting on it."""
         if lock := self._held.pop(name.lower(), None):
             with suppress(OSError):
                 lock.release()
+                if for_good:
+                    Path(lock.lock_file).unlink()
 
-    def release_all(self) -> None:
+    def release_all(self, *, for_good: bool = False) -> None:
         for name in list(self._held):
-            self.release(name)
+            self.release(name, for_good=for_good)

@@ -57,7 +57,7 @@ class Mailbox:
         return claim
 
     def close(self) -> None:
-        self._locks.release_all()
+        self._locks.release_all(for_good=True)
         self._database.close()
 
     def _claim_of(self, approval_id: str) -> str | None:

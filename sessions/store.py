@@ -64,6 +64,14 @@ class Store:
             query = f"SELECT {INFO_COLUMNS} FROM sessions ORDER BY updated DESC, key DESC LIMIT ?"
             return [SessionInfo(*row) for row in self._database.run(query, limit)]
 
+    def info(self, id_or_prefix: str) -> SessionInfo:
+        session_id = self._resolve(id_or_prefix)
+        with self._database.reading():
+            query = f"SELECT {INFO_COLUMNS} FROM sessions WHERE id = ?"
+            if row := self._database.run(query, session_id).fetchone():
+                return SessionInfo(*row)
+        raise StoreError("store.unknown", id=id_or_prefix)
+
     def search(self, text: str, limit: int) -> list[Hit]:
         return search(self._database, text, limit)
 
@@ -80,6 +88,7 @@ class Store:
                     index.refresh(database, tree.remove(database, key, family))
                 database.run("DELETE FROM sessions WHERE id = ?", session_id)
                 database.run("DELETE FROM inputs WHERE session = ?", session_id)
+            self._locks.release(session_id, for_good=True)
         finally:
             self._locks.release(session_id)
         try:
