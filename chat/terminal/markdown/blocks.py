@@ -1,0 +1,175 @@
+"""Tells what each line is from its start and the lines before it, never from those after.
+
+It is more forgiving than CommonMark in the ways that models slip: a list nests at two spaces
+whatever its marker, and code that loses its list item's indentation is still code.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+QUOTE = ">"
+DEEPEST = 12  # further markers are text
+
+Kind = Literal["blank", "text", "heading", "rule", "underline", "fence", "code", "end", "indented"]
+
+_ITEM = re.compile(r"([-+*]|[0-9]{1,9}[.)])(?:[ \t]+|$)(\[[ xX]\][ \t]+)?")
+_RULE = re.compile(r"([-*_])[ \t]*(?:\1[ \t]*){2,}$")
+_UNDERLINE = re.compile(r"(?:={3,}|-{3,})[ \t]*$")
+_HEADING = re.compile(r"(#{1,6})[ \t]+(?=[^ \t])")
+_FENCE = re.compile(r"(`{3,}(?!.*`)|~{3,}(?!.*~~))(.*)")
+_MATHS_ENDS = {"$$": "$$", "\\[": "\\]"}
+
+
+class Box(NamedTuple):
+    """A quote or a list item, which holds blocks."""
+
+    marker: str  # as written
+    task: str = ""  # " " or "x" in a task list
+    # Columns count from the line's start, or from the mark of the nearest quote.
+    needs: int = 0  # the column that a line must reach to be inside
+    margin: int = 0  # the column of the item's text
+
+
+class Line(NamedTuple):
+    kind: Kind
+    text: str  # less the markers
+    boxes: tuple[Box, ...]
+    kept: int  # how many of the boxes were open before this line
+    continues: bool = False  # in the same paragraph or indented code as the line before
+    level: int = 0  # of a heading
+
+
+class _Fence(NamedTuple):
+    marker: str
+    indent: int
+    margin: int  # the indentation that is no part of the code
+    holds_markdown: bool
+    nested: bool = False
+
+
+@dataclass(slots=True)
+class Reader:
+    boxes: tuple[Box, ...] = ()
+    fence: _Fence | None = None
+    last: Kind = "blank"  # blank lines within indented code do not count
+    maths_end: str = ""  # a formula's lines are text, even if one starts with a minus
+
+    def fork(self) -> "Reader":
+        return Reader(self.boxes, self.fence, self.last, self.maths_end)
+
+    def read(self, source: str) -> Line:
+        """Takes a line without its newline, or enough of its start to tell what it is."""
+        kept, rest = self._enter(source)
+        inside = kept == len(self.boxes)
+        if self.fence and not inside:  # its quote has ended
+            self.fence = None
+            return self.read(source)
+        if self.fence:
+            line = self._fenced(self.fence, rest)
+        else:
+            line = self._unfenced(rest, kept, self.last if inside else "blank")
+            if line.kind == "fence":
+                self.fence = _open_fence(source, line.text)
+        self.boxes = line.boxes
+        if not (line.kind == "blank" and self.last == "indented" and inside):
+            self.last = line.kind
+        return line
+
+    def _enter(self, rest: str) -> tuple[int, str]:
+        """How many of the open boxes the line is in, and what follows the marks of its quotes."""
+        for depth, box in enumerate(self.boxes):
+            indent, body = _split_indent(rest)
+            if box.marker == QUOTE:
+                if not body.startswith(QUOTE):
+                    return depth, rest
+                rest = body[1:].removeprefix(" ")
+            elif body and indent < box.needs and not self.fence:
+                return depth, rest
+        return len(self.boxes), rest
+
+    def _fenced(self, fence: _Fence, rest: str) -> Line:
+        indent, body = _split_indent(rest)
+        if body.startswith(fence.marker) and indent < fence.indent + 4:
+            if body.lstrip(fence.marker[0]).strip(" \t"):
+                # Models show a Markdown file, fences and all, inside a fence of the same length.
+                if fence.holds_markdown and _FENCE.match(body):
+                    self.fence = fence._replace(nested=True)
+            elif fence.nested:
+                self.fence = fence._replace(nested=False)
+            else:
+                self.fence = None
+                return Line("end", "", self.boxes, len(self.boxes))
+        if body and indent < fence.indent:
+            # The code was not indented with its fence, so later lines must keep their own.
+            self.fence = fence = fence._replace(margin=min(indent, fence.margin))
+        return Line("code", _dedent(rest, fence.margin), self.boxes, len(self.boxes))
+
+    def _unfenced(self, rest: str, kept: int, last: Kind) -> Line:
+        boxes = self.boxes[:kept]
+        margin = boxes[-1].margin if boxes else 0
+        column, body = _split_indent(rest)
+        indent = max(column - margin, 0)
+        if self.maths_end and body and last == "text" and not _FENCE.match(body):
+            if self.maths_end in body:
+                self.maths_end = ""
+            return Line("text", _dedent(rest, margin), boxes, kept, continues=True)
+        self.maths_end = ""
+        if indent >= 4 and body and last != "text":
+            in_list = boxes and boxes[-1].marker != QUOTE
+            if last == "indented" or not (_FENCE.match(body) or (in_list and _ITEM.match(body))):
+                return Line("indented", _dedent(rest, margin + 4), boxes, kept, last == "indented")
+        if last == "text" and _UNDERLINE.match(body):
+            return Line("underline", body, boxes, kept)
+        while len(boxes) < DEEPEST and not _RULE.match(body):
+            if body.startswith(QUOTE) and not body.startswith((">=", ">>=")):
+                boxes += (Box(QUOTE),)
+                column, body = _split_indent(body[1:].removeprefix(" "))
+            elif item := _ITEM.match(body):
+                spaces = (item.start(2) if item[2] else item.end()) - item.end(1)
+                margin = column + len(item[1]) + (spaces if 0 < spaces < 5 else 1)
+                boxes += (Box(item[1], (item[2] or "")[1:2].lower(), column + 2, margin),)
+                column, body = margin, body[item.end() :]
+            else:
+                break
+        return self._leaf(body, indent, boxes, kept, last == "text" and len(boxes) == kept)
+
+    def _leaf(
+        self, body: str, indent: int, boxes: tuple[Box, ...], kept: int, continues: bool
+    ) -> Line:
+        if not body:
+            return Line("blank", "", boxes, kept)
+        if body[0] in "`~#-*_":
+            if fence := _FENCE.match(body):
+                return Line("fence", fence[2].strip(), boxes, kept)
+            if heading := _HEADING.match(body):
+                return Line("heading", body[heading.end() :], boxes, kept, level=len(heading[1]))
+            if _RULE.match(body):
+                return Line("rule", body, boxes, kept)
+        if (end := _MATHS_ENDS.get(body[:2])) and end not in body[2:]:
+            self.maths_end = end
+        return Line("text", " " * indent * continues + body, boxes, kept, continues)
+
+
+def _open_fence(source: str, info: str) -> _Fence:
+    markers, fence = re.split("(`{3,}|~{3,})", source, maxsplit=1)[:2]
+    if QUOTE in markers:
+        markers = markers.rpartition(QUOTE)[2].removeprefix(" ")
+    indent = len(markers.expandtabs(4))
+    return _Fence(fence, indent, indent, holds_markdown=info.lower() in ("md", "markdown"))
+
+
+def _split_indent(text: str) -> tuple[int, str]:
+    body = text.lstrip(" \t")
+    return len(text[: len(text) - len(body)].expandtabs(4)), body
+
+
+def _dedent(text: str, columns: int) -> str:
+    """Takes off up to `columns` of indentation. A tab that reaches past them is content."""
+    column = at = 0
+    while at < len(text) and text[at] in " \t":
+        column += 1 if text[at] == " " else 4 - column % 4
+        if column > columns:
+            break
+        at += 1
+    return text[at:]

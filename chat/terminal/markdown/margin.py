@@ -1,0 +1,53 @@
+"""What stands to the left of a block: the bars of quotes and the markers of list items."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from chat.terminal.markdown.blocks import QUOTE, Box
+from chat.terminal.markdown.styled import CYAN, FAINT, GREEN, NOTHING, Styled, styled
+from chat.terminal.theme import Theme
+
+_BULLETS = "•◦▪"
+_TASKS = {" ": styled("☐ "), "x": styled("✓ ", GREEN)}
+
+
+class View(NamedTuple):
+    """Where rows are going."""
+
+    width: int
+    theme: Theme
+    live: int = 0  # when drawing the live tail, the rows that it has room for
+
+
+class Margin(NamedTuple):
+    """Both are as long as each other, and each of their characters takes one cell."""
+
+    first: Styled
+    rest: Styled
+
+    def crowds(self, width: int) -> bool:
+        return len(self.rest) > width // 2
+
+    def within(self, width: int) -> Styled:
+        """The margin of later rows, cut short if it would leave little room for text."""
+        return self.rest[: width // 4] if self.crowds(width) else self.rest
+
+
+@lru_cache(256)
+def margin_of(boxes: tuple[Box, ...], kept: int) -> Margin:
+    """The first `kept` boxes have shown their markers already."""
+    first = rest = NOTHING
+    bullets = 0
+    for depth, box in enumerate(boxes):
+        if box.marker == QUOTE:
+            marker = below = styled("│ ", FAINT)
+        else:
+            if box.marker[0].isdigit():
+                marker = styled(box.marker, CYAN) + styled(" ") + _TASKS.get(box.task, NOTHING)
+            else:
+                bullet = styled(_BULLETS[bullets % len(_BULLETS)], CYAN) + styled(" ")
+                marker, bullets = _TASKS.get(box.task, bullet), bullets + 1
+            below = styled(" " * len(marker))
+        first += below if depth < kept else marker
+        rest += below
+    return Margin(first, rest)

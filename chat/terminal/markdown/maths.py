@@ -1,0 +1,160 @@
+"""Simple TeX as Unicode. What cannot be written exactly on one line is left as it came."""
+
+import re
+import unicodedata
+
+
+def _pairs(table: str) -> dict[str, str]:
+    words = table.split()
+    return dict(zip(words[::2], words[1::2], strict=True))
+
+
+_SYMBOLS = _pairs("""
+    alpha α beta β gamma γ delta δ epsilon ϵ varepsilon ε zeta ζ eta η theta θ vartheta ϑ iota ι
+    kappa κ lambda λ mu μ nu ν xi ξ pi π rho ρ sigma σ tau τ upsilon υ phi ϕ varphi φ chi χ psi ψ
+    omega ω Gamma Γ Delta Δ Theta Θ Lambda Λ Xi Ξ Pi Π Sigma Σ Phi Φ Psi Ψ Omega Ω
+    infty ∞ partial ∂ nabla ∇ hbar ℏ ell ℓ emptyset ∅ varnothing ∅ forall ∀ exists ∃ neg ¬
+    angle ∠ triangle △ prime ′ degree ° top ⊤ dagger † langle ⟨ rangle ⟩ lfloor ⌊ rfloor ⌋
+    lceil ⌈ rceil ⌉ lvert | rvert | vert | Vert ‖ | ‖ { { } } % % $ $ & & # # _ _
+""")
+# These keep the spaces written around them.
+_OPERATORS = _pairs("""
+    times × cdot · div ÷ pm ± mp ∓ ast ∗ star ⋆ circ ∘ oplus ⊕ otimes ⊗ odot ⊙ le ≤ leq ≤ ge ≥
+    geq ≥ leqslant ≤ geqslant ≥ lt < gt > ne ≠ neq ≠ ll ≪ gg ≫ approx ≈ sim ∼ simeq ≃ cong ≅
+    equiv ≡ propto ∝ in ∈ notin ∉ subset ⊂ subseteq ⊆ supset ⊃ supseteq ⊇ cup ∪ cap ∩ setminus ∖
+    land ∧ wedge ∧ lor ∨ vee ∨ perp ⊥ parallel ∥ mid | to → rightarrow → leftarrow ← gets ←
+    leftrightarrow ↔ Rightarrow ⇒ Leftarrow ⇐ Leftrightarrow ⇔ implies ⇒ iff ⇔ mapsto ↦
+    longrightarrow → uparrow ↑ downarrow ↓ therefore ∴ because ∵ sum ∑ prod ∏ int ∫ iint ∬ oint ∮
+    dots … ldots … cdots ⋯ bmod mod mod mod
+""")
+_FUNCTIONS = re.compile(
+    r"(?:arc)?(?:sin|cos|tan|cot)h?|sec|csc|log|ln|lg|exp|lim|min|max|sup|inf|det|dim|gcd|arg|Pr"
+)
+_SPACES = {",": " ", ";": " ", ":": " ", " ": " ", "quad": "  ", "qquad": "  ", "!": ""}
+_SIZES = re.compile(r"left|right|[bB]igg?[lr]?|displaystyle|limits")
+_FONTS = ("mathrm", "mathbf", "mathit", "mathsf", "boldsymbol", "operatorname")
+_ALPHABETS = {"mathbb": _pairs("R ℝ N ℕ Z ℤ Q ℚ C ℂ P ℙ E 𝔼"), "mathcal": _pairs("L ℒ O 𝒪 N 𝒩")}
+_ACCENTS = _pairs("hat \u0302 bar \u0304 overline \u0305 tilde \u0303 dot \u0307 vec \u20d7")
+_RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁼⁽⁾ᵃᵇᶜᵈᵉʰⁱʲᵏᵐⁿᵖᵗˣʸᵀ°′ᵀ*†"
+_LOWERED = "₀₁₂₃₄₅₆₇₈₉₊₋₌₍₎ₐₑₕᵢⱼₖₗₘₙₒₚᵣₛₜₓ"
+_SCRIPTS = {
+    "^": dict(zip("0123456789+-=()abcdehijkmnptxyT∘′⊤*†", _RAISED, strict=True)),
+    "_": dict(zip("0123456789+-=()aehijklmnoprstx", _LOWERED, strict=True)),
+}
+_TOKEN = re.compile(r"\\(?:text(?:bf|it|rm)?|mbox) ?\{[^{}\\]*\}|\\[A-Za-z]+|\\.|\s+|.", re.S)
+_ONE_TERM = re.compile(rf"(?:[0-9.]+|[d∂Δ√]?[^\W\d_]|∞)[{_RAISED}{_LOWERED}!]*|\w?\([^()]*\)")
+_DEEPEST = 12
+
+
+class _NotSimple(Exception):
+    pass
+
+
+def to_unicode(tex: str) -> str | None:
+    tokens = _TOKEN.findall(tex.strip())[::-1]  # taken from the end
+    try:
+        text = _sequence(tokens, 0)
+    except (_NotSimple, IndexError):  # the second: it ended where an argument or a brace was due
+        return None
+    return re.sub(" {3,}", "  ", text).strip() or None
+
+
+def _sequence(tokens: list[str], depth: int) -> str:
+    """Up to the end, or inside braces up to the one that closes them."""
+    text = ""
+    while tokens[-1] != "}" if depth else tokens:
+        token = tokens[-1]
+        part = _term(tokens, depth)
+        if token.endswith("frac"):
+            # 1/2x would read as something else.
+            if (
+                _operand_follows(tokens)
+                or text.rstrip().endswith(("/", "÷"))
+                or text[-1:].isalnum()
+            ):
+                part = f"({part})"
+        elif token == "\\sqrt" and _operand_follows(tokens) and not part.endswith(")"):
+            part = f"{part[0]}({part[1:]})"
+        elif token in _SCRIPTS and part.startswith(token) and tokens and tokens[-1].isalnum():
+            part += " "
+        elif token[0] == "\\" and _FUNCTIONS.fullmatch(token[1:]) and text[-1:].isalnum():
+            part = " " + part
+        text += "" if part == " " == text[-1:] else part
+    return text
+
+
+def _term(tokens: list[str], depth: int) -> str:
+    if depth > _DEEPEST:
+        raise _NotSimple
+    token = tokens.pop()
+    if token == "{":
+        text = _sequence(tokens, depth + 1)
+        tokens.pop()
+        return text
+    if token in _SCRIPTS:
+        script, small = _argument(tokens, depth), _SCRIPTS[token]
+        if all(char in small for char in script.replace(" ", "")):
+            return "".join(small[char] for char in script.replace(" ", ""))
+        return token + (script if len(script) == 1 else f"({script})")
+    if token in ("}", "&", "\\"):
+        raise _NotSimple
+    if token.isspace() or token == "~":
+        return " "
+    return _command(token[1:], tokens, depth) if token[0] == "\\" else token
+
+
+def _command(name: str, tokens: list[str], depth: int) -> str:
+    if name in _SYMBOLS:
+        # The space that ends a command's name is no gap: \pi r is πr.
+        if name.isalpha() and len(tokens) > 1 and tokens[-1] == " " and tokens[-2].isalnum():
+            tokens.pop()
+        return _SYMBOLS[name]
+    if name in _OPERATORS or name in _SPACES:
+        return _OPERATORS.get(name) or _SPACES[name]
+    if _FUNCTIONS.fullmatch(name):
+        return name + " " * (bool(tokens) and tokens[-1][0] == "\\" and tokens[-1] != "\\left")
+    if _SIZES.fullmatch(name):
+        if tokens[-1] == ".":
+            tokens.pop()
+        return ""
+    if len(name) > 1 and name.endswith("}"):
+        return name[name.index("{") + 1 : -1].replace("\n", " ")
+    first = _argument(tokens, depth)
+    if name in ("frac", "dfrac", "tfrac"):
+        return f"{_grouped(first)}/{_grouped(_argument(tokens, depth))}"
+    if name == "sqrt" and first != "[":
+        return "√" + _grouped(first)
+    if name in _FONTS:
+        return first
+    if name == "boxed":
+        return f"[ {first} ]"
+    if name == "pmod":
+        return f"(mod {first})"
+    if name in _ACCENTS and len(first) == 1:
+        return unicodedata.normalize("NFC", first + _ACCENTS[name])
+    if first in _ALPHABETS.get(name, ()):
+        return _ALPHABETS[name][first]
+    raise _NotSimple
+
+
+def _argument(tokens: list[str], depth: int) -> str:
+    if tokens[-1].isspace():
+        tokens.pop()
+    # TeX raises only the 1 of 2^10, which is not what its writer meant.
+    if tokens[-1].isdigit() and len(tokens) > 1 and tokens[-2].isdigit():
+        raise _NotSimple
+    if tokens[-1] in ("(", "-", "+") or not (text := _term(tokens, depth + 1).strip()):
+        raise _NotSimple
+    return text
+
+
+def _grouped(text: str) -> str:
+    return text if _ONE_TERM.fullmatch(text) else f"({text})"
+
+
+def _operand_follows(tokens: list[str]) -> bool:
+    token = next((token for token in reversed(tokens) if not token.isspace()), "")
+    if token.startswith("\\"):
+        name = token[1:]
+        return not (name in _OPERATORS or name in _SPACES or name.startswith(("right", "text")))
+    return token.isalnum() or token in ("(", "[", "{", "^", "!")

@@ -1,0 +1,106 @@
+"""A reply as it arrives: rows that are final, to be printed once, and a short live tail.
+
+The page only ever sees whole pieces, which are cut by the text alone: to the end of a line, or a
+fixed number of characters. So no chunking and no timing of frames can change a final row.
+"""
+
+import logging
+import re
+
+from chat.terminal import cells
+from chat.terminal.markdown.highlight import highlighter_for
+from chat.terminal.markdown.margin import View
+from chat.terminal.markdown.page import Page
+from chat.terminal.theme import Theme
+from chat.visible import visible
+
+_PIECE = re.compile(r".{0,63}\n|.{64}")
+_NARROWEST = 4
+
+
+class MarkdownStream:
+    """Rows are ANSI strings with no newline, and leave no style open.
+
+    They fit the width, except final lines of code, which are left for the terminal to wrap.
+    """
+
+    def __init__(self, width: int, theme: Theme) -> None:
+        self.failed = False  # rendering raised, and the rest is plain text
+        self._view = View(max(width, _NARROWEST), theme)
+        self._page = Page()
+        self._arrived: list[str] = []
+        self._rest = ""  # less than a piece; after a failure, less than a row
+        self._return = ""  # a carriage return that may be half of a line's end
+        self._at_start = True
+        self._tail: list[str] = []
+        self._tail_room = 0  # that the tail was drawn for; 0 if it is stale
+
+    def feed(self, text: str) -> None:
+        self._arrived.append(text)
+
+    def resize(self, width: int) -> None:
+        self._view, self._tail_room = View(max(width, _NARROWEST), self._view.theme), 0
+
+    def frame(self, room: int) -> tuple[list[str], list[str]]:
+        """The rows that have become final, and the last `room` rows of the live tail."""
+        final: list[str] = []
+        if self._arrived or self._tail_room != max(room, 1):
+            self._tail_room = max(room, 1)
+            final, tail = self._advance(self._tail_room)
+            self._tail = tail[-self._tail_room :]
+        return final, self._tail if room > 0 else []
+
+    def finish(self) -> list[str]:
+        """All rows that are not yet final."""
+        final, last = self._advance(0)
+        self._page, self._rest, self._tail = Page(), "", []
+        return final + last
+
+    def _advance(self, live: int) -> tuple[list[str], list[str]]:
+        text = self._rest + self._take_arrived(is_last=not live)
+        if not self.failed:
+            try:
+                return self._draw(text, live)
+            except Exception:
+                logging.getLogger(__name__).debug("Rendering failed", exc_info=True)
+                self.failed, text = True, self._page.held() + text
+        rows = list(cells.breaks(text := cells.expand_tabs(text), self._view.width))
+        settled = len(rows) if text.endswith("\n") else max(len(rows) - 1, 0)
+        self._rest = text[rows[settled][0] :] if rows[settled:] else ""
+        plain = [text[start:end] for start, end, _ in rows]
+        return plain[:settled], plain[settled:]
+
+    def _draw(self, text: str, live: int) -> tuple[list[str], list[str]]:
+        """Changes nothing unless it succeeds, so that plain text can take over at the same spot."""
+        page, view, final, done = self._page, self._view, [], 0
+        while piece := _PIECE.match(text, done):
+            if not done:
+                page = page.fork()
+            final += page.write(piece[0], view)
+            done = piece.end()
+        ending, view = page.fork(), View(view.width, view.theme, live)
+        tail = ending.write(text[done:], view) if text[done:] else []
+        tail += ending.close(view)
+        self._page, self._rest = page, text[done:]
+        return final, tail
+
+    def _take_arrived(self, *, is_last: bool) -> str:
+        text = self._return + "".join(self._arrived)
+        self._arrived.clear()
+        if self._at_start and text:
+            text, self._at_start = text.removeprefix("\ufeff"), False
+        self._return = "\r" if text.endswith("\r") and not is_last else ""
+        return visible(text.removesuffix(self._return).replace("\r\n", "\n"))
+
+
+def render(text: str, width: int, theme: Theme) -> list[str]:
+    stream = MarkdownStream(width, theme)
+    stream.feed(text)
+    return stream.finish()
+
+
+def preload() -> None:
+    """Does in advance, on any thread, what would make the first reply with code stutter."""
+    for language in ("python", "bash", "json"):
+        highlighter_for(language).colour("x = 1")
+    render("**中文** `x`", 80, Theme())

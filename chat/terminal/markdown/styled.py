@@ -1,0 +1,93 @@
+"""Text with a look for each character, so that cutting it into rows is plain slicing."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+
+from rich.style import Style
+
+from chat.terminal import cells
+from chat.terminal.theme import ACCENT, BAD, GOOD, QUIET, STRONG, Theme
+
+# A look is a sum of these bits.
+PLAIN = 0
+BOLD, ITALIC, UNDERLINE, STRUCK, FAINT, CYAN, GREEN, RED, MAGENTA, BLUE = (
+    1 << n for n in range(10)
+)
+_STYLES = {
+    BOLD: STRONG,
+    ITALIC: Style(italic=True),
+    UNDERLINE: Style(underline=True),
+    STRUCK: Style(strike=True, dim=True),  # faint too, as some terminals cannot strike
+    FAINT: QUIET,
+    CYAN: ACCENT,
+    GREEN: GOOD,
+    RED: BAD,
+    MAGENTA: Style(color="magenta"),
+    BLUE: Style(color="bright_blue"),  # plain blue vanishes on many dark themes
+}
+_RUN = re.compile(r"([^\0])\1*")
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class Styled:
+    """Never changed once made. It is not declared frozen, which would double the cost of one."""
+
+    text: str = ""
+    looks: str = ""  # chr(look) for each character of the text
+
+    def __add__(self, other: "Styled") -> "Styled":
+        return Styled(self.text + other.text, self.looks + other.looks)
+
+    def __getitem__(self, part: slice) -> "Styled":
+        return Styled(self.text[part], self.looks[part])
+
+    def __len__(self) -> int:
+        return len(self.text)
+
+    def paint(self, theme: Theme) -> str:
+        text, parts, done = self.text, [], 0
+        for run in _RUN.finditer(self.looks):
+            start, end = run.span()
+            on, off = _codes(run[1], theme.color, theme.styled)
+            parts.append(f"{text[done:start]}{on}{text[start:end]}{off}")
+            done = end
+        return "".join(parts) + text[done:]
+
+    def wrap(self, width: int) -> list["Styled"]:
+        return [self[start:end] for start, end, _ in cells.breaks(self.text, width)]
+
+    def fold(self, width: int) -> list["Styled"]:
+        """One line cut at the width, as a terminal would show it."""
+        line = self._without_tabs() if "\t" in self.text else self
+        return [line[start:end] for start, end in cells.cuts(line.text, width)]
+
+    def _without_tabs(self) -> "Styled":
+        *stopped, last = self.text.split("\t")
+        parts, start = [], 0
+        for text in stopped:
+            padded = cells.to_tab_stop(text)
+            looks = self.looks[start : start + len(text)]
+            parts.append(Styled(padded, looks.ljust(len(padded), chr(PLAIN))))
+            start += len(text) + 1
+        return join([*parts, Styled(last, self.looks[start:])])
+
+
+NOTHING = Styled()
+
+
+def styled(text: str, look: int = PLAIN) -> Styled:
+    return Styled(text, chr(look) * len(text))
+
+
+def join(parts: Iterable[Styled]) -> Styled:
+    parts = list(parts)
+    return Styled("".join([p.text for p in parts]), "".join([p.looks for p in parts]))
+
+
+@cache
+def _codes(look: str, color: bool, is_styled: bool) -> tuple[str, str]:
+    style = Style.combine(style for bit, style in _STYLES.items() if ord(look) & bit)
+    on, _, off = Theme(color, is_styled).paint(" ", style).partition(" ")
+    return on, off

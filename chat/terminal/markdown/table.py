@@ -1,0 +1,207 @@
+"""A table: live while it is short, then printed row by row in the columns settled so far."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import zip_longest
+from typing import NamedTuple
+
+from chat.terminal import cells
+from chat.terminal.markdown import inline
+from chat.terminal.markdown.margin import Margin, View
+from chat.terminal.markdown.styled import BOLD, FAINT, NOTHING, PLAIN, Styled, join, styled
+from chat.terminal.theme import Theme
+
+_LIVE_ROWS = 12
+_GAP = 2
+_WHOLE_WORD = 20  # a longer word may be folded to make room for other columns
+_NARROWEST = 6  # below this, rows are shown as lists of fields
+
+_DIVIDER_CELL = re.compile(r":?-+:?")
+_BAR = re.compile(r"\\.|(\|)")
+_BAR_OUTSIDE_SPANS = re.compile(
+    r"\\.|(?P<ticks>`++).{1,300}?(?<!`)(?P=ticks)(?!`)|\$[^\s$][^$]{0,80}(?<!\s)\$(?!\w)|(\|)"
+)
+
+
+class _Row(NamedTuple):
+    cells: tuple[Styled, ...]
+    full: tuple[int, ...]  # for each cell, the width at which it does not wrap
+    least: tuple[int, ...]  # and the width at which no word of it is split
+
+
+def alignments(divider: str) -> str | None:
+    """One of `<`, `^` and `>` for each column, if this is the line under a table's header."""
+    parts = _split(divider, _BAR)
+    if "|" not in divider or not all(map(_DIVIDER_CELL.fullmatch, parts)):
+        return None
+    return "".join("<" if part[-1] != ":" else "^" if part[0] == ":" else ">" for part in parts)
+
+
+@dataclass(slots=True)
+class Table:
+    margin: Margin
+    aligns: str
+    header: str
+    waiting: tuple[str, ...] = ()  # the source of rows that are not yet printed
+    full: tuple[int, ...] = ()  # as in _Row, over the rows printed
+    least: tuple[int, ...] = ()
+    widths: tuple[int, ...] = ()  # none if the columns do not fit
+    room: int = 0  # that the widths were made for; 0 until the header is printed
+    ruled: bool = False  # once a row wraps, rules tell the rows apart
+
+    def __post_init__(self) -> None:
+        if not self.room and not self.waiting:
+            columns = len(_split(self.header, _BAR_OUTSIDE_SPANS))
+            self.aligns = self.aligns.ljust(columns, "<")
+
+    def fork(self) -> "Table":
+        return replace(self)
+
+    def held(self) -> str:
+        lines = self.waiting if self.room else (self.header, *self.waiting)
+        return "".join(line + "\n" for line in lines)
+
+    def write(self, line: str, view: View) -> list[str]:
+        self.waiting += (line,)
+        if view.live:
+            return []
+        if not self.room and len(self.fork()._print(view, goes_on=False)) < _LIVE_ROWS:
+            return []
+        return self._print(view, goes_on=True)
+
+    def close(self, view: View) -> list[str]:
+        return self._print(view, goes_on=False) if self.waiting or not self.room else []
+
+    def _print(self, view: View, *, goes_on: bool) -> list[str]:
+        theme, columns, indent = view.theme, len(self.aligns), self.margin.within(view.width)
+        room, is_top = view.width - len(indent), not self.room
+        header = _parse(self.header, columns, theme, BOLD, "end")
+        rows = [_parse(line, columns, theme, PLAIN, "end") for line in self.waiting]
+        if view.live and rows:
+            rows[-1] = _parse(self.waiting[-1], columns, theme, PLAIN, "guess")
+        refitted = self._fit([header, *rows] if is_top else rows, room, goes_on or not is_top)
+        lines: list[str] = []
+        if not self.widths:
+            for number, row in enumerate(rows or [_Row((NOTHING,) * columns, (), ())]):
+                lines += [_rule((room,), theme)] * (number > 0 or not is_top)
+                lines += _fields(header, row, room, theme)
+        else:
+            rule = _rule(self.widths, theme)
+            drawn = [_draw(row, self.widths, self.aligns, theme) for row in rows]
+            self.ruled |= any(len(row) > 1 for row in drawn)
+            if view.live and drawn and len(drawn[-1]) > view.live:
+                drawn[-1] = _up_to_newest(drawn[-1], rows[-1], self.widths)
+            if is_top and any(header.full):
+                lines += _draw(header, self.widths, self.aligns, theme)
+            for number, row_lines in enumerate(drawn or [()]):
+                lines += [rule] * (self.ruled or (number == 0 and refitted))
+                lines += row_lines
+        self.waiting = ()
+        margin = indent.paint(theme)
+        return [margin + line for line in lines]
+
+    def _fit(self, rows: list[_Row], room: int, goes_on: bool) -> bool:
+        """Sets the widths, if there are none for this room or a word has outgrown its column."""
+        self.full = tuple(
+            map(max, zip(*filter(None, [self.full, *(r.full for r in rows)]), strict=True))
+        )
+        least = tuple(
+            map(max, zip(*filter(None, [self.least, *(r.least for r in rows)]), strict=True))
+        )
+        grown, self.least = least != self.least, least
+        if room == self.room and not (grown and any(map(int.__gt__, least, self.widths))):
+            return False
+        before = self.widths, self.room
+        self.widths, self.room = _share(self.full, least, room, goes_on), room
+        return (self.widths, room) != before
+
+
+@lru_cache(16)
+def _share(
+    full: tuple[int, ...], least: tuple[int, ...], room: int, goes_on: bool
+) -> tuple[int, ...]:
+    """Divides the room among the columns, wrapping the widest first."""
+    room -= _GAP * (len(full) - 1)
+    full = tuple(max(width, 1) for width in full)
+    if (spare := room - sum(full)) >= 0:
+        # Rows to come may be longer than those seen.
+        extra = [width // 2 + 2 if goes_on else 0 for width in full]
+        scale = min(1, spare / (sum(extra) or 1))
+        return tuple(width + int(more * scale) for width, more in zip(full, extra, strict=True))
+    for longest in (room, _WHOLE_WORD):
+        widths = [
+            min(f, max(_NARROWEST, min(w, longest))) for f, w in zip(full, least, strict=True)
+        ]
+        if sum(widths) <= room - (room // 4 if longest == room else 0):
+            break
+    else:
+        return ()
+    for _ in range(room - sum(widths)):
+        wrapping = (n for n, width in enumerate(widths) if width < full[n])
+        widths[min(wrapping, key=widths.__getitem__)] += 1
+    return tuple(widths)
+
+
+def _split(line: str, bars: re.Pattern[str]) -> list[str]:
+    line = line.strip()
+    edges = [-1, *(m.start() for m in bars.finditer(line) if m[0] == "|"), len(line)]
+    parts = [line[edges[n] + 1 : edges[n + 1]].strip() for n in range(len(edges) - 1)]
+    if len(parts) > 1 and not parts[0]:
+        del parts[0]
+    if len(parts) > 1 and not parts[-1]:
+        del parts[-1]
+    return parts
+
+
+@lru_cache(64)
+def _parse(line: str, columns: int, theme: Theme, look: int, then: inline.Next) -> _Row:
+    parts = _split(line, _BAR_OUTSIDE_SPANS)
+    if len(parts) < columns and line.rstrip().endswith("|") and len(_split(line, _BAR)) == columns:
+        parts = _split(line, _BAR)  # stray backticks in two cells are no span
+    parts[columns - 1 :] = [" | ".join(parts[columns - 1 :])]  # surplus cells join the last
+    texts = []
+    for number, part in enumerate(parts, 1):
+        source = part.replace("\\|", "|").replace("\t", " ")
+        is_last = number == len(parts) or not parts[number]
+        texts.append(
+            inline.parse(source, 0, theme, look, then if is_last else "end", in_cell=True)[0]
+        )
+    texts += [NOTHING] * (columns - len(texts))
+    full = tuple(max(map(cells.width, cell.text.split("\n"))) for cell in texts)
+    return _Row(tuple(texts), full, tuple(cells.longest_word(cell.text) for cell in texts))
+
+
+@lru_cache(64)
+def _draw(row: _Row, widths: tuple[int, ...], aligns: str, theme: Theme) -> tuple[str, ...]:
+    columns = [cell.wrap(width) or [NOTHING] for cell, width in zip(row.cells, widths, strict=True)]
+    lines = []
+    for parts in zip_longest(*columns, fillvalue=NOTHING):
+        line = ""
+        for part, width, align in zip(parts, widths, aligns, strict=True):
+            spare = width - cells.width(part.text)
+            left = 0 if align == "<" else spare if align == ">" else spare // 2
+            line += " " * left + part.paint(theme) + " " * (spare - left + _GAP)
+        lines.append(line.rstrip(" "))
+    return tuple(lines)
+
+
+def _up_to_newest(lines: tuple[str, ...], row: _Row, widths: tuple[int, ...]) -> tuple[str, ...]:
+    """The tail keeps its last lines, but the cell being written may end above its neighbours."""
+    written = [(cell, width) for cell, width in zip(row.cells, widths, strict=True) if cell.text]
+    cell, width = written[-1]
+    return lines[: len(cell.wrap(width))]
+
+
+def _fields(header: _Row, row: _Row, room: int, theme: Theme) -> list[str]:
+    last = max((n for n, cell in enumerate(row.cells) if cell.text), default=len(row.cells))
+    fields = [
+        join([name, styled(": " if name.text else ""), value])
+        for name, value in zip(header.cells, row.cells, strict=True)
+    ]
+    return [line.paint(theme) for field in fields[: last + 1] for line in field.wrap(room)]
+
+
+@lru_cache(16)
+def _rule(widths: tuple[int, ...], theme: Theme) -> str:
+    return styled((" " * _GAP).join("─" * width for width in widths), FAINT).paint(theme)
