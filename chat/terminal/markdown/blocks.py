@@ -13,6 +13,7 @@ DEEPEST = 12  # further markers are text
 
 Kind = Literal["blank", "text", "heading", "rule", "underline", "fence", "code", "end", "indented"]
 
+_QUOTE = re.compile(r">(?![0-9=]|>[=>])")  # not >5, >= or a Python prompt
 _ITEM = re.compile(r"([-+*]|[0-9]{1,9}[.)])(?:[ \t]+|$)(\[[ xX]\][ \t]+)?")
 _RULE = re.compile(r"([-*_])[ \t]*(?:\1[ \t]*){2,}$")
 _UNDERLINE = re.compile(r"(?:={3,}|-{3,})[ \t]*$")
@@ -43,8 +44,8 @@ class Line(NamedTuple):
 class _Fence(NamedTuple):
     marker: str
     indent: int
-    margin: int  # the indentation that is no part of the code
     holds_markdown: bool
+    margin: int | None = None  # the fence's indentation, unless the first line of code has less
     nested: bool = False
 
 
@@ -71,9 +72,10 @@ class Reader:
             line = self._unfenced(rest, kept, self.last if inside else "blank")
             if line.kind == "fence":
                 self.fence = _open_fence(source, line.text)
-        self.boxes = line.boxes
-        if not (line.kind == "blank" and self.last == "indented" and inside):
+        in_same_boxes = inside and len(line.boxes) == kept
+        if not (line.kind == "blank" and self.last == "indented" and in_same_boxes):
             self.last = line.kind
+        self.boxes = line.boxes
         return line
 
     def _enter(self, rest: str) -> tuple[int, str]:
@@ -100,10 +102,10 @@ class Reader:
             else:
                 self.fence = None
                 return Line("end", "", self.boxes, len(self.boxes))
-        if body and indent < fence.indent:
-            # The code was not indented with its fence, so later lines must keep their own.
-            self.fence = fence = fence._replace(margin=min(indent, fence.margin))
-        return Line("code", _dedent(rest, fence.margin), self.boxes, len(self.boxes))
+        if body and fence.margin is None:
+            self.fence = fence = fence._replace(margin=min(indent, fence.indent))
+        margin = fence.indent if fence.margin is None else fence.margin
+        return Line("code", _dedent(rest, margin), self.boxes, len(self.boxes))
 
     def _unfenced(self, rest: str, kept: int, last: Kind) -> Line:
         boxes = self.boxes[:kept]
@@ -122,7 +124,7 @@ class Reader:
         if last == "text" and _UNDERLINE.match(body):
             return Line("underline", body, boxes, kept)
         while len(boxes) < DEEPEST and not _RULE.match(body):
-            if body.startswith(QUOTE) and not body.startswith((">=", ">>=")):
+            if _QUOTE.match(body):
                 boxes += (Box(QUOTE),)
                 column, body = _split_indent(body[1:].removeprefix(" "))
             elif item := _ITEM.match(body):
@@ -156,7 +158,7 @@ def _open_fence(source: str, info: str) -> _Fence:
     if QUOTE in markers:
         markers = markers.rpartition(QUOTE)[2].removeprefix(" ")
     indent = len(markers.expandtabs(4))
-    return _Fence(fence, indent, indent, holds_markdown=info.lower() in ("md", "markdown"))
+    return _Fence(fence, indent, holds_markdown=info.lower() in ("md", "markdown"))
 
 
 def _split_indent(text: str) -> tuple[int, str]:

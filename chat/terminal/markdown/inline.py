@@ -11,7 +11,7 @@ from html.entities import html5
 from typing import Literal
 
 from chat.terminal.markdown import emphasis
-from chat.terminal.markdown.maths import to_unicode
+from chat.terminal.markdown.maths import is_formula, to_unicode
 from chat.terminal.markdown.styled import CYAN, FAINT, PLAIN, UNDERLINE, Styled, styled
 from chat.terminal.theme import Theme
 from chat.visible import visible
@@ -33,11 +33,9 @@ _LINK_SO_FAR = re.compile(rf"{_LABEL}(?:\[[^\[\]\n]*|\]|{_TARGET}(?:\([^()\n]*)?
 _ADDRESS = re.compile(r" *(<[^<>]*>|[^ ]+)( +[\"'].*)? *")
 _ENTITY = re.compile(r"&(?:#([0-9]{1,7})|#[xX]([0-9a-fA-F]{1,6})|([A-Za-z0-9]{2,20};))(?:;|(?<=;))")
 _BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
-_BLOCK_ESCAPE = re.compile(r"^(?:\\[#>+-]|[0-9]+\\[.)] )", re.MULTILINE)
+_BLOCK_ESCAPE = re.compile(r"\\[#>+-]|[0-9]{1,9}\\[.)]")
 _PATH_OR_PATTERN = re.compile(r"\\[^*_`~$|]|:\\|\\\*\.\w")
 _MATHS_ENDS = {"$": "$", "$$": "$$", "\\(": "\\)", "\\[": "\\]"}
-_SURELY_TEX = re.compile(r"\\[A-Za-z]{2}|[_^]\{")
-_NOT_MATHS = re.compile(r"[a-z]{3}|[`\"\u2e80-\uffff]|\*\*|\.[*+]|^[,;:./)]|[-+*/=,;:(]$")
 
 
 class _Undecided(Exception):
@@ -226,7 +224,8 @@ class _Scan:
             word = re.split(r"\s", before)[-1] + source[start : start + CONTEXT].split()[0]
             escapes = not _PATH_OR_PATTERN.search(word)
         else:
-            escapes = bool(_BLOCK_ESCAPE.match(source, start - len(before.rpartition("\n")[2])))
+            line_start = start - len(before.rpartition("\n")[2])
+            escapes = bool(_BLOCK_ESCAPE.fullmatch(source, line_start, end + 1))
         if not escapes and pair[1] == "*" and self.openers:
             return self.literal(start, end)  # **C:\Users\**
         self.add(pair[1] if escapes else pair)
@@ -239,17 +238,11 @@ class _Scan:
         after = close + len(opening)
         if (close < 0 or after == len(source)) and self.may_go_on(start, over_lines=displayed):
             self.wait()
-        tex = source[end:close]
-        if close < 0 or ("\n" in tex and not displayed):
-            return self.literal(start, end)
-        is_tex = bool(_SURELY_TEX.search(tex))
-        if opening == "$":
-            # Prices and shell variables: $5 and $10, $HOME/$USER, 5$ or 6$.
-            around = source[start - 1 : start] + source[after : after + 1]
-            if re.search("[0-9A-Za-z{]", around) or tex.startswith(" ") != tex.endswith(" "):
-                return self.literal(start, end)
-        is_citation = opening == "\\[" and not re.search(r"[\s=^]", tex)
-        if not is_tex and (is_citation or _NOT_MATHS.search(tex.strip())):
+        tex, around = (
+            source[end:close],
+            (source[max(start - 2, 0) : start], source[after : after + 1]),
+        )
+        if close < 0 or ("\n" in tex and not displayed) or not is_formula(opening, tex, *around):
             return self.literal(start, end)
         self.add(to_unicode(tex) or source[start:after])
         return after

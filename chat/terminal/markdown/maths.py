@@ -45,9 +45,38 @@ _TOKEN = re.compile(r"\\(?:text(?:bf|it|rm)?|mbox) ?\{[^{}\\]*\}|\\[A-Za-z]+|\\.
 _ONE_TERM = re.compile(rf"(?:[0-9.]+|[d∂Δ√]?[^\W\d_]|∞)[{_RAISED}{_LOWERED}!]*|\w?\([^()]*\)")
 _DEEPEST = 12
 
+_SURELY_TEX = re.compile(r"\\[A-Za-z]{2}|[_^]\{")
+_NEVER_MATHS = re.compile(r"[`\"\u2e80-\uffff]|\*\*|\.[*+]|^[,;:./)]|[-+*/=,;:(]$|^\W*$")
+_WORDS = re.compile(r"[a-z]{3}|[A-Za-z]{2} +\w|\w +[A-Za-z]{2}")
+
 
 class _NotSimple(Exception):
     pass
+
+
+def is_formula(opening: str, tex: str, before: str, after: str) -> bool:
+    """Tells maths from prices, shell variables, citations and patterns between the same marks."""
+    is_padded = tex.startswith(" ")
+    if opening[0] == "$" and "$" in (before[-1:], after):
+        return False
+    # $5 and $10, $HOME/$USER, $(a)$(b), 5$ or 6$, 5 $ - 6 $
+    if opening == "$" and (
+        re.search("[0-9A-Za-z{]", before[-1:] + after)
+        or (tex.startswith("(") and after == "(")
+        or is_padded != tex.endswith(" ")
+        or (is_padded and before[:1].isdigit())
+    ):
+        return False
+    if _SURELY_TEX.search(tex):
+        return True
+    tex = tex.strip()
+    if _NEVER_MATHS.search(tex):
+        return False
+    if opening != "$" and re.search("[=^]", tex):
+        return True
+    if opening == "\\[":  # \[1\]
+        return " " in tex and not _WORDS.search(tex)
+    return not (_WORDS.search(tex) or (is_padded and tex.isalpha() and tex.islower() and tex[1:]))
 
 
 def to_unicode(tex: str) -> str | None:
@@ -67,11 +96,8 @@ def _sequence(tokens: list[str], depth: int) -> str:
         part = _term(tokens, depth)
         if token.endswith("frac"):
             # 1/2x would read as something else.
-            if (
-                _operand_follows(tokens)
-                or text.rstrip().endswith(("/", "÷"))
-                or text[-1:].isalnum()
-            ):
+            before = text.rstrip()[-1:]
+            if _operand_follows(tokens) or before.isalnum() or before in ("/", "÷", ")"):
                 part = f"({part})"
         elif token == "\\sqrt" and _operand_follows(tokens) and not part.endswith(")"):
             part = f"{part[0]}({part[1:]})"
@@ -112,7 +138,7 @@ def _command(name: str, tokens: list[str], depth: int) -> str:
     if name in _OPERATORS or name in _SPACES:
         return _OPERATORS.get(name) or _SPACES[name]
     if _FUNCTIONS.fullmatch(name):
-        return name + " " * (bool(tokens) and tokens[-1][0] == "\\" and tokens[-1] != "\\left")
+        return name + " " * (bool(tokens) and tokens[-1][0] in "\\{" and tokens[-1] != "\\left")
     if _SIZES.fullmatch(name):
         if tokens[-1] == ".":
             tokens.pop()
@@ -140,8 +166,8 @@ def _command(name: str, tokens: list[str], depth: int) -> str:
 def _argument(tokens: list[str], depth: int) -> str:
     if tokens[-1].isspace():
         tokens.pop()
-    # TeX raises only the 1 of 2^10, which is not what its writer meant.
-    if tokens[-1].isdigit() and len(tokens) > 1 and tokens[-2].isdigit():
+    # TeX takes only one character of 2^10 or v_max, which is not what their writer meant.
+    if re.match("[0-9]{2}|[a-z]{3}", "".join(tokens[:-4:-1])):
         raise _NotSimple
     if tokens[-1] in ("(", "-", "+") or not (text := _term(tokens, depth + 1).strip()):
         raise _NotSimple

@@ -1,25 +1,28 @@
-"""Lays a reply out block by block. Every field is cheap to copy, so the live tail is drawn by
-forking the page, giving the fork the unfinished text, and closing it."""
+"""Lays a reply out block by block.
+
+A page is cheap to copy, so the live tail is drawn by forking it, writing the unfinished text to
+the fork, and closing that.
+"""
 
 import re
 from dataclasses import dataclass, field
 
-from chat.terminal.markdown.blocks import Box, Line, Reader
+from chat.terminal.markdown.blocks import QUOTE, Box, Line, Reader
 from chat.terminal.markdown.code import Code, label
 from chat.terminal.markdown.highlight import Highlighter, highlighter_for
-from chat.terminal.markdown.margin import Margin, View, margin_of
+from chat.terminal.markdown.margin import View, margin_of
 from chat.terminal.markdown.prose import Prose
 from chat.terminal.markdown.styled import BOLD, CYAN, FAINT, ITALIC, NOTHING, UNDERLINE, styled
-from chat.terminal.markdown.table import Table, alignments
+from chat.terminal.markdown.table import Table, alignments, start_table
 
 _LONGEST_ROW = 8000  # of a table; a longer line is a paragraph
 _LONGEST_OPENING = 400  # of any other line that has to be seen whole
 
 _HEADINGS = {1: BOLD | CYAN | UNDERLINE, 2: BOLD | CYAN, 3: BOLD}
-_MARKERS = r"[-+*>\s0-9.)]*"
 _NEEDS_ITS_END = re.compile(r"[-+*>\s0-9.)_=#\[\]]*+(?:$|```|~~~|\$\$|\\\[)|.*\|")
-_STARTS_ROW = re.compile(rf"{_MARKERS}\|")
-_HALF_A_MARKER = re.compile(r"[\s>]*(?:[-+*_=]{1,2}|#{1,6} ?|[`~]{1,2})?")
+_STARTS_ROW = re.compile(r"[-+*>\s0-9.)]*\|")
+_HALF_A_MARKER = re.compile(r"[\s>]*(?:[-+*_=]{1,3}|#{1,6} ?|[`~]{1,2})?")
+_HALF_A_FENCE = re.compile(r"[\s>]*[`~]{1,2}")
 _HALF_A_DIVIDER = re.compile(r"[-:|\s>]*")
 _CLOSING_HASHES = re.compile(r" #+ *$")
 
@@ -33,7 +36,7 @@ class Page:
     undecided: Line | None = None  # the next line may make it a table's header or a heading
     blanks: int = 0  # blank lines since the last block
     spaced: bool = False  # the last block wants a blank row after it
-    gap_boxes: tuple[Box, ...] | None = None  # those that the last block was in
+    last_boxes: tuple[Box, ...] | None = None  # those that the last block was in
 
     def fork(self) -> "Page":
         block = self.block and self.block.fork()
@@ -45,7 +48,7 @@ class Page:
             self.undecided,
             self.blanks,
             self.spaced,
-            self.gap_boxes,
+            self.last_boxes,
         )
 
     def held(self) -> str:
@@ -65,45 +68,41 @@ class Page:
         return self._take_opening(view, "\n" if ended else "", whole=ended)
 
     def close(self, view: View) -> list[str]:
-        rows = []
-        if view.live:
-            header = self.undecided
-            if header and header.text.startswith("|") and _HALF_A_DIVIDER.fullmatch(self.opening):
-                self.opening = ""
-            elif _HALF_A_MARKER.fullmatch(self.opening):
-                self.opening = self.opening * (
-                    self.opening.strip()[-1:] not in "`~" and self._in_code
-                )
-        if self.opening:
-            rows += self._take_opening(view, "", whole=True)
+        if view.live and self._is_half_a_marker():
+            self.opening = ""
+        newline = "" if self.opening else "\n"
+        rows = self._take_opening(view, "", whole=True) if self.opening else []
         if view.live and self.undecided and self.undecided.text.startswith("|"):
-            rows += self._start_table("", view)
-        return rows + self._settle(view) + self._end_block(view)
+            rows += self._start_table(self.undecided, "", view)
+        return rows + self._settle(newline, view) + self._end_block(view)
 
-    @property
-    def _in_code(self) -> bool:
-        return self.reader.fence is not None
+    def _is_half_a_marker(self) -> bool:
+        """Such a line would flash up as one thing, and turn into another a frame later."""
+        if self.undecided and self.undecided.text.startswith("|"):
+            return bool(_HALF_A_DIVIDER.fullmatch(self.opening))
+        half = _HALF_A_FENCE if self.reader.fence else _HALF_A_MARKER
+        return bool(half.fullmatch(self.opening))
 
     def _needs_more(self) -> bool:
         size = len(self.opening)
-        if not self._in_code and (isinstance(self.block, Table) or _STARTS_ROW.match(self.opening)):
+        if not self.reader.fence and (
+            isinstance(self.block, Table) or _STARTS_ROW.match(self.opening)
+        ):
             return size < _LONGEST_ROW
         return size < _LONGEST_OPENING and bool(_NEEDS_ITS_END.match(self.opening))
 
     def _take_opening(self, view: View, newline: str, *, whole: bool) -> list[str]:
         line = self.reader.read(self.opening.removesuffix("\n"))
-        self.opening, self.in_line = "", not whole
+        self.opening = ""
+        self.in_line = not whole and line.kind in ("text", "heading", "code", "indented")
         if self.undecided and whole:
             if line.kind == "underline" and not self.undecided.continues:
                 level = 1 if line.text[0] == "=" else 2
                 title, self.undecided = self.undecided._replace(level=level), None
                 return self._heading(title, "\n", view)
             if line.continues and "|" in self.undecided.text and (aligns := alignments(line.text)):
-                return self._start_table(aligns, view)
-        rows = self._settle(view)
-        if not whole and line.kind not in ("text", "heading", "code", "indented"):
-            # The rest of a line too long to wait for must still be shown.
-            self.in_line = False
+                return self._start_table(self.undecided, aligns, view)
+        rows = self._settle("\n", view)
         match line.kind:
             case "text":
                 return rows + self._text(line, newline, view, whole=whole)
@@ -127,7 +126,7 @@ class Page:
                 indent = margin_of(line.boxes, line.kept).within(view.width)
                 rule = ("═" if line.text[0] == "=" else "┄") * (view.width - len(indent))
                 rows.append((indent + styled(rule, FAINT)).paint(view.theme))
-            case "blank" if any(box.marker != ">" for box in line.boxes[line.kept :]):
+            case "blank" if any(box.marker != QUOTE for box in line.boxes[line.kept :]):
                 rows += self._begin(line, view) + self._markers(line, view)
             case _:
                 if self.reader.last != "indented":
@@ -143,9 +142,9 @@ class Page:
             return [] if line.continues else self._end_block(view)
         return self._paragraph(line, newline, view)
 
-    def _settle(self, view: View) -> list[str]:
+    def _settle(self, newline: str, view: View) -> list[str]:
         line, self.undecided = self.undecided, None
-        return self._paragraph(line, "\n", view) if line else []
+        return self._paragraph(line, newline, view) if line else []
 
     def _paragraph(self, line: Line, newline: str, view: View) -> list[str]:
         rows = []
@@ -162,11 +161,10 @@ class Page:
         self.block, self.spaced = Prose(margin_of(line.boxes, line.kept), look, hashes), False
         return rows + self.block.write(line.text + newline, view)
 
-    def _start_table(self, aligns: str, view: View) -> list[str]:
-        line, self.undecided = self.undecided, None
-        assert line
+    def _start_table(self, line: Line, aligns: str, view: View) -> list[str]:
+        self.undecided = None
         rows = self._begin(line, view, spaced=True) + self._markers(line, view)
-        self.block = Table(margin_of(line.boxes, line.kept), aligns, line.text)
+        self.block = start_table(line.text, aligns, margin_of(line.boxes, line.kept))
         return rows
 
     def _start_code(self, line: Line, info: str, view: View) -> list[str]:
@@ -179,16 +177,16 @@ class Page:
     def _begin(self, line: Line, view: View, *, spaced: bool = False) -> list[str]:
         """Ends the last block, and leaves a blank row after it if one is due."""
         rows = self._end_block(view)
-        if self.gap_boxes is not None and (self.blanks or spaced or self.spaced):
-            shared = line.boxes[: min(line.kept, len(self.gap_boxes))]
+        if self.last_boxes is not None and (self.blanks or spaced or self.spaced):
+            shared = line.boxes[: min(line.kept, len(self.last_boxes))]
             bars = margin_of(shared, len(shared)).within(view.width)
             rows.append(bars[: len(bars.text.rstrip())].paint(view.theme))
-        self.blanks, self.spaced, self.gap_boxes = 0, spaced, line.boxes
+        self.blanks, self.spaced, self.last_boxes = 0, spaced, line.boxes
         return rows
 
     def _markers(self, line: Line, view: View) -> list[str]:
         """A row for the markers of new list items whose first block cannot stand beside them."""
-        margin: Margin = margin_of(line.boxes, line.kept)
+        margin = margin_of(line.boxes, line.kept)
         return Prose(margin).close(view) if margin.first != margin.rest else []
 
     def _end_block(self, view: View) -> list[str]:

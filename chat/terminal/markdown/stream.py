@@ -32,6 +32,7 @@ class MarkdownStream:
         self._rest = ""  # less than a piece; after a failure, less than a row
         self._return = ""  # a carriage return that may be half of a line's end
         self._at_start = True
+        self._blanks = 0  # final blank rows, kept back in case nothing follows them
         self._tail: list[str] = []
         self._tail_room = 0  # that the tail was drawn for; 0 if it is stale
 
@@ -47,6 +48,8 @@ class MarkdownStream:
         if self._arrived or self._tail_room != max(room, 1):
             self._tail_room = max(room, 1)
             final, tail = self._advance(self._tail_room)
+            final = self._up_to_last_text(final)
+            tail = [""] * min(self._blanks, room) + tail if tail else []
             self._tail = tail[-self._tail_room :]
         return final, self._tail if room > 0 else []
 
@@ -54,7 +57,15 @@ class MarkdownStream:
         """All rows that are not yet final."""
         final, last = self._advance(0)
         self._page, self._rest, self._tail = Page(), "", []
-        return final + last
+        return self._up_to_last_text(final + last)
+
+    def _up_to_last_text(self, rows: list[str]) -> list[str]:
+        end = len(rows)
+        while end and not rows[end - 1]:
+            end -= 1
+        due = [""] * self._blanks + rows[:end] if end else []
+        self._blanks = len(rows) - end + (0 if end else self._blanks)
+        return due
 
     def _advance(self, live: int) -> tuple[list[str], list[str]]:
         text = self._rest + self._take_arrived(is_last=not live)

@@ -1,5 +1,6 @@
 """A table: live while it is short, then printed row by row in the columns settled so far."""
 
+import operator
 import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -14,7 +15,9 @@ from chat.terminal.theme import Theme
 
 _LIVE_ROWS = 12
 _GAP = 2
+_MOST_COLUMNS = 64  # further cells join the last
 _WHOLE_WORD = 20  # a longer word may be folded to make room for other columns
+_COMFORTABLE = 12  # what other columns must be left with before a longer word is kept whole
 _NARROWEST = 6  # below this, rows are shown as lists of fields
 
 _DIVIDER_CELL = re.compile(r":?-+:?")
@@ -28,6 +31,11 @@ class _Row(NamedTuple):
     cells: tuple[Styled, ...]
     full: tuple[int, ...]  # for each cell, the width at which it does not wrap
     least: tuple[int, ...]  # and the width at which no word of it is split
+
+
+def start_table(header: str, aligns: str, margin: Margin) -> "Table":
+    columns = len(_split(header, _BAR_OUTSIDE_SPANS))
+    return Table(margin, aligns.ljust(columns, "<")[:_MOST_COLUMNS], header)
 
 
 def alignments(divider: str) -> str | None:
@@ -49,11 +57,6 @@ class Table:
     widths: tuple[int, ...] = ()  # none if the columns do not fit
     room: int = 0  # that the widths were made for; 0 until the header is printed
     ruled: bool = False  # once a row wraps, rules tell the rows apart
-
-    def __post_init__(self) -> None:
-        if not self.room and not self.waiting:
-            columns = len(_split(self.header, _BAR_OUTSIDE_SPANS))
-            self.aligns = self.aligns.ljust(columns, "<")
 
     def fork(self) -> "Table":
         return replace(self)
@@ -80,7 +83,8 @@ class Table:
         rows = [_parse(line, columns, theme, PLAIN, "end") for line in self.waiting]
         if view.live and rows:
             rows[-1] = _parse(self.waiting[-1], columns, theme, PLAIN, "guess")
-        refitted = self._fit([header, *rows] if is_top else rows, room, goes_on or not is_top)
+        needs_header = not self.widths
+        moved = self._fit([header, *rows] if is_top else rows, room, goes_on or not is_top)
         lines: list[str] = []
         if not self.widths:
             for number, row in enumerate(rows or [_Row((NOTHING,) * columns, (), ())]):
@@ -92,29 +96,30 @@ class Table:
             self.ruled |= any(len(row) > 1 for row in drawn)
             if view.live and drawn and len(drawn[-1]) > view.live:
                 drawn[-1] = _up_to_newest(drawn[-1], rows[-1], self.widths)
-            if is_top and any(header.full):
+            if needs_header and any(header.full):
                 lines += _draw(header, self.widths, self.aligns, theme)
             for number, row_lines in enumerate(drawn or [()]):
-                lines += [rule] * (self.ruled or (number == 0 and refitted))
+                lines += [rule] * (self.ruled or (number == 0 and (moved or needs_header)))
                 lines += row_lines
         self.waiting = ()
         margin = indent.paint(theme)
-        return [margin + line for line in lines]
+        return [(margin + line).rstrip(" ") for line in lines]
 
     def _fit(self, rows: list[_Row], room: int, goes_on: bool) -> bool:
-        """Sets the widths, if there are none for this room or a word has outgrown its column."""
-        self.full = tuple(
-            map(max, zip(*filter(None, [self.full, *(r.full for r in rows)]), strict=True))
-        )
-        least = tuple(
-            map(max, zip(*filter(None, [self.least, *(r.least for r in rows)]), strict=True))
-        )
-        grown, self.least = least != self.least, least
-        if room == self.room and not (grown and any(map(int.__gt__, least, self.widths))):
-            return False
-        before = self.widths, self.room
-        self.widths, self.room = _share(self.full, least, room, goes_on), room
-        return (self.widths, room) != before
+        """Sets the widths, and says whether columns moved. They move only for a new room, or if
+        a cell has outgrown its column and that spares it being wrapped or a word being split."""
+        least_before, before = self.least, self.widths
+        self.full = _widest([self.full, *(row.full for row in rows)])
+        self.least = _widest([self.least, *(row.least for row in rows)])
+        all_fits = sum(self.full) + _GAP * (len(self.full) - 1) <= room
+        needed = self.full if all_fits else self.least if self.least != least_before else ()
+        if room != self.room or any(map(operator.gt, needed, before)):
+            self.widths, self.room = _share(self.full, self.least, room, goes_on), room
+        return self.widths[:-1] != before[:-1] or (self.widths != before and self.aligns[-1] != "<")
+
+
+def _widest(rows: list[tuple[int, ...]]) -> tuple[int, ...]:
+    return tuple(map(max, zip_longest(*rows, fillvalue=0)))
 
 
 @lru_cache(16)
@@ -129,11 +134,9 @@ def _share(
         extra = [width // 2 + 2 if goes_on else 0 for width in full]
         scale = min(1, spare / (sum(extra) or 1))
         return tuple(width + int(more * scale) for width, more in zip(full, extra, strict=True))
-    for longest in (room, _WHOLE_WORD):
-        widths = [
-            min(f, max(_NARROWEST, min(w, longest))) for f, w in zip(full, least, strict=True)
-        ]
-        if sum(widths) <= room - (room // 4 if longest == room else 0):
+    for longest, floor in (room, _COMFORTABLE), (_WHOLE_WORD, _NARROWEST):
+        widths = [min(f, max(floor, min(w, longest))) for f, w in zip(full, least, strict=True)]
+        if sum(widths) <= room:
             break
     else:
         return ()
@@ -182,7 +185,7 @@ def _draw(row: _Row, widths: tuple[int, ...], aligns: str, theme: Theme) -> tupl
             spare = width - cells.width(part.text)
             left = 0 if align == "<" else spare if align == ">" else spare // 2
             line += " " * left + part.paint(theme) + " " * (spare - left + _GAP)
-        lines.append(line.rstrip(" "))
+        lines.append(line)
     return tuple(lines)
 
 
