@@ -4,6 +4,7 @@ import json
 import ssl
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
 import httpx
 
@@ -27,9 +28,9 @@ class Link:
         self.address = address
         user, _, password = address.login.partition(":")
         self._secrets = {authorization.partition(" ")[2], password or user} - {""}
-        self.transport = Transport(address, authorization)
+        self.new_transport = partial(Transport, address, authorization)
         self._client = httpx.AsyncClient(
-            transport=self.transport,
+            transport=self.new_transport(),
             headers={
                 "Content-Type": "application/json",
                 "Accept-Encoding": "identity",  # a proxy that compresses holds tokens back
@@ -55,6 +56,10 @@ class Link:
                     yield lines
                 unfinished.append(rest)
             yield [b"".join(unfinished)]
+
+    async def put(self, path: str, pieces: AsyncIterator[bytes]) -> None:
+        async with self._exchange(path, {}, PATIENT, pieces):
+            pass
 
     def parse(self, data: bytes, body: Json) -> Json:
         """One object of the reply to `body`. Raises the error that it may hold."""
@@ -85,14 +90,14 @@ class Link:
             sign_in = str(page.get("signin_url", ""))
         except (ValueError, AttributeError, RecursionError):
             error, sign_in = "" if text.lstrip().startswith("<") else text, ""
-        return refusal(self.address, model, status, self._scrub(str(error)), sign_in)
+        return refusal(self.address, model, status, self.scrub(str(error)), sign_in)
 
     def failure(self, error: Exception) -> Problem:
         """What an error of httpx, or a refused connection, means to the user."""
         causes: list[BaseException] = [error]
         while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
             causes.append(cause)
-        detail = brief(self._scrub(str(causes[-1]) or str(error) or type(error).__name__))
+        detail = brief(self.scrub(str(causes[-1]) or str(error) or type(error).__name__))
         values = {"url": self.address.url, "detail": detail}
         if any(isinstance(cause, ssl.SSLCertVerificationError) for cause in causes):
             return Problem("backend.certificate", **values)
@@ -118,26 +123,30 @@ class Link:
 
     @asynccontextmanager
     async def _exchange(
-        self, path: str, body: Json | None, timeout: httpx.Timeout
+        self,
+        path: str,
+        body: Json | None,
+        timeout: httpx.Timeout,
+        content: bytes | AsyncIterator[bytes] | None = None,
     ) -> AsyncIterator[httpx.Response]:
-        method, content = "GET", None
-        if body is not None:
-            method, content = "POST", well_formed(json.dumps(body, ensure_ascii=False)).encode()
+        method = "GET" if body is None else "POST"
+        if body:
+            content = well_formed(json.dumps(body, ensure_ascii=False)).encode()
         try:
             url = self.address.root + path
             async with self._client.stream(method, url, content=content, timeout=timeout) as reply:
                 if reply.request.method != method:  # a 301 or 302 turns POST into an empty GET
                     target = brief(str(reply.url.copy_with(query=None, userinfo=b"")))
-                    target = self._scrub(target.removesuffix(path)) + "/v1" * self.address.is_openai
+                    target = self.scrub(target.removesuffix(path)) + "/v1" * self.address.is_openai
                     raise Problem("backend.moved", url=self.address.url, target=target)
                 if not reply.is_success:
                     await reply.aread()
                     raise self.refusal(reply.status_code, reply.text, (body or {}).get("model", ""))
                 yield reply
-        except (httpx.HTTPError, httpx.InvalidURL, ssl.SSLError) as error:
+        except (httpx.HTTPError, httpx.InvalidURL, httpx.StreamError, ssl.SSLError) as error:
             raise self.failure(error) from None
 
-    def _scrub(self, text: str) -> str:
+    def scrub(self, text: str) -> str:
         """Some servers quote the key that they refuse."""
         for secret in self._secrets:
             text = text.replace(secret, "***")

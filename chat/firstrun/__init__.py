@@ -1,0 +1,1 @@
+"""From a bare machine to a chat: a server and a model, with nothing downloaded unasked."""

@@ -1,0 +1,111 @@
+"""Getting a model: from Ollama's registry, or else from Hugging Face."""
+
+from difflib import get_close_matches
+from functools import partial
+
+import psutil
+
+from chat.backends import manager
+from chat.backends.base import Backend, UnknownModel, Unreachable
+from chat.backends.faults import brief
+from chat.backends.ollama import Ollama
+from chat.firstrun import catalogue, hub
+from chat.firstrun.dialogue import Dialogue, size_text
+from chat.firstrun.locks import holding
+from chat.folders import Folders
+from chat.words import Problem, say
+
+REMOTE_MEMORY = 16 * catalogue.GB  # a guess: Ollama does not tell how much it has
+
+
+async def offer_model(backend: Backend, folders: Folders, dialogue: Dialogue) -> str:
+    """For a server with no chat model. Returns the name of the one that the user got."""
+    if not backend.manages_models:
+        raise Problem("firstrun.none_served", url=backend.url)
+    memory = psutil.virtual_memory().total if backend.is_local else REMOTE_MEMORY
+    name = await _pick(say("firstrun.which_model"), catalogue.REGISTRY, memory, dialogue)
+    try:
+        return await obtain(backend, name, folders, dialogue, ask=False)
+    except Unreachable:
+        raise
+    except Problem as problem:
+        unreachable = isinstance(problem, manager.RegistryUnreachable)
+        dialogue.tell(say("firstrun.no_registry") if unreachable else str(problem))
+    name = await _pick(say("firstrun.which_from_hub"), catalogue.HUGGING_FACE, memory, dialogue)
+    return await obtain(backend, name, folders, dialogue, ask=False)
+
+
+async def obtain(
+    backend: Backend, name: str, folders: Folders, dialogue: Dialogue, *, ask: bool
+) -> str:
+    """Pulls `name`, or imports `hf:OWNER/NAME`, unless it is there. Returns its name in Ollama."""
+    if not isinstance(backend, Ollama):
+        raise Problem("firstrun.cannot_pull", url=backend.url)
+    source = hub.Source.parse(name) if name.lower().startswith("hf:") else None
+    model = source.model if source else name
+    if await _is_installed(backend, model):
+        return model
+    if source:
+        await _import(backend, source, folders, dialogue, ask=ask)
+    else:
+        await _pull(backend, model, dialogue, ask=ask)
+    dialogue.tell(say("firstrun.ready", name=model))
+    return model
+
+
+async def _pick(
+    question: str, offers: tuple[catalogue.Offer, ...], memory: float, dialogue: Dialogue
+) -> str:
+    suitable = catalogue.suitable(offers, memory)
+    options = [
+        say(
+            "firstrun.offer" if offer.tools else "firstrun.offer_tiny",
+            name=offer.name,
+            size=size_text(offer.size),
+        )
+        for offer in suitable
+    ]
+    chosen = await dialogue.choose(question, options)
+    if chosen is None:
+        raise Problem("firstrun.no_model", name=suitable[0].name)
+    return suitable[chosen].name
+
+
+async def _is_installed(backend: Ollama, model: str) -> bool:
+    try:
+        await backend.describe(model)
+    except UnknownModel:
+        return False
+    return True
+
+
+async def _pull(backend: Ollama, model: str, dialogue: Dialogue, *, ask: bool) -> None:
+    name = brief(model)
+    if ask and not await dialogue.confirm(say("firstrun.pull", name=name), download=True):
+        installed = await backend.models()
+        family = [other for other in installed if other.startswith(f"{model}:")]
+        if near := family or get_close_matches(model, installed, 1, 0.5):
+            raise UnknownModel("firstrun.declined_near", name=name, nearest=brief(near[0]))
+        raise UnknownModel("firstrun.declined", name=name)
+    progress = partial(dialogue.progress, say("firstrun.downloading", name=name))
+    progress(0, 0)
+    await manager.pull(backend.link, model, progress)
+
+
+async def _import(
+    backend: Ollama, source: hub.Source, folders: Folders, dialogue: Dialogue, *, ask: bool
+) -> None:
+    name = source.repository
+    dialogue.progress(say("firstrun.looking_up", name=name), 0, 0)
+    files = await hub.look_up(source)
+    question = say("firstrun.import", name=name, size=size_text(sum(files.values())))
+    if ask and not await dialogue.confirm(question, download=True):
+        raise UnknownModel("firstrun.declined", name=name)
+    downloads = folders.data / "downloads"
+    waiting = partial(dialogue.progress, say("firstrun.waiting"), 0, 0)
+    try:
+        async with holding(downloads / "lock", waiting):
+            if not await _is_installed(backend, source.model):  # another chat may have got it
+                await hub.import_model(backend, source, files, downloads / "model", dialogue)
+    except OSError as error:
+        raise Problem("firstrun.disk", detail=brief(str(error))) from None

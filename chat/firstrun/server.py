@@ -1,0 +1,150 @@
+"""A server of our own, for when nothing answers at the default address."""
+
+import asyncio
+import atexit
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from chat.backends.address import DEFAULT_PORT, Address
+from chat.backends.faults import brief
+from chat.backends.ollama import Ollama
+from chat.firstrun import programs
+from chat.firstrun.children import environment, python
+from chat.firstrun.dialogue import Dialogue, size_text
+from chat.firstrun.keeper import GATE, KEEPER
+from chat.firstrun.locks import holding, is_held, try_lock
+from chat.folders import Folders
+from chat.words import Problem, say
+
+LOOPBACK = "127.0.0.1"
+START_SECONDS = 60
+
+
+class OwnServer:
+    """This chat's share in the server, which stops within a moment of the last share's end."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.address = Address("http", LOOPBACK, int(folder.name))
+        self.url = self.address.url
+        self._share = try_lock(folder / f"{os.urandom(8).hex()}.chat")
+        atexit.register(self.close)  # also keeps the lock from being collected, which frees it
+
+    def close(self) -> None:
+        atexit.unregister(self.close)
+        if self._share:
+            self._share.release()
+
+
+async def ensure_server(folders: Folders, dialogue: Dialogue) -> OwnServer:
+    try:
+        return await join_server(folders) or await start_server(
+            folders, await _choose_program(folders, dialogue), dialogue
+        )
+    except OSError as error:
+        raise Problem("firstrun.disk", detail=brief(str(error))) from None
+
+
+async def join_server(folders: Folders) -> OwnServer | None:
+    """A share in the server that another chat started, if it is running."""
+    if not _servers(folders).exists():
+        return None
+    async with holding(_servers(folders) / GATE):
+        return _join(folders)
+
+
+async def start_server(folders: Folders, program: str, dialogue: Dialogue) -> OwnServer:
+    async with holding(_servers(folders) / GATE):
+        if server := _join(folders):  # another chat was quicker
+            return server
+        dialogue.progress(say("firstrun.starting"), 0, 0)
+        folder = _servers(folders) / str(_free_port())
+        folder.mkdir()
+        server = OwnServer(folder)
+        try:
+            log = folders.logs / "ollama.log"
+            keeper = _start_keeper(server, program, _environment(folders, program), log)
+            await _until_ready(server, keeper, log)
+        except BaseException:
+            server.close()
+            raise
+    dialogue.tell(say("firstrun.started", url=server.url))
+    return server
+
+
+async def _choose_program(folders: Folders, dialogue: Dialogue) -> str:
+    if program := programs.installed_ollama():
+        if await dialogue.confirm(say("firstrun.run_installed"), download=False):
+            return program
+        raise Problem("firstrun.start_it")
+    if program := programs.private_ollama(folders):
+        return program
+    size, folder = size_text(programs.DOWNLOAD_SIZE), programs.private_home(folders)
+    if await dialogue.confirm(say("firstrun.install", size=size, folder=folder), download=True):
+        return await programs.install_private_ollama(folders, dialogue)
+    raise Problem("firstrun.install_it")
+
+
+def _servers(folders: Folders) -> Path:
+    return programs.private_home(folders) / "running"
+
+
+def _join(folders: Folders) -> OwnServer | None:
+    for folder in _servers(folders).glob("[0-9]*"):
+        if is_held(folder / KEEPER):
+            return OwnServer(folder)
+        shutil.rmtree(folder, ignore_errors=True)
+    return None
+
+
+def _free_port() -> int:
+    with socket.create_server((LOOPBACK, 0)) as probe:
+        port: int = probe.getsockname()[1]
+        return _free_port() if port == DEFAULT_PORT else port
+
+
+def _environment(folders: Folders, program: str) -> dict[str, str]:
+    if program == programs.private_ollama(folders):
+        home = str(programs.private_home(folders))  # where it keeps its models and identity
+        return {"OLLAMA_NO_CLOUD": "1"} | environment() | {"HOME": home, "USERPROFILE": home}
+    # The models are the user's own, and another server may be in the middle of pulling one.
+    return environment() | {"OLLAMA_NOPRUNE": "1"}
+
+
+def _start_keeper(
+    server: OwnServer, program: str, variables: dict[str, str], log: Path
+) -> subprocess.Popen[bytes]:
+    # Apart from this terminal: its Ctrl+C, or its closing, must not stop other chats' server.
+    flags = 0
+    if sys.platform == "win32":
+        flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
+    log.parent.mkdir(0o700, parents=True, exist_ok=True)
+    with log.open("wb") as output:
+        return subprocess.Popen(
+            python("chat.firstrun.keeper", server.folder, program),
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            cwd=server.folder.parent,
+            env=variables | {"OLLAMA_HOST": server.url},
+            start_new_session=True,
+            creationflags=flags,
+        )
+
+
+async def _until_ready(server: OwnServer, keeper: subprocess.Popen[bytes], log: Path) -> None:
+    deadline = time.monotonic() + START_SECONDS
+    backend = Ollama(server.address)
+    while keeper.poll() is None and time.monotonic() < deadline:
+        with suppress(Problem):
+            await backend.version()
+            return
+        await asyncio.sleep(0.05)
+    last_words = log.read_text("utf-8", "replace").strip().rpartition("\n")[2]
+    raise Problem("firstrun.start_failed", detail=brief(last_words) or "?", log=log)
