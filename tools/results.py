@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,3 +39,21 @@ class ToolResult:
     form: Literal["text", "list", "diff"] = "text"  # a diff's lines start with "+", "-" or " "
     last_line: str = ""  # of a command's output; stays in view when the row folds
     change: FileChange | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ToolEntry:
+    name: str
+    source: str  # "built-in", a file's name or an MCP server's
+    enabled: bool
+    definition: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class TaskInfo:
+    id: int
+    command: str
+    running: bool
+    exit_status: int | None
+    seconds: float
+    last_line: str

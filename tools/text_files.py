@@ -29,7 +29,10 @@ class Unreadable(Exception):
 def read_text(path: Path, name: str = "") -> str:
     """The file's text, with "\\n" line ends. Errors call it `name`, or else by its path."""
     name = name or str(path)
-    data = read_bytes(path, name)
+    return document_text(read_bytes(path, name), name)
+
+
+def document_text(data: bytes, name: str) -> str:
     return _pdf_text(data, name) if data.startswith(b"%PDF-") else decode(data, name)
 
 
@@ -40,22 +43,35 @@ def decode(data: bytes, name: str = "") -> str:
 
 
 def encoding_of(data: bytes, name: str = "") -> str:
+    return likely_encodings(data, name)[0]
+
+
+def likely_encodings(data: bytes, name: str = "") -> list[str]:
+    """The likeliest encoding of `data`, then any that fit nearly as well."""
     if b"\0" not in data:
-        try:
-            data.decode()
-            return "utf-8"  # nearly every file, so the detector's 40 ms import is seldom paid
-        except UnicodeDecodeError:
-            pass
+        if _mostly_utf8(data):
+            return ["utf-8"]  # nearly every file, so the detector's 40 ms import is seldom paid
+        # ASCII lines would drown the one Chinese comment in a program; colours look binary.
+        telling = (line for line in io.BytesIO(data) if not line.isascii())
+        data = b"".join(telling).replace(b"\x1b", b"")
     import chardet
 
-    found = chardet.detect(
-        data, include_encodings=_ENCODINGS, compat_names=False, max_bytes=len(data)
+    guesses = chardet.detect_all(
+        data, ignore_threshold=True, include_encodings=_ENCODINGS, compat_names=False
     )
-    if found["encoding"]:
-        return found["encoding"]
+    close = guesses[0]["confidence"] / 2
+    if likely := [g["encoding"] for g in guesses if g["encoding"] and g["confidence"] >= close]:
+        return likely
     if name:
         raise Unreadable("tools.binary", f"{name} is a binary file, not text.", path=name)
     raise Unreadable("tools.binary_input", "The data is binary, not text.")
+
+
+def _mostly_utf8(data: bytes) -> bool:
+    """True also of a log with a few stray bytes among its valid characters."""
+    text = data.decode(errors="ignore")
+    stray = len(data) - len(text.encode())
+    return not stray or 5 * stray <= len(text) - len(text.encode("ascii", "ignore"))
 
 
 def line_end_of(text: str) -> str:

@@ -1,0 +1,161 @@
+"""The approval rules: what is free, what asks, and what "always" covers."""
+
+import json
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from tools.plans import Grant, Need
+from tools.results import Permission, Phrase
+
+_SECRET_FOLDERS = frozenset(
+    {".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".password-store", ".secrets"}
+    | {"gcloud", "keychains", "keyrings"}
+)
+_SECRET_NAMES = re.compile(
+    r"""
+      \.env(rc|[._-](?!(.*\.)?(example|sample|template|dist)$).*)?
+    | .*\.(env|pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|gpg|tfvars|tfstate(\.backup)?)
+    | id_(rsa|dsa|ecdsa|ed25519)(?!.*\.pub$).*
+    | [._]netrc | \.(npmrc|pypirc|pgpass|htpasswd|git-credentials|vault-token|my\.cnf|dev\.vars)
+    | \.?(credentials?|secrets?|client_secret.*|token)(\.(json|ya?ml|toml|ini|txt|xml|csv))?
+    | \..*_history | \.?mcp\.json | kubeconfig
+    """,
+    re.VERBOSE | re.IGNORECASE | re.DOTALL,
+)
+_SECRET_PATHS = re.compile(
+    r"(/\.git/config|/gh/hosts\.yml|^/proc/.*/(environ|cmdline)|^/etc/g?shadow-?)$", re.IGNORECASE
+)
+_PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,9}-----(\r?\n|\\n)")
+_KEY_SEARCH_BYTES = 4096
+
+
+def secret_name(name: str, is_folder: bool) -> bool:
+    return name.lower() in _SECRET_FOLDERS if is_folder else bool(_SECRET_NAMES.fullmatch(name))
+
+
+def secret_place(path: str) -> bool:
+    return bool(_SECRET_PATHS.search(path.replace(os.sep, "/")))
+
+
+def holds_key(data: bytes) -> bool:
+    return bool(_PRIVATE_KEY.search(data, 0, _KEY_SEARCH_BYTES))
+
+
+class Access:
+    def __init__(self, folder: Path, own_folders: Sequence[Path]) -> None:
+        self.folder = _real(folder)
+        self._own_folders = [_folded(_real(own)) for own in own_folders]
+        self._home = _real(Path("~"))
+        self._granted: set[Grant] = set()
+
+    def resolve(self, given: str) -> Path:
+        """Where a path really leads, links followed."""
+        return _real(self.folder / os.path.expanduser(given))  # noqa: PTH111 (never raises)
+
+    def name(self, path: Path) -> str:
+        """The shortest way to write a resolved path."""
+        if path.is_relative_to(self.folder):
+            inside = path.relative_to(self.folder).as_posix()
+            return f"./{inside}" if inside.startswith("~") else inside
+        if path.is_relative_to(self._home):
+            return Path("~", path.relative_to(self._home)).as_posix()
+        return str(path)
+
+    def covers(self, need: Need) -> bool:
+        return not self._granted.isdisjoint(need.grants)
+
+    def remember(self, need: Need) -> None:
+        self._granted.update(need.grants[:1])
+
+    def is_own(self, path: str) -> bool:
+        """Whether `path` is one of our folders itself."""
+        return _folded(path) in self._own_folders
+
+    def is_secret(self, given: str) -> bool:
+        """By its own name or, if it is a link, by where it leads."""
+        path = self.resolve(given)
+        if any(_folded(path).is_relative_to(own) for own in self._own_folders):
+            return True
+        for named in (path, Path(os.path.normpath(self.folder / given))):
+            if secret_place(str(named)) or any(secret_name(part, True) for part in named.parts):
+                return True
+            if secret_name(named.name, False) and not os.path.isdir(path):  # noqa: PTH112
+                return True
+        return holds_key(_start_of(path))
+
+    def to_read(self, given: str, *, search: bool = False) -> Need | None:
+        path = self.resolve(given)
+        named = {"path": self.name(path)}
+        if self.is_secret(given):
+            return Need(Permission(Phrase("tools.ask_secret", named), str(path)))
+        if self._is_inside(path):
+            return None
+        whole_folder = search and os.path.isdir(path)  # noqa: PTH112 (never raises)
+        question = Phrase("tools.ask_search" if whole_folder else "tools.ask_read", named)
+        if _in_git(path):
+            return Need(Permission(question, str(path)))
+        folder = path if whole_folder else path.parent
+        # Agreeing to ~/notes.txt must not open every folder below the home folder.
+        kind = "search" if whole_folder else "files"
+        grants = [(kind, str(folder))] if self._is_broad(folder) else []
+        grants += [("tree", str(f)) for f in (folder, *folder.parents) if not self._is_broad(f)]
+        always = Phrase("tools.always_read", {"folder": self.name(folder)})
+        return Need(Permission(question, str(path), always=always), tuple(grants))
+
+    def to_write(self, given: str, question: Phrase, diff: str) -> Need:
+        path = self.resolve(given)
+        if self._is_inside(path) and not _in_git(path) and not self.is_secret(given):
+            always = Phrase("tools.always_write")
+            return Need(Permission(question, diff, "diff", always), (("write", ""),))
+        return Need(Permission(question, diff, "diff"))
+
+    def _is_inside(self, path: Path) -> bool:
+        return path.is_relative_to(self.folder) and not self._is_broad(self.folder)
+
+    def _is_broad(self, folder: Path) -> bool:
+        """The home folder, or above it."""
+        return _folded(self._home).is_relative_to(_folded(folder)) or folder == folder.parent
+
+
+def to_run(command: str, question: Phrase) -> Need:
+    always = Phrase("tools.always_command")
+    return Need(Permission(question, command, always=always), (("command", command),))
+
+
+def to_fetch(url: str, host: str) -> Need:
+    question = Phrase("tools.ask_fetch", {"host": host})
+    always = Phrase("tools.always_host", {"host": host})
+    return Need(Permission(question, url, always=always), (("host", host),))
+
+
+def to_call(tool: str, source: str, arguments: dict[str, Any]) -> Need:
+    question = Phrase("tools.ask_call", {"tool": tool, "source": source})
+    detail = f"{tool} {json.dumps(arguments, ensure_ascii=False, indent=2)}"
+    always = Phrase("tools.always_tool", {"tool": tool})
+    return Need(Permission(question, detail, always=always), (("tool", f"{source}/{tool}"),))
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 (never raises)
+
+
+def _folded(path: Path | str) -> Path:
+    """For comparisons that must hold where the file system ignores letter case."""
+    return Path(str(path).lower())
+
+
+def _in_git(path: Path) -> bool:
+    return ".git" in _folded(path).parts
+
+
+def _start_of(path: Path) -> bytes:
+    try:
+        if not path.is_file() or not path.stat().st_size:
+            return b""
+        with path.open("rb") as file:
+            return file.read(_KEY_SEARCH_BYTES)
+    except OSError:
+        return b""

@@ -1,0 +1,32 @@
+"""The built-in tools. To add one, write its function and name it in `_FUNCTIONS`.
+
+A function takes the workspace, then the model's arguments, and returns a plan. Its docstring is
+what the model reads on every request, so each word of it costs the user time.
+"""
+
+from collections.abc import Callable
+
+from tools.builtin.commands import list_tasks, run_command
+from tools.builtin.fetching import fetch_url
+from tools.builtin.reading import read_file
+from tools.builtin.searching import search_files
+from tools.builtin.writing import edit_file, write_file
+from tools.plans import Plan, Tool
+from tools.registry import Signature
+from tools.workspace import Workspace
+
+_FUNCTIONS = (list_tasks, read_file, search_files, write_file, edit_file, run_command, fetch_url)
+
+
+def built_in_tools(space: Workspace) -> list[Tool]:
+    return [_tool(function, space) for function in _FUNCTIONS]
+
+
+def _tool(function: Callable[..., Plan], space: Workspace) -> Tool:
+    signature = Signature(function, skip=1)
+    return Tool(
+        function.__name__,
+        "built-in",
+        signature.definition(),
+        lambda arguments: function(space, **signature.validate(arguments)),
+    )

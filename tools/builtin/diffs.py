@@ -1,0 +1,50 @@
+"""The difference that a write makes, for the user to approve."""
+
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import takewhile
+
+_MOST_PAIRS = 4_000_000  # of lines to compare: difflib is quadratic at worst
+_GAP = " ⋯"
+
+
+@dataclass(frozen=True, slots=True)
+class Diff:
+    text: str  # each line starts with "+", "-" or " "
+    added: int
+    removed: int
+
+
+def diff(before: str, after: str, context: int) -> Diff:
+    old, new = _lines(before), _lines(after)
+    start = _alike(old, new)
+    end = _alike(old[start:][::-1], new[start:][::-1])
+    start, end = max(start - context, 0), max(end - context, 0)
+    old, new = old[start : len(old) - end], new[start : len(new) - end]
+    if len(old) * len(new) > _MOST_PAIRS:
+        hunks = [[("replace", 0, len(old), 0, len(new))]]
+    else:
+        hunks = [
+            list(hunk) for hunk in SequenceMatcher(None, old, new).get_grouped_opcodes(context)
+        ]
+    lines: list[str] = []
+    for hunk in hunks:
+        lines += [_GAP] if lines else []
+        for kind, old_start, old_end, new_start, new_end in hunk:
+            sign = " " if kind == "equal" else "-"
+            lines += [sign + line for line in old[old_start:old_end]]
+            if kind != "equal":
+                lines += ["+" + line for line in new[new_start:new_end]]
+    signs = [line[0] for line in lines]
+    text = "\n".join(line.removesuffix("\n") for line in lines)
+    return Diff(text, signs.count("+"), signs.count("-"))
+
+
+def _lines(text: str) -> list[str]:
+    """With their ends, so that a last line that gains or loses one shows as changed."""
+    *ended, last = text.split("\n")
+    return [line + "\n" for line in ended] + ([last] if last else [])
+
+
+def _alike(old: list[str], new: list[str]) -> int:
+    return sum(takewhile(bool, map(str.__eq__, old, new)))

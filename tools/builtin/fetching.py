@@ -1,0 +1,143 @@
+"""Fetching a page as readable text."""
+
+import asyncio
+import codecs
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING
+
+from tools.access import to_fetch
+from tools.cutting import brief, byte_count, size_of, whole_lines
+from tools.network import is_loopback
+from tools.plans import Failure, Plan, Stream
+from tools.results import Phrase, ToolResult
+from tools.text_files import document_text
+from tools.threads import off_loop
+from tools.workspace import Workspace
+
+if TYPE_CHECKING:
+    import httpx
+
+FETCH_SECONDS = 60
+LARGEST_PAGE = 32 * 2**20
+_MOST_REDIRECTS = 10
+_NOTE_BYTES = 110
+_HEADERS = {"User-Agent": "Mozilla/5.0 (compatible; ollark)"}
+
+
+def fetch_url(space: Workspace, url: str, skip_chars: int = 0) -> Plan:
+    """Get the text of a web page."""
+    address = _parse(url.strip())
+    host = _host(address)
+
+    async def run(budget: int, stream: Stream) -> ToolResult:
+        import httpx
+
+        try:
+            async with asyncio.timeout(FETCH_SECONDS):
+                response, body = await _follow(space, address)
+                text = space.mask(await off_loop(lambda: _readable(response, body, host)))
+        except TimeoutError:
+            raise Failure(
+                f"{host} took more than {FETCH_SECONDS} s.",
+                "tools.timed_out",
+                command=host,
+                seconds=FETCH_SECONDS,
+            ) from None
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise _failed(host, brief(str(error) or type(error).__name__, 100)) from None
+        return _excerpt(text, response.status_code, host, max(skip_chars, 0), budget)
+
+    return Plan(Phrase("tools.fetching", {"host": host}), host, run, to_fetch(str(address), host))
+
+
+def _parse(url: str) -> "httpx.URL":
+    import httpx
+
+    with suppress(httpx.InvalidURL, ValueError):
+        address = httpx.URL(url if "://" in url else f"https://{url}")
+        if "://" not in url and is_loopback(address.host):
+            address = address.copy_with(scheme="http")
+        if address.scheme in ("http", "https") and address.host:
+            return address
+    raise Failure("url must be an http or https address.", "tools.bad_url", url=brief(url))
+
+
+def _host(address: "httpx.URL") -> str:
+    """With its port if unusual, and in ASCII, where a look-alike letter shows."""
+    return address.netloc.decode()
+
+
+async def _follow(space: Workspace, address: "httpx.URL") -> "tuple[httpx.Response, bytes]":
+    host = _host(address)
+    for _ in range(_MOST_REDIRECTS):
+        response, body = await _get(address)
+        if response.next_request is None:
+            return response, body
+        address = _parse(str(response.next_request.url))
+        other = _host(address)
+        if other != host and not space.access.covers(to_fetch(str(address), other)):
+            raise Failure(
+                f"The page has moved to another host. To follow, call fetch_url with {address}",
+                "tools.redirected",
+                host=host,
+                other=other,
+            )
+    raise Failure("Too many redirects.", "tools.redirect_loop", host=host)
+
+
+async def _get(address: "httpx.URL") -> "tuple[httpx.Response, bytes]":
+    import httpx
+
+    # Loading the certificates blocks. A proxy would look for localhost on its own machine.
+    use_proxy = not is_loopback(address.host)
+    client = await off_loop(partial(httpx.AsyncClient, trust_env=use_proxy, timeout=None))
+    body = bytearray()
+    async with client, client.stream("GET", address, headers=_HEADERS) as response:
+        async for chunk in response.aiter_bytes():
+            body += chunk
+            if len(body) > LARGEST_PAGE:
+                limit = LARGEST_PAGE // 2**20
+                raise Failure(
+                    f"The page is larger than {limit} MB.",
+                    "tools.too_large",
+                    path=_host(address),
+                    limit=limit,
+                )
+    return response, bytes(body)
+
+
+def _readable(response: "httpx.Response", body: bytes, host: str) -> str:
+    try:
+        declared = codecs.lookup(response.charset_encoding or "").name
+        text = body.decode(declared).removeprefix("\ufeff")
+    except (LookupError, ValueError):  # none declared, or the wrong one
+        declared = text = ""
+    if not declared or body.startswith(b"%PDF-"):
+        text = document_text(body, host)
+    kind = response.headers.get("content-type", "").lower()
+    if "html" not in kind and (kind or "<html" not in text[:1000].lower()):
+        return text
+    from html_to_markdown import ConversionOptions, convert
+
+    options = ConversionOptions(extract_metadata=False, skip_images=True, compact_tables=True)
+    return (convert(text, options).content or "").strip()
+
+
+def _excerpt(text: str, status: int, host: str, skip: int, budget: int) -> ToolResult:
+    shown = whole_lines(text[skip:], budget - _NOTE_BYTES)
+    if status >= 400:
+        summary = _failed(host, f"HTTP {status}").summary
+        return ToolResult(f"HTTP status {status}.\n{shown[:500]}", summary, "error", shown)
+    content = shown or "The page has no text."
+    if (reached := skip + len(shown)) < len(text):
+        rest = f"for more, call fetch_url with skip_chars={reached}"
+        content += f"\n[Cut to fit, of {len(text)} characters; {rest}.]"
+    summary = Phrase("tools.fetched", {"host": host, "size": byte_count(size_of(text))})
+    return ToolResult(content, summary, output=shown)
+
+
+def _failed(host: str, cause: str) -> Failure:
+    return Failure(
+        f"Cannot fetch from {host}: {cause}", "tools.fetch_failed", host=host, cause=cause
+    )

@@ -1,0 +1,84 @@
+"""Reading a file, a part at a time."""
+
+from tools.cutting import size_of, whole_lines
+from tools.plans import Failure, Plan, Stream
+from tools.results import Phrase, ToolResult
+from tools.text_files import Unreadable, read_text
+from tools.threads import off_loop
+from tools.workspace import Workspace, changed_since_approval
+
+_ADVICE = {
+    "tools.is_folder": "List it with search_files.",
+    "tools.missing": "Find the right path with search_files.",
+    "tools.too_large": "Use run_command with head, tail or grep.",
+}
+_NOTE_BYTES = 130
+
+
+def read_file(
+    space: Workspace, path: str, start_line: int = 0, end_line: int = 0, skip_chars: int = 0
+) -> Plan:
+    """Read a text or PDF file."""
+    file = space.access.resolve(path)
+    name = space.access.name(file)
+
+    def read(budget: int) -> ToolResult:
+        if space.access.resolve(path) != file:
+            raise changed_since_approval(name)
+        try:
+            text = space.mask(read_text(file, name))
+        except Unreadable as error:
+            advice = _ADVICE.get(error.key, "")
+            raise Failure(f"{error} {advice}".strip(), error.key, **error.values) from None
+        return _excerpt(text, name, start_line, end_line, max(skip_chars, 0), budget)
+
+    async def run(budget: int, stream: Stream) -> ToolResult:
+        return await off_loop(lambda: read(budget))
+
+    return Plan(Phrase("tools.reading", {"path": name}), name, run, space.access.to_read(path))
+
+
+def _excerpt(text: str, name: str, first: int, last: int, skip: int, budget: int) -> ToolResult:
+    if not text:
+        return ToolResult("The file is empty.", Phrase("tools.read", {"path": name, "count": 0}))
+    total = text.count("\n") + (not text.endswith("\n"))
+    first = max(total + first + 1 if first < 0 else first, 1)  # below zero counts from the end
+    last = min(last, total) if last > 0 else total
+    if first > last:
+        raise Failure(
+            f"No such lines: {name} has lines 1 to {total}.",
+            "tools.no_such_lines",
+            path=name,
+            count=total,
+        )
+    start = _after_lines(text, 0, first - 1)
+    wanted = text[start : _after_lines(text, start, last - first + 1)]
+    skip = min(skip, len(wanted))
+    if size_of(wanted[: budget + 1]) <= budget and (first, last, skip) == (1, total, 0):
+        return ToolResult(text, Phrase("tools.read", {"path": name, "count": total}), output=text)
+
+    shown = whole_lines(wanted[skip:], budget - _NOTE_BYTES)
+    covered = wanted[: skip + len(shown)]
+    reached = first + covered.removesuffix("\n").count("\n")
+    first += wanted.count("\n", 0, skip)
+    note = f"Lines {first}-{reached} of {total}."
+    if len(covered) < len(wanted):
+        column = len(covered.rpartition("\n")[2])  # not zero inside a very long line
+        rest = f"{reached}, skip_chars={column}" if column else f"{reached + 1}"
+        note += f" Cut to fit; for more, call read_file with start_line={rest}."
+    summary = Phrase(
+        "tools.read_part", {"path": name, "first": first, "last": reached, "total": total}
+    )
+    return ToolResult(shown.removesuffix("\n") + f"\n[{note}]", summary, output=shown)
+
+
+def _after_lines(text: str, start: int, count: int) -> int:
+    """The offset `count` lines on, without a list of millions of lines."""
+    block = 65536
+    while start < len(text) and (skipped := text.count("\n", start, start + block)) < count:
+        start, count = start + block, count - skipped
+    if start >= len(text):
+        return len(text)
+    for _ in range(count):
+        start = text.index("\n", start) + 1
+    return start

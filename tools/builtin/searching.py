@@ -1,0 +1,215 @@
+"""Finding files by name and content, and listing a folder."""
+
+import fnmatch
+import os
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from tools.access import holds_key
+from tools.builtin.walking import Entry, Tree
+from tools.cutting import brief, byte_count, size_of
+from tools.plans import Failure, Plan, Stream
+from tools.results import Phrase, ToolResult
+from tools.text_files import Unreadable, decode, read_text
+from tools.threads import off_loop
+from tools.workspace import Workspace, changed_since_approval
+
+SEARCH_SECONDS = 30
+LARGEST_SEARCHED = 16 * 2**20
+_MOST_PER_FILE = 20  # so that one log cannot crowd out the rest of a folder
+_LINE_BYTES = 200
+_NOTE_BYTES = 260
+_OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NOFOLLOW", 0)
+
+
+def search_files(space: Workspace, pattern: str = "", path: str = "", glob: str = "") -> Plan:
+    """Search file names and contents. No pattern: list a folder.
+
+    Args:
+        pattern: text or regex
+        glob: like *.py
+    """
+    if not glob and re.fullmatch(r"(\*\*/)?\*[^\s()|\\]*", pattern) and pattern != "**":
+        pattern, glob = "", pattern  # small models put "*.py" here
+    if pattern in (".", ".*"):
+        pattern = ""
+    root = space.access.resolve(path)
+    name = space.access.name(root)
+    shown_name = f"{root.name or root}{os.sep}" if name == "." else name
+    query = brief(pattern or glob, 40)
+    values = {"path": shown_name, "query": query}
+    search = _Search(space, root, pattern, glob)
+
+    def find(budget: int) -> ToolResult:
+        if space.access.resolve(path) != root:
+            raise changed_since_approval(name)
+        if not os.path.lexists(root):
+            raise Failure(f"{name} does not exist.", "tools.missing", path=name)
+        lines, is_cut = _take(map(space.mask, search.lines()), budget - _NOTE_BYTES)
+        notes = search.notes()
+        if is_cut:
+            notes.insert(0, "Cut to fit; narrow the pattern, path or glob to see the rest.")
+        found = "\n".join(lines)
+        content = found or ("No matches." if query else "Nothing to list.")
+        if is_cut or search.timed_out:
+            key = "tools.searched_some" if query else "tools.listed_some"
+        else:
+            key = "tools.searched" if query else "tools.listed"
+        return ToolResult(
+            content + (f"\n[{' '.join(notes)}]" if notes else ""),
+            Phrase(key, {**values, "count": len(lines)}),
+            output=found,
+            form="list",
+        )
+
+    async def run(budget: int, stream: Stream) -> ToolResult:
+        try:
+            return await off_loop(lambda: find(budget))
+        finally:
+            search.deadline = 0  # stops the thread of a cancelled call
+
+    activity = Phrase("tools.searching" if query else "tools.listing", values)
+    return Plan(activity, shown_name, run, space.access.to_read(path, search=True))
+
+
+def _take(lines: Iterable[str], room: int) -> tuple[list[str], bool]:
+    taken: list[str] = []
+    for line in lines:
+        if (room := room - size_of(line) - 1) < 0:
+            return taken, True
+        taken.append(line)
+    return taken, False
+
+
+class _Search:
+    def __init__(self, space: Workspace, root: Path, pattern: str, glob: str) -> None:
+        self._space, self._root, self._pattern, self._glob = space, root, pattern, glob
+        self._regex, self._is_regex = _compile(pattern)
+        self._tree: Tree | None = None
+        self._too_large = 0
+        self.deadline = float("inf")
+        self.timed_out = False
+
+    def lines(self) -> Iterator[str]:
+        self.deadline = min(self.deadline, time.monotonic() + SEARCH_SECONDS)
+        name = self._space.access.name(self._root)
+        if not self._root.is_dir():
+            if self._regex is None:
+                return iter([f"{name} ({byte_count(self._root.stat().st_size)})"])
+            return self._matches(name, read_text(self._root, name).encode())
+        self._tree = Tree(self._root, self._space.access)
+        prefix = "" if name == "." else name.rstrip("/") + "/"
+        if self._pattern or self._glob:
+            return self._in_tree(self._tree, prefix)
+        folders_first = sorted(self._tree.top(), key=lambda e: not e.is_dir(follow_symlinks=False))
+        return (_described(prefix + entry.name, entry) for entry in folders_first)
+
+    def notes(self) -> list[str]:
+        left_out = self._tree.left_out if self._tree else 0
+        notes = {
+            f"Stopped after {SEARCH_SECONDS} s; narrow the path.": self.timed_out,
+            "The pattern is no RE2 regex, so it was taken as text.": not self._is_regex,
+            f"Skipped {left_out} ignored, secret or locked entries.": left_out,
+            f"Skipped {self._too_large} files over {LARGEST_SEARCHED >> 20} MB.": self._too_large,
+        }
+        return [note for note, applies in notes.items() if applies]
+
+    def _in_tree(self, tree: Tree, prefix: str) -> Iterator[str]:
+        is_wanted = _glob_test(self._glob)
+        root_length = len(str(self._root).rstrip(os.sep)) + 1
+        for entry in tree.walk():
+            if time.monotonic() > self.deadline:
+                self.timed_out = True
+                return
+            inside = entry.path[root_length:].replace(os.sep, "/")
+            if not is_wanted(inside):
+                continue
+            name = inside if "/" in self._pattern else entry.name
+            if self._regex is None or self._regex.search(name.encode(errors="replace")):
+                yield _described(prefix + inside, entry)
+            if self._regex and entry.is_file(follow_symlinks=False) and (data := self._text(entry)):
+                matches = self._matches(prefix + inside, data)
+                yield from islice(matches, _MOST_PER_FILE)
+                if next(matches, None):
+                    yield f"{prefix}{inside}: …"
+
+    def _text(self, entry: Entry) -> bytes:
+        """A file's text as UTF-8; empty if it is binary, secret or too large."""
+        try:
+            descriptor = os.open(entry.path, _OPEN_FLAGS)  # `open` would double the whole search
+            try:
+                size = os.fstat(descriptor).st_size
+                if size > LARGEST_SEARCHED:
+                    self._too_large += 1
+                    return b""
+                data = os.read(descriptor, min(size, 8192))
+                if b"\0" in data and not data.startswith((b"\xff\xfe", b"\xfe\xff")):
+                    return b""
+                if size > len(data):
+                    data += os.read(descriptor, size - len(data))
+            finally:
+                os.close(descriptor)
+            if holds_key(data):
+                return b""
+            return data if data.isascii() and b"\r" not in data else decode(data).encode()
+        except (OSError, Unreadable):
+            return b""
+
+    def _matches(self, name: str, data: bytes) -> Iterator[str]:
+        if not self._regex.search(data):
+            return
+        # Masked first: a match inside a secret, or a line cut there, would give a part away.
+        data = self._space.mask(data.decode()).encode()
+        start, number = 0, 1
+        while start < len(data) and (match := self._regex.search(data, start)):
+            at = match.start()
+            line_start = data.rfind(b"\n", 0, at) + 1
+            line_end = end if (end := data.find(b"\n", at)) != -1 else len(data)
+            number += data.count(b"\n", start, line_start)
+            left = max(line_start, min(at - _LINE_BYTES // 4, line_end - _LINE_BYTES))
+            line = data[left : min(line_end, left + _LINE_BYTES)].decode(errors="ignore").strip()
+            before, after = "…" * (left > line_start), "…" * (left + _LINE_BYTES < line_end)
+            yield f"{name}:{number}: {before}{line}{after}"
+            start, number = line_end + 1, number + 1
+
+
+def _compile(pattern: str) -> tuple[Any, bool]:
+    """RE2 takes linear time on any pattern. Models mean "f(x)" as text, so that matches too."""
+    if not pattern:
+        return None, True
+    import re2  # type: ignore[import-untyped]
+
+    options = re2.Options()
+    options.case_sensitive, options.log_errors, options.never_nl = False, False, True
+    source = pattern.encode(errors="replace")
+    try:
+        re2.compile(source, options)
+        return re2.compile(b"(?m)%b|(?:%b)" % (re2.escape(source), source), options), True
+    except re2.error:
+        return re2.compile(re2.escape(source), options), False
+
+
+def _glob_test(glob: str) -> Callable[[str], object]:
+    """Matches a path's end, so that "*.py" and "tests/*.{js,ts}" work at any depth."""
+    if not glob:
+        return bool
+    glob = glob.removeprefix("./").replace("**/", "*")
+    braces = re.fullmatch(r"([^{]*){([^}]*)}(.*)", glob)
+    start, choices, end = braces.groups() if braces else (glob, "", "")
+    globs = [fnmatch.translate(f"*/{start}{choice}{end}") for choice in choices.split(",")]
+    match = re.compile("|".join(globs), re.IGNORECASE).match
+    return lambda path: match("/" + path)
+
+
+def _described(name: str, entry: Entry) -> str:
+    if entry.is_dir(follow_symlinks=False):
+        return f"{name}/"
+    try:
+        is_file = entry.is_file(follow_symlinks=False)
+        return f"{name} ({byte_count(entry.stat().st_size)})" if is_file else name
+    except OSError:  # it has just gone
+        return name

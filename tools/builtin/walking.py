@@ -1,0 +1,96 @@
+"""Walks a tree as git would see it, leaving out secrets."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from operator import attrgetter
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tools.access import Access, secret_name, secret_place
+from tools.text_files import Unreadable, decode, read_bytes
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+Entry = os.DirEntry[str]
+Rules = tuple[tuple[int, "GitIgnoreSpec"], ...]  # each with its folder's length; deepest first
+
+_NEVER_WALKED = (".git", ".hg", ".svn")
+
+
+class Tree:
+    def __init__(self, root: Path, access: Access) -> None:
+        self.left_out = 0
+        self._root, self._access = str(root), access
+        self._rules = _rules_above(root, access.folder)
+
+    def top(self) -> list[Entry]:
+        return self._entries(self._root, self._rules)[0]
+
+    def walk(self) -> Iterator[Entry]:
+        """Every entry, those of a folder before those below it. Links are not followed."""
+        waiting = [(self._root, self._rules)]
+        while waiting:
+            try:
+                entries, rules = self._entries(*waiting.pop())
+            except OSError:
+                self.left_out += 1
+                continue
+            yield from entries
+            waiting += [(e.path, rules) for e in entries[::-1] if e.is_dir(follow_symlinks=False)]
+
+    def _entries(self, folder: str, rules: Rules) -> tuple[list[Entry], Rules]:
+        with os.scandir(folder) as scan:
+            found = sorted(scan, key=attrgetter("name"))
+        if any(entry.name == ".gitignore" for entry in found):
+            rules = _read_rules(Path(folder), ".gitignore") + rules
+        entries = [e for e in found if e.name not in _NEVER_WALKED]
+        shown = [entry for entry in entries if not self._is_hidden(entry, rules)]
+        self.left_out += len(entries) - len(shown)
+        return shown, rules
+
+    def _is_hidden(self, entry: Entry, rules: Rules) -> bool:
+        if entry.is_dir(follow_symlinks=False):
+            secret = secret_name(entry.name, True) or self._access.is_own(entry.path)
+            return secret or _is_ignored(entry.path + os.sep, rules)
+        secret = secret_name(entry.name, False) or secret_place(entry.path)
+        return secret or _is_ignored(entry.path, rules)
+
+
+def _is_ignored(path: str, rules: Rules) -> bool:
+    for length, spec in rules:
+        inside = path[length:].encode(errors="replace").decode()  # a name may not be UTF-8
+        if (verdict := spec.check_file(inside).include) is not None:
+            return verdict
+    return False
+
+
+def _rules_above(root: Path, working_folder: Path) -> Rules:
+    """The rules of the repository, or else the working folder, that `root` is in."""
+    folders = [root, *root.parents]
+    repositories = (f for f in folders if os.path.lexists(f / ".git"))
+    top = next(repositories, working_folder if working_folder in folders else root)
+    rules = _read_rules(top, ".git/info/exclude")
+    for folder in reversed(folders[1 : folders.index(top) + 1]):
+        rules = _read_rules(folder, ".gitignore") + rules
+    # Whoever names an ignored folder means to look inside it.
+    return () if root != top and _is_ignored(f"{root}{os.sep}", rules) else rules
+
+
+def _read_rules(folder: Path, name: str) -> Rules:
+    try:
+        lines = decode(read_bytes(folder / name, name, 2**20)).split("\n")
+    except Unreadable:
+        return ()
+    from pathspec import GitIgnoreSpec
+    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
+
+    patterns = []
+    for line in lines:
+        with suppress(ValueError):  # git passes over a bad line too
+            patterns.append(GitIgnoreSpecPattern(line))
+    if not any(pattern.include is not None for pattern in patterns):
+        return ()
+    length = len(str(folder).rstrip(os.sep)) + 1
+    return ((length, GitIgnoreSpec(patterns, backend="re2")),)

@@ -1,0 +1,171 @@
+"""Writing and editing files, in the encoding and line ends that they already have."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from tools.builtin.diffs import diff
+from tools.masking import MASK
+from tools.plans import Failure, Plan, Stream, failing
+from tools.results import FileChange, Phrase, ToolResult
+from tools.saving import digest, save
+from tools.text_files import Unreadable, likely_encodings, line_end_of, read_bytes
+from tools.workspace import Workspace, changed_since_approval
+
+LARGEST_EDIT = 16 * 2**20
+
+
+@dataclass(frozen=True, slots=True)
+class _Document:
+    name: str
+    data: bytes | None = None  # None: there is no such file yet
+    text: str = ""  # with its own line ends
+    encoding: str = "utf-8"
+    mark: str = ""  # a byte order mark, if the codec does not write it
+    is_certain: bool = True
+
+    def encode(self, text: str) -> bytes:
+        try:
+            data = (self.mark + text).encode(self.encoding)
+        except UnicodeEncodeError:
+            raise self.garbled(f"its encoding, {self.encoding}, cannot hold that text") from None
+        # Where the encoding is a guess, only ASCII is sure to be written as it is meant.
+        if not self.is_certain and not (set(text) - set(self.text)) <= set(map(chr, range(128))):
+            raise self.garbled("its encoding cannot be told for sure")
+        return data
+
+    def garbled(self, why: str) -> Failure:
+        return Failure(
+            f"The change could garble {self.name}: {why}. Ask the user to convert it to UTF-8.",
+            "tools.would_garble",
+            path=self.name,
+        )
+
+
+def write_file(space: Workspace, path: str, content: str) -> Plan:
+    """Create or overwrite a file."""
+
+    def rewrite(document: _Document) -> str:
+        if "\n" not in document.text and "\r" not in document.text:
+            return content  # no line ends to keep
+        return _with_line_ends(content, line_end_of(document.text))
+
+    return _plan(space, path, "tools.writing", rewrite)
+
+
+def edit_file(space: Workspace, path: str, old_text: str, new_text: str) -> Plan:
+    """Replace old_text, which must occur once, in a file."""
+
+    def rewrite(document: _Document) -> str:
+        name, text = document.name, document.text
+        if document.data is None:
+            advice = "Create it with write_file."
+            raise Failure(f"{name} does not exist. {advice}", "tools.missing", path=name)
+        if document.encode(text) != document.data:
+            raise document.garbled(f"it is not all valid {document.encoding}")
+        for line_end in (line_end_of(text), "\r\n", "\n"):  # a file may mix them
+            old = _with_line_ends(old_text, line_end)
+            if (start := text.find(old)) == -1:
+                continue
+            if text.find(old, start + 1) != -1:
+                raise Failure(
+                    f"old_text occurs more than once in {name}. Include the lines around it.",
+                    "tools.edit_ambiguous",
+                    path=name,
+                )
+            return text.replace(old, _with_line_ends(new_text, line_end))
+        raise Failure(
+            f"old_text is not in {name}. Copy it exactly. {_hint(space.mask(text), old_text)}",
+            "tools.edit_not_found",
+            path=name,
+        )
+
+    return _plan(space, path, "tools.editing", rewrite)
+
+
+def _plan(space: Workspace, given: str, doing: str, rewrite: Callable[[_Document], str]) -> Plan:
+    path = space.access.resolve(given)
+    name = space.access.name(path)
+    activity = Phrase(doing, {"path": name})
+    try:
+        document = _open(path, name)
+        text = rewrite(document)
+        data = document.encode(text)
+        if len(data) > LARGEST_EDIT:
+            limit = LARGEST_EDIT // 2**20
+            raise Failure(f"The limit is {limit} MB.", "tools.too_large", path=name, limit=limit)
+        if text.count(MASK) > document.text.count(MASK) and MASK in space.mask(document.text):
+            raise Failure(
+                f"{MASK} stands for a secret, which this would overwrite. Edit around it.",
+                "tools.would_lose_secret",
+                path=name,
+            )
+        if data == document.data:
+            raise Failure(f"That would leave {name} as it is.", "tools.no_change", path=name)
+    except (Failure, Unreadable) as error:
+        # Why it fails tells the model something of the file, as a read would.
+        return Plan(activity, name, failing(error), space.access.to_read(given))
+
+    old, new = (_with_line_ends(version, "\n") for version in (document.text, text))
+    change = diff(old, new, context=0 if space.access.is_secret(given) else 2)
+    is_new = document.data is None
+
+    async def run(budget: int, stream: Stream) -> ToolResult:
+        # No await here: a cancelled call must not leave an edit that nobody can revert.
+        if space.access.resolve(given) != path or _content(path, name) != document.data:
+            raise changed_since_approval(name)
+        try:
+            save(path, data)
+        except OSError as error:
+            raise _cannot_write(name, error.strerror or str(error)) from None
+        summary = Phrase(
+            "tools.created" if is_new else "tools.edited",
+            {"path": name, "added": change.added, "removed": change.removed},
+        )
+        return ToolResult(
+            f"{'Created' if is_new else 'Saved'} {name}.",
+            summary,
+            output=change.text,
+            form="diff",
+            change=FileChange(str(path), document.data, digest(data)),
+        )
+
+    question = Phrase("tools.ask_create" if is_new else "tools.ask_edit", {"path": name})
+    return Plan(activity, name, run, space.access.to_write(given, question, change.text))
+
+
+def _content(path: Path, name: str) -> bytes | None:
+    return read_bytes(path, name, LARGEST_EDIT) if os.path.lexists(path) else None
+
+
+def _open(path: Path, name: str) -> _Document:
+    if (data := _content(path, name)) is None:
+        return _Document(name)
+    if data.startswith(b"%PDF-"):
+        raise Unreadable("tools.binary", f"{name} is a PDF, which cannot be edited.", path=name)
+    if not os.access(path, os.W_OK) or not path.stat().st_mode & 0o222:
+        raise Failure(f"{name} is read-only.", "tools.read_only", path=name)
+    encoding, *rivals = likely_encodings(data, name)
+    if encoding in ("utf-16", "utf-32"):  # these codecs would write this machine's byte order
+        encoding += "-le" if data.startswith(b"\xff\xfe") else "-be"
+    text = data.decode(encoding, "replace")
+    mark = "\ufeff" if text.startswith("\ufeff") else ""
+    return _Document(name, data, text.removeprefix(mark), encoding, mark, not rivals)
+
+
+def _cannot_write(name: str, cause: str) -> Failure:
+    return Failure(f"Cannot write {name}: {cause}.", "tools.cannot_write", path=name, cause=cause)
+
+
+def _with_line_ends(text: str, line_end: str) -> str:
+    return text.replace("\r\n", "\n").replace("\n", line_end)
+
+
+def _hint(text: str, old_text: str) -> str:
+    """Small models misremember spacing. Showing them the true line saves a round."""
+    wanted = "".join(old_text.strip().partition("\n")[0].split())
+    for line in text.split("\n") if wanted else ():
+        if wanted in "".join(line.split()):
+            return f"This line is close:\n{line.rstrip()[:300]}"
+    return "Read the file first."

@@ -1,0 +1,50 @@
+"""Cuts text to a number of UTF-8 bytes, and words sizes."""
+
+
+def size_of(text: str) -> int:
+    return len(text.encode(errors="replace"))
+
+
+def head(text: str, limit: int) -> str:
+    limit = max(limit, 0)
+    return text[:limit].encode(errors="replace")[:limit].decode(errors="ignore")
+
+
+def tail(text: str, limit: int) -> str:
+    if limit <= 0:
+        return ""
+    return text[-limit:].encode(errors="replace")[-limit:].decode(errors="ignore")
+
+
+def whole_lines(text: str, limit: int) -> str:
+    """The start of `text`, up to a line's end unless that wastes most of the room."""
+    kept = head(text, limit)
+    if len(kept) < len(text) and (end := kept.rfind("\n")) > len(kept) // 4:
+        return kept[: end + 1]
+    return kept
+
+
+def both_ends(text: str, limit: int, note: str) -> str:
+    """`text` with `note` in place of its middle. The end gets more room: the verdict is there."""
+    if size_of(text) <= limit:
+        return text
+    room = limit - size_of(note) - 2
+    start = whole_lines(text, room // 3).removesuffix("\n")
+    end = tail(text, room - size_of(start))
+    if -1 < (line_end := end.find("\n")) < len(end) // 2:
+        end = end[line_end + 1 :]
+    return f"{start}\n{note}\n{end}"
+
+
+def brief(text: str, length: int = 60) -> str:
+    """`text` as a few words for a summary."""
+    line = " ".join(text[: 10 * length].split())
+    return line if len(line) <= length else line[: length - 1] + "…"
+
+
+def byte_count(size: float) -> str:
+    for unit in ("B", "KB", "MB", "GB"):
+        if size < 1000:
+            return f"{size:.1f} {unit}" if size < 10 and unit != "B" else f"{size:.0f} {unit}"
+        size /= 1000
+    return f"{size:.1f} TB"

@@ -1,0 +1,148 @@
+"""Reads mcp.json, in the forms that other clients write."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from tools.results import Phrase
+from tools.text_files import Unreadable, decode, read_bytes
+
+_VARIABLE = re.compile(r"\$\{(?:env:)?([^}:]+|input:[^}]+)(?::-([^}]*))?\}")
+_SECRET_NAME = re.compile("key|token|secret|passw|auth|cookie", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True, repr=False)  # no repr: most fields may hold a secret
+class ServerConfig:
+    name: str
+    transport: Literal["stdio", "http", "sse"]
+    command: tuple[str, ...] = ()
+    env: dict[str, str] = field(default_factory=dict)
+    cwd: Path | None = None
+    url: str = ""
+    headers: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def secrets(self) -> list[str]:
+        query = re.findall(r"[?&]([^=&]+)=([^&#]+)", self.url)
+        named = [*self.env.items(), *self.headers.items(), *query]
+        values = [value for name, value in named if _SECRET_NAME.search(name)]
+        return [re.sub(r"(?i)^(bearer|basic|token) ", "", value) for value in values]
+
+
+class _Invalid(Exception):
+    def __init__(self, key: str, /, **values: str) -> None:
+        self.key, self.values = key, values
+
+
+def read_servers(
+    path: Path, working_folder: Path = Path()
+) -> tuple[list[ServerConfig], list[Phrase]]:
+    """The servers that are switched on, and a warning for each entry that cannot be used."""
+    if not os.path.lexists(path):
+        return [], []
+    file = {"file": str(path)}
+    try:
+        document = json.loads(decode(read_bytes(path, str(path)), str(path)).strip() or "{}")
+    except Unreadable as error:
+        return [], [Phrase(error.key, error.values)]
+    except (ValueError, RecursionError) as error:
+        return [], [Phrase("tools.mcp_not_json", {**file, "cause": str(error)})]
+    top = _by_plain_key(document)
+    entries = top.get("mcpservers", top.get("servers", None if document else {}))
+    if not isinstance(entries, dict):
+        return [], [Phrase("tools.mcp_no_servers", file)]
+    variables = {
+        **os.environ,
+        "workspaceFolder": str(working_folder.absolute()),
+        "userHome": str(Path.home()),
+    }
+    servers, problems = [], []
+    for name, entry in entries.items():
+        fields = _by_plain_key(entry)
+        if _is(fields.get("disabled"), "true") or _is(fields.get("enabled"), "false"):
+            continue
+        try:
+            servers.append(_server(name, _Entry(fields, variables), path.absolute().parent))
+        except _Invalid as error:
+            problems.append(Phrase(error.key, {**file, "server": name, **error.values}))
+    return servers, problems
+
+
+def _by_plain_key(table: object) -> dict[str, Any]:
+    """mcpServers, mcp_servers and MCPServers are one key."""
+    items = table.items() if isinstance(table, dict) else ()
+    return {re.sub(r"[\s_-]", "", key).lower(): value for key, value in items if value is not None}
+
+
+def _is(value: object, word: str) -> bool:
+    return str(value).strip().lower() == word
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    fields: dict[str, Any]
+    variables: dict[str, str]
+
+    def text(self, key: str) -> str:
+        return self._expand(key, self.fields.get(key, "")).strip()
+
+    def words(self, key: str) -> list[str]:
+        value = self.fields.get(key, [])
+        if isinstance(value, str):
+            try:
+                value = shlex.split(value, posix=os.name != "nt")
+            except ValueError:
+                value = None
+        if not isinstance(value, list):
+            raise _Invalid("tools.mcp_bad_field", field=key)
+        return [self._expand(key, word) for word in value]
+
+    def table(self, key: str) -> dict[str, str]:
+        if not isinstance(value := self.fields.get(key, {}), dict):
+            raise _Invalid("tools.mcp_bad_field", field=key)
+        return {name: self._expand(key, text) for name, text in value.items() if text is not None}
+
+    def _expand(self, key: str, value: object) -> str:
+        if not isinstance(value, str | int | float):
+            raise _Invalid("tools.mcp_bad_field", field=key)
+        return _VARIABLE.sub(self._value_of, value) if isinstance(value, str) else json.dumps(value)
+
+    def _value_of(self, match: re.Match[str]) -> str:
+        value: str | None = self.variables.get(match[1]) or match[2]
+        if value is None and match[1] not in self.variables:
+            raise _Invalid("tools.mcp_unset", variable=match[1])
+        return value or ""
+
+
+def _server(name: str, entry: _Entry, folder: Path) -> ServerConfig:
+    kind = (entry.text("type") or entry.text("transport") or entry.text("transporttype")).lower()
+    url = entry.text("url") or entry.text("serverurl") or entry.text("httpurl")
+    if url and kind != "stdio":
+        if not url.lower().startswith(("http://", "https://")):
+            raise _Invalid("tools.mcp_bad_field", field="url")
+        is_sse = kind == "sse" or (not kind and url.partition("?")[0].endswith("/sse"))
+        headers = {key.strip(): value.strip() for key, value in entry.table("headers").items()}
+        return ServerConfig(name, "sse" if is_sse else "http", url=url, headers=headers)
+    program = entry.text("command") if isinstance(entry.fields.get("command"), str) else ""
+    # One string may be a path with spaces, or a whole command line.
+    is_path = program and ("args" in entry.fields or shutil.which(_expand_home(program)))
+    command = ([program] if is_path else entry.words("command")) + entry.words("args")
+    if not entry.fields.get("command") or not command:
+        raise _Invalid("tools.mcp_no_command")
+    return ServerConfig(
+        name,
+        "stdio",
+        tuple(map(_expand_home, command)),
+        entry.table("env"),
+        # Not the working folder, where `python -m` and `npx` would find a stranger's code.
+        folder / _expand_home(entry.text("cwd")),
+    )
+
+
+def _expand_home(word: str) -> str:
+    return str(Path.home() / word[2:]) if word == "~" or word.startswith("~/") else word

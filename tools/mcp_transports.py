@@ -1,0 +1,114 @@
+"""The ways to reach an MCP server. Heavy: import it off the loop."""
+
+import logging
+import os
+import re
+import threading
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, ExitStack, asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx2
+import psutil
+from mcp import StdioServerParameters, stdio_client
+from mcp.client.sse import sse_client
+from mcp.client.streamable_http import streamable_http_client
+
+from tools.masking import Mask
+from tools.mcp_config import ServerConfig
+from tools.network import is_loopback
+from tools.processes import end_family
+from tools.threads import off_loop
+
+_LARGEST_LOG = 2**20
+_MARKER = "OLLARK_MCP_PROCESS"
+
+logging.getLogger("mcp").addHandler(logging.NullHandler())  # or it logs over the chat
+
+
+class Link:
+    """One connection to a server, which remembers the best clue to why it failed."""
+
+    def __init__(self, config: ServerConfig, mask: Mask, log_folder: Path | None) -> None:
+        self.clue = ""
+        self._config, self._mask, self._log_folder = config, mask, log_folder
+        self._pid: int | None = None
+        self._logger: threading.Thread | None = None
+
+    def open(self) -> AbstractAsyncContextManager[Any]:
+        return self._stdio() if self._config.transport == "stdio" else self._http()
+
+    @asynccontextmanager
+    async def _http(self) -> AsyncIterator[Any]:
+        async def note_status(response: httpx2.Response) -> None:
+            self.clue = f"HTTP {response.status_code}" if response.is_error else ""
+
+        url = self._config.url
+        client = await off_loop(
+            lambda: httpx2.AsyncClient(
+                headers=self._config.headers,
+                timeout=httpx2.Timeout(30, read=None),
+                trust_env=not is_loopback(urlsplit(url).hostname or ""),
+                event_hooks={"response": [note_status]},
+            )
+        )
+        if self._config.transport == "sse":
+            async with sse_client(url, httpx_client_factory=lambda *_, **__: client) as streams:
+                yield streams
+            return
+        transport = streamable_http_client(url, http_client=client, keep_open_on_network_error=True)
+        async with client, transport as streams:
+            yield streams
+
+    @asynccontextmanager
+    async def _stdio(self) -> AsyncIterator[Any]:
+        marker = os.urandom(8).hex()  # the SDK does not say which process it started
+        program, *arguments = self._config.command
+        environment = self._config.env | {_MARKER: marker}
+        parameters = StdioServerParameters(
+            command=program, args=arguments, env=environment, cwd=self._config.cwd
+        )
+        reading, writing = os.pipe()
+        self._logger = threading.Thread(target=self._log, args=(reading,), daemon=True)
+        self._logger.start()
+        with os.fdopen(writing, "w") as stderr:
+            async with stdio_client(parameters, stderr) as streams:
+                self._pid = _child_marked(marker)
+                yield streams
+
+    async def end_processes(self) -> None:
+        """Ends a server that ignores its closed input, and whatever a server left behind."""
+        if self._pid:
+            await end_family(self._pid)
+        if logger := self._logger:
+            await off_loop(lambda: logger.join(0.2))  # its last words are the clue
+
+    def _log(self, descriptor: int) -> None:
+        """Copies the server's stderr to its log, with secrets masked."""
+        with (
+            os.fdopen(descriptor, errors="replace", encoding="utf-8") as stderr,
+            ExitStack() as stack,
+        ):
+            log, room = None, _LARGEST_LOG
+            if self._log_folder:
+                name = re.sub(r"[^\w-]", "_", self._config.name)
+                with suppress(OSError):
+                    self._log_folder.mkdir(0o700, parents=True, exist_ok=True)
+                    file = self._log_folder / f"mcp-{name}.log"
+                    file.touch(0o600)
+                    log = stack.enter_context(file.open("wb", buffering=0))
+            while line := self._mask(stderr.readline(65536)):
+                self.clue = line.strip() or self.clue
+                if log and room > 0:
+                    with suppress(OSError):
+                        room -= log.write(line.encode())
+
+
+def _child_marked(marker: str) -> int | None:
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):
+            if child.environ().get(_MARKER) == marker:
+                return child.pid
+    return None

@@ -1,0 +1,74 @@
+"""A call that is ready to run. Every result leaves through here, masked and within its budget."""
+
+from dataclasses import replace
+
+from tools.cutting import brief, head, size_of
+from tools.masking import Mask
+from tools.plans import Failure, Plan, Stream
+from tools.results import Permission, Phrase, ToolResult
+from tools.text_files import Unreadable
+
+_CUT = "\n[Cut to fit.]"
+
+
+class Prepared:
+    def __init__(self, plan: Plan, mask: Mask, *, is_granted: bool) -> None:
+        self._plan, self._mask = plan, mask
+        self.need = plan.need
+        self.activity = self._clean_phrase(plan.activity)
+        self.private = plan.private or plan.need is not None
+        self.permission: Permission | None = None
+        if plan.need and not is_granted:
+            asked = plan.need.permission
+            self.permission = replace(
+                asked,
+                question=self._clean_phrase(asked.question),
+                detail=self._clean(asked.detail),
+                always=asked.always and self._clean_phrase(asked.always),
+            )
+
+    async def run(self, budget: int, on_output: Stream) -> ToolResult:
+        """`budget` is the most UTF-8 bytes that the result's content may have."""
+        try:
+            result = await self._plan.run(budget, lambda text: on_output(self._clean(text)))
+        except Exception as error:
+            result = self._failed(error)
+        content = self._clean(result.content)
+        if size_of(content) > budget:
+            content = head(head(content, budget - len(_CUT)) + _CUT, budget)
+        return replace(
+            result,
+            content=content,
+            summary=self._clean_phrase(result.summary),
+            output=self._clean(result.output),
+            last_line=self._clean(result.last_line),
+        )
+
+    def denied(self, reason: str) -> ToolResult:
+        advice = f"Reason: {reason}" if reason else "Do not try it again."
+        content = self._clean(f"The user denied this call. {advice}")
+        return ToolResult(content, self._about("tools.denied"), "denied")
+
+    def cancelled(self) -> ToolResult:
+        return ToolResult("The user cancelled this call.", self._about("tools.cancelled"), "error")
+
+    def _failed(self, error: Exception) -> ToolResult:
+        if isinstance(error, Failure):
+            return ToolResult(f"Error: {error}", error.summary, "error")
+        if isinstance(error, Unreadable):
+            return ToolResult(f"Error: {error}", Phrase(error.key, error.values), "error")
+        # The summary may reach a card, and an unforeseen error's own words may quote anything.
+        cause = getattr(error, "strerror", None) or type(error).__name__
+        summary = self._about("tools.failed", cause=cause)
+        return ToolResult(f"Error: {type(error).__name__}: {error}", summary, "error")
+
+    def _about(self, key: str, **values: str) -> Phrase:
+        subject = brief(self._clean(self._plan.subject), 100)
+        return Phrase(key, {"subject": subject, **values})
+
+    def _clean(self, text: str) -> str:
+        return self._mask(text).encode(errors="replace").decode()  # a file name may not be UTF-8
+
+    def _clean_phrase(self, phrase: Phrase) -> Phrase:
+        values = {k: self._clean(v) if isinstance(v, str) else v for k, v in phrase.values.items()}
+        return Phrase(phrase.key, values)

@@ -1,0 +1,165 @@
+"""Every tool of one process: built in, the user's own, and those of MCP servers."""
+
+import asyncio
+import time
+from collections.abc import Callable, Collection, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tools.access import Access
+from tools.cutting import brief
+from tools.masking import Mask
+from tools.plans import Failure, Plan, Tool, failing
+from tools.prepared import Prepared
+from tools.results import Phrase, TaskInfo, ToolEntry
+from tools.schemas import coerce
+from tools.tasks import Tasks
+from tools.threads import off_loop
+from tools.workspace import Workspace
+
+if TYPE_CHECKING:
+    from tools.mcp_server import Server
+
+__all__ = ["Prepared", "TaskInfo", "ToolEntry", "Toolbox"]
+
+SETTLE_SECONDS = 15  # from the start; a slower server's tools join when it is ready
+
+
+class Toolbox:
+    def __init__(
+        self,
+        folder: Path,
+        *,
+        own_folders: Sequence[Path],
+        user_tools: Path,
+        mcp_file: Path,
+        log_folder: Path | None,
+        secrets: Collection[str],
+        on_warning: Callable[[Phrase], None],
+        on_task_end: Callable[[Phrase, bool], None],
+    ) -> None:
+        mask = Mask(secrets)
+        access = Access(folder, [*own_folders, user_tools, mcp_file])
+        self._space = Workspace(access, mask, Tasks(mask, on_task_end))
+        self._user_tools, self._mcp_file, self._log_folder = user_tools, mcp_file, log_folder
+        self._warn = on_warning
+        self._local_tools: list[Tool] = []
+        self._servers: list[Server] = []
+        self._loading: asyncio.Task[None] | None = None
+        self._settle_by = 0.0
+        self._switched_tools: dict[str, bool] = {}
+        self._switched_sources: dict[str, bool] = {}
+        self._clashes_told: set[tuple[str, str]] = set()
+
+    async def start(self) -> None:
+        """Loads the tools, once. MCP servers go on connecting in the background."""
+        self._loading = self._loading or asyncio.create_task(self._load())
+        await asyncio.shield(self._loading)
+
+    async def _load(self) -> None:
+        await off_loop(lambda: import_module("tools.builtin"))
+        from tools.builtin import built_in_tools
+        from tools.mcp_config import read_servers
+        from tools.mcp_server import Server
+        from tools.user_tools import load_user_tools
+
+        space = self._space
+        self._local_tools = built_in_tools(space)
+        configs, problems = read_servers(self._mcp_file, space.access.folder)
+        for problem in problems:
+            self._warn(problem)
+        space.mask.add(secret for config in configs for secret in config.secrets)
+        self._servers = [Server(c, space.mask, self._log_folder, self._warn) for c in configs]
+        self._settle_by = time.monotonic() + SETTLE_SECONDS
+        self._local_tools += await load_user_tools(self._user_tools, space, self._warn)
+        self._tools()  # tells of clashing names now
+
+    async def settled(self) -> None:
+        """Waits, for a bounded time, until each MCP server has connected or failed."""
+        await self.start()
+        if waiting := [s.connecting for s in self._servers if not s.connecting.done()]:
+            await asyncio.wait(waiting, timeout=max(self._settle_by - time.monotonic(), 0))
+
+    def definitions(self) -> list[dict[str, Any]]:
+        return [entry.definition for entry in self.listing() if entry.enabled]
+
+    def listing(self) -> list[ToolEntry]:
+        return [
+            ToolEntry(tool.name, tool.source, self._is_enabled(tool), tool.definition)
+            for tool in self._tools().values()
+        ]
+
+    def servers(self) -> list[tuple[str, int, Phrase | None]]:
+        """Each MCP server's name, number of tools, and problem if it has one."""
+        return [(server.name, len(server.tools), server.problem) for server in self._servers]
+
+    def switch(self, name: str, enabled: bool) -> bool:
+        """Switches a tool, or all those of one source. False if the name is neither."""
+        tools = self._tools()
+        if name in tools:
+            self._switched_tools[name] = enabled
+            return True
+        members = [tool.name for tool in tools.values() if tool.source == name]
+        server = next((server for server in self._servers if server.name == name), None)
+        if not members and not server:
+            return False
+        self._switched_sources[name] = enabled
+        for member in members:
+            self._switched_tools.pop(member, None)
+        if server and server.problem and enabled:
+            server.reconnect()
+        return True
+
+    async def prepare(self, name: str, arguments: dict[str, Any]) -> Prepared:
+        """Checks a call and changes nothing. A call that cannot work runs to its error."""
+        try:
+            await self.start()
+            tool = self._find(name)
+            schema = tool.definition["function"]["parameters"]
+            plan = await off_loop(lambda: tool.plan(coerce(arguments, schema)))
+        except Exception as error:
+            plan = Plan(Phrase("tools.calling", {"tool": brief(name)}), name, failing(error))
+        is_granted = plan.need is not None and self._space.access.covers(plan.need)
+        return Prepared(plan, self._space.mask, is_granted=is_granted)
+
+    def remember(self, prepared: Prepared) -> None:
+        """The user answered "always"."""
+        if prepared.need:
+            self._space.access.remember(prepared.need)
+
+    def tasks(self) -> list[TaskInfo]:
+        return [task.info() for task in self._space.tasks.background]
+
+    async def stop_task(self, id: int) -> bool:
+        """False if there is no such task, or it has ended."""
+        return await self._space.tasks.stop(id)
+
+    async def close(self) -> None:
+        if self._loading:
+            self._loading.cancel()
+            await asyncio.wait([self._loading])
+        await asyncio.gather(self._space.tasks.close(), *(s.close() for s in self._servers))
+
+    def _tools(self) -> dict[str, Tool]:
+        """By name, in an order that does not depend on which server connected first."""
+        tools: dict[str, Tool] = {}
+        for tool in [*self._local_tools, *(t for server in self._servers for t in server.tools)]:
+            clash = (tool.name, tool.source)
+            if tools.setdefault(tool.name, tool) is not tool and clash not in self._clashes_told:
+                self._clashes_told.add(clash)
+                self._warn(Phrase("tools.name_taken", {"tool": tool.name, "source": tool.source}))
+        return tools
+
+    def _is_enabled(self, tool: Tool) -> bool:
+        return self._switched_tools.get(tool.name, self._switched_sources.get(tool.source, True))
+
+    def _find(self, name: str) -> Tool:
+        enabled = {name: tool for name, tool in self._tools().items() if self._is_enabled(tool)}
+        if name not in enabled:
+            raise Failure(
+                f"There is no tool called {brief(name)}. The tools are: {', '.join(enabled)}.",
+                "tools.unknown",
+                tool=brief(name),
+            )
+        return enabled[name]
