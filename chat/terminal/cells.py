@@ -1,14 +1,16 @@
 """Measures and breaks text in terminal cells, where a Han character takes two."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import accumulate, pairwise
+from itertools import accumulate
 
 from rich.cells import cell_len, get_character_cell_size, split_graphemes
 
 TAB = 8  # as terminals set their stops
 _NEVER_FIRST = frozenset("，。、；：！？）］｝】》〉」』〕〗”’…‥—～·・ー々％．,.;:!?)]}%")
 _NEVER_LAST = frozenset("（［｛【《〈「『〔〖“‘￥([{$")
+_WIDE = re.compile("[^\0-\u2e7f]+")  # near enough: CJK, and emoji after it
 _JOINER, _AS_EMOJI = "\u200d", "\ufe0f"
 
 
@@ -76,12 +78,9 @@ def breaks(text: str, width: int) -> Iterator[tuple[int, int, int]]:
 
 
 def longest_word(text: str) -> int:
-    """The cells that a row needs so that `wrap` splits no word of `text`."""
-    if text.isascii():
-        return max(map(len, text.split()), default=0)
-    edges = [0, *(at for at in range(1, len(text)) if _may_break(text, at)), len(text)]
-    parts = (text[start:end] for start, end in pairwise(edges))
-    return max((width(word) for part in parts for word in part.split()), default=0)
+    """About the cells that a row needs so that `wrap` splits no word of `text`."""
+    longest = max(map(width, _WIDE.sub(" ", text).split()), default=0)
+    return max(longest, 2) + 2 if _WIDE.search(text) else longest  # with a comma that must follow
 
 
 def _fit(text: str, start: int, width: int) -> int:

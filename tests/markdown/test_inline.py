@@ -29,6 +29,8 @@ C:\Users\_me\*.txt and \\server\share\$x and dir\*.py
 \d+\.\d+ and \(\w+\) and \(.*\) and \[1\] and \(foo\) and a\\b and \n
 $5 and $10, or $5-$10, or 5$ and 6$, or 5 $ - 6 $
 $HOME/$USER and ${A}/${B} and $(a)$(b) and '$','$'
+体积=长*宽*高
++ 34
 价格$5，折扣后3$
 from $$ to $$$
 a $ or $ b
@@ -60,7 +62,7 @@ def test_text_that_only_looks_like_markup_is_kept(text):
         ("这是**“重点”**内容", "这是“重点”内容", BOLD, ["“重点”"]),
         ("用Python**（推荐）**或**Go**写", "用Python（推荐）或Go写", BOLD, ["（推荐）", "Go"]),
         ("共**3**个，**50%**的", "共3个，50%的", BOLD, ["3", "50%"]),
-        ("这是*斜体*文字", "这是斜体文字", ITALIC, ["斜体"]),
+        ("注：*斜体*文字", "注：斜体文字", ITALIC, ["斜体"]),
         ("**Note:**text", "Note:text", BOLD, ["Note:"]),
         ("**H**yper**T**ext", "HyperText", BOLD, ["H", "T"]),
         ("__two words__ and _one_", "two words and one", BOLD, ["two words"]),

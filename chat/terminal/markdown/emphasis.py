@@ -26,11 +26,12 @@ def roles(source: str, start: int, end: int) -> tuple[bool, bool]:
         return opens and not before.isalnum(), closes and not after.isalnum()
     if mark == "~":
         return opens, closes
-    operand_before = _in_word(before) or before in ")]}"
     if count == 1:
-        opens &= not operand_before and before not in "./\\=^" and after not in ",;:/)]}=?+"
+        # After a Han character too: 长*宽*高 is commoner than italics, which Han fonts lack.
+        opens &= not (before.isalnum() or before in ")]}）./\\=^" or after in ",;:/)]}=?+")
         opens &= after != "." or source.startswith("..", end)
         return opens, closes and not _in_word(after) and before not in "([{/\\"
+    operand_before = _in_word(before) or before in ")]}"
     if before == "/" == after or (operand_before and after in "0123456789"):
         return False, False
     if operand_before and after.isascii():

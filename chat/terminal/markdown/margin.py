@@ -45,7 +45,10 @@ def margin_of(boxes: tuple[Box, ...], kept: int) -> Margin:
             if box.marker[0].isdigit():
                 marker = styled(box.marker, CYAN) + styled(" ") + _TASKS.get(box.task, NOTHING)
             else:
-                bullet = styled(_BULLETS[bullets % len(_BULLETS)], CYAN) + styled(" ")
+                # At the left edge, a plus is as likely to belong to a sum or a diff.
+                is_plus = box.marker == "+" and depth == 0
+                sign = "+" if is_plus else _BULLETS[bullets % len(_BULLETS)]
+                bullet = styled(sign, CYAN) + styled(" ")
                 marker, bullets = _TASKS.get(box.task, bullet), bullets + 1
             below = styled(" " * len(marker))
         first += below if depth < kept else marker

@@ -167,9 +167,11 @@ def _argument(tokens: list[str], depth: int) -> str:
     if tokens[-1].isspace():
         tokens.pop()
     # TeX takes only one character of 2^10 or v_max, which is not what their writer meant.
-    if re.match("[0-9]{2}|[a-z]{3}", "".join(tokens[:-4:-1])):
+    if re.match("[0-9]{2}|[A-Za-z][A-Za-z0-9]{2}", "".join(tokens[:-4:-1])):
         raise _NotSimple
-    if tokens[-1] in ("(", "-", "+") or not (text := _term(tokens, depth + 1).strip()):
+    if tokens[-1] in ("(", ")", "-", "+", "^", "_") or not (
+        text := _term(tokens, depth + 1).strip()
+    ):
         raise _NotSimple
     return text
 

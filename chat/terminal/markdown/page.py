@@ -19,7 +19,7 @@ _LONGEST_ROW = 8000  # of a table; a longer line is a paragraph
 _LONGEST_OPENING = 400  # of any other line that has to be seen whole
 
 _HEADINGS = {1: BOLD | CYAN | UNDERLINE, 2: BOLD | CYAN, 3: BOLD}
-_NEEDS_ITS_END = re.compile(r"[-+*>\s0-9.)_=#\[\]]*+(?:$|```|~~~|\$\$|\\\[)|.*\|")
+_NEEDS_ITS_END = re.compile(r"(?:[-+*>\s0-9.)_=#]|\[.\])*+(?:$|```|~~~|\$\$|\\\[)|.*\|")
 _STARTS_ROW = re.compile(r"[-+*>\s0-9.)]*\|")
 _HALF_A_MARKER = re.compile(r"[\s>]*(?:[-+*_=]{1,3}|#{1,6} ?|[`~]{1,2})?")
 _HALF_A_FENCE = re.compile(r"[\s>]*[`~]{1,2}")

@@ -21,9 +21,9 @@ _COMFORTABLE = 12  # what other columns must be left with before a longer word i
 _NARROWEST = 6  # below this, rows are shown as lists of fields
 
 _DIVIDER_CELL = re.compile(r":?-+:?")
-_BAR = re.compile(r"\\.|(\|)")
+_BAR = re.compile(r"\\.|\|")
 _BAR_OUTSIDE_SPANS = re.compile(
-    r"\\.|(?P<ticks>`++).{1,300}?(?<!`)(?P=ticks)(?!`)|\$[^\s$][^$]{0,80}(?<!\s)\$(?!\w)|(\|)"
+    r"\\.|(?P<ticks>`++).{1,300}?(?<!`)(?P=ticks)(?!`)|\$[^\s$][^$]{0,80}(?<!\s)\$(?!\w)|\|"
 )
 
 
