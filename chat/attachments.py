@@ -25,7 +25,7 @@ _QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’", "「": "」"}
 _UNQUOTED = re.compile(r"\S+" if _WINDOWS else r"(?:\\ |\S)+")
 # Where a name can end with no space after it: at punctuation that does not go on into a longer
 # name, or where Chinese follows anything but Chinese.
-_ENDING = re.compile(r"[^\w./\\-]|[.-](?![\w.-]*\w)|(?<=[!-,0-^`-~/])[^\x00-\u052f]|\.\.\.")
+_ENDING = re.compile(r"[^\w./\\-]|\.(?![A-Za-z0-9_/\\])|-(?!\w)|(?<=[A-Za-z0-9])[^\x00-\u052f]")
 _DROP_START = re.compile(r"""(?:& )?['"]?(?:/|\\\\|[A-Za-z]:[\\/]|file:/)""")
 
 _IMAGE = re.compile(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff|RIFF.{4}WEBP", re.DOTALL)

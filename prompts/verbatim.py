@@ -76,8 +76,12 @@ _SIGN_OF_CODE = re.compile(
 # Chinese has no spaces to show where a file's name starts, so the whole run is taken as the name.
 _RUN = re.compile(f"[^\\s，。；：！？、（）{HIDDEN}]+")
 _SIGN_OF_NAME = re.compile(
-    r"[/\\@_=$#&*+^~|<>\[\]{}]|(?<!\.)\.(?:[A-Za-z]|7z)|\w[-:.][A-Za-z]|[A-Za-z][-:.]\d|\w\(|^[-%:]+\w",
-    re.ASCII,
+    r"""
+      [/\\@_=$\#&*+^~|<>\[\]{}] | ::
+    | (?<!\.)\.(?:[A-Za-z]|7z)  # an extension or an attribute, but not an ellipsis
+    | \w[-:][A-Za-z] | [A-Za-z][-:.]\d | \w\( | ^[-%:]+\w
+    """,
+    re.ASCII | re.VERBOSE,
 )
 
 
