@@ -1,0 +1,229 @@
+"""`ollark doctor`: checks all that a chat depends on, and gives the fix for each failure."""
+
+import asyncio
+import os
+import shutil
+import sys
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, closing
+from dataclasses import replace
+from pathlib import Path
+
+from chat import clipboard
+from chat.backends.base import Backend, ModelInfo, Request, Unreachable
+from chat.backends.connect import connect, secrets
+from chat.backends.ollama import Ollama
+from chat.feishu.check import check as check_feishu
+from chat.firstrun import programs
+from chat.firstrun.dialogue import ConsoleDialogue
+from chat.firstrun.hub import Source
+from chat.firstrun.server import ensure_server, join_server
+from chat.folders import Folders
+from chat.settings import Settings
+from chat.terminal.cells import width, wrap
+from chat.terminal.theme import BAD, GOOD, QUIET, Theme
+from chat.visible import one_line
+from chat.words import Problem, say, tell
+from sessions.errors import StoreError
+from sessions.store import Store
+from tools.results import Phrase
+from tools.toolbox import Toolbox
+
+SMALLEST_WINDOW = 2048  # below it, the system prompt and tools leave little room to talk
+MODELS_SHOWN = 8
+TOPIC_WIDTH = 11
+
+Finding = tuple[bool | None, str]  # None: not checked
+MARKS = {True: ("✓", GOOD), False: ("✗", BAD), None: ("-", QUIET)}
+
+
+def run(folders: Folders, load_settings: Callable[[], Settings]) -> int:
+    return asyncio.run(Doctor(folders).examine(load_settings))
+
+
+class Doctor:
+    """It downloads nothing and sends no message. Each finding is printed as it is made."""
+
+    def __init__(self, folders: Folders) -> None:
+        self._folders = folders
+        self._settings = Settings()
+        self._failures = 0
+        self._cleanup = AsyncExitStack()
+        self._last_model: Callable[[str], str | None] = lambda host: None
+        self._backend: Backend | None = None
+        self._installed: list[str] = []
+        self._model: ModelInfo | None = None
+
+    async def examine(self, load_settings: Callable[[], Settings]) -> int:
+        async with self._cleanup:
+            settings = await self._check("doctor.settings", self._read_settings(load_settings))
+            await self._check("doctor.store", self._store())
+            server = await self._check("doctor.server", self._server(), needs=settings)
+            model = await self._check("doctor.model", self._find_model(), needs=server)
+            await self._check("doctor.window", self._window(), needs=model)
+            await self._check("doctor.clipboard", self._clipboard())
+            await self._check("doctor.tools", self._tools())
+            await self._check("doctor.feishu", self._feishu(), needs=settings)
+        count = self._failures
+        print("\n" + (say("doctor.problems", count=count) if count else say("doctor.all_well")))
+        return int(count > 0)
+
+    async def _check(
+        self, topic: str, findings: AsyncIterator[Finding], needs: bool = True
+    ) -> bool:
+        before = self._failures
+        if not needs:
+            self._print(topic, None, say("doctor.skipped"))
+            return False
+        try:
+            async for ok, text in findings:
+                self._print(topic, ok, text)
+        except (Problem, StoreError) as problem:
+            self._print(topic, False, tell(problem))
+        return self._failures == before
+
+    def _print(self, topic: str, ok: bool | None, text: str) -> None:
+        self._failures += ok is False
+        terminal = sys.stdout.isatty()
+        theme = Theme(not os.getenv("NO_COLOR"), terminal and os.getenv("TERM") != "dumb")
+        name, indent = say(topic), TOPIC_WIDTH + 2
+        room = max(shutil.get_terminal_size().columns - indent - 1, 20)
+        lines = wrap(one_line(text), room) if terminal else [one_line(text)]
+        head = f"{theme.paint(*MARKS[ok])} {name}{' ' * (TOPIC_WIDTH - width(name))}"
+        print(head + f"\n{' ' * indent}".join(lines), flush=True)
+
+    async def _read_settings(self, load: Callable[[], Settings]) -> AsyncIterator[Finding]:
+        self._settings, file = load(), self._folders.settings_file
+        yield True, str(file) if file.exists() else say("doctor.defaults", file=file)
+
+    async def _store(self) -> AsyncIterator[Finding]:
+        file = self._folders.store_file
+        nearest = next(path for path in (file, *file.parents) if os.path.lexists(path))
+        if nearest == file:
+            store = self._cleanup.enter_context(closing(Store(file)))
+            store.recent(1)
+            self._last_model = store.last_model
+        if os.access(nearest, os.W_OK) and (nearest == file or nearest.is_dir()):
+            yield True, str(file)
+        else:
+            yield False, say("doctor.read_only", path=nearest)
+
+    async def _server(self) -> AsyncIterator[Finding]:
+        try:
+            backend = await self._connect(self._settings)
+        except Unreachable:
+            if self._settings.host:
+                raise
+            backend = await self._connect(replace(self._settings, host=await self._own_server()))
+        if isinstance(backend, Ollama):
+            yield True, say("doctor.ollama", version=await backend.version(), url=backend.url)
+        else:
+            yield True, say("doctor.compatible", url=backend.url)
+
+    async def _connect(self, settings: Settings) -> Backend:
+        self._backend = connect(settings)
+        self._cleanup.push_async_callback(self._backend.close)
+        self._installed = await self._backend.models()
+        return self._backend
+
+    async def _own_server(self) -> str:
+        """The one that a chat would use without asking."""
+        if not (server := await join_server(self._folders)):
+            if programs.installed_ollama():
+                raise Problem("firstrun.start_it")
+            if not programs.private_ollama(self._folders):
+                raise Problem("doctor.no_ollama")
+            server = await ensure_server(self._folders, _Silent(allow_downloads=False))
+        self._cleanup.callback(server.close)
+        return server.url
+
+    async def _find_model(self) -> AsyncIterator[Finding]:
+        assert self._backend
+        installed, name = self._installed, self._settings.model
+        if name and name.lower().startswith("hf:"):
+            name = Source.parse(name).model
+        if not name and not installed:
+            key = "doctor.no_model" if self._backend.manages_models else "firstrun.none_served"
+            raise Problem(key, url=self._backend.url)
+        if not name:
+            last = self._last_model(connect(self._settings).url)
+            name = next((one for one in installed if one in (last, f"{last}:latest")), installed[0])
+        listing = ", ".join(installed[:MODELS_SHOWN]) + "…" * (len(installed) > MODELS_SHOWN)
+        others = say("doctor.installed", models=listing) if installed else ""
+        try:
+            info = self._model = await self._backend.describe(name)
+        except Problem as problem:
+            yield False, f"{problem} {others}"
+            return
+        traits = {
+            "doctor.calls_tools": info.tools,
+            "doctor.no_tools": not info.tools,
+            "doctor.sees": info.vision and self._backend.manages_models,
+            "doctor.thinks": info.thinking and self._backend.manages_models,
+            "doctor.cloud": info.cloud,
+        }
+        described = [name, *(say(trait) for trait, holds in traits.items() if holds)]
+        yield True, " · ".join(described + [others] * (len(installed) > 1))
+
+    async def _window(self) -> AsyncIterator[Finding]:
+        assert self._backend and self._model
+        settings, longest = self._settings, self._model.max_window
+        options = settings.options | ({"num_ctx": settings.num_ctx} if settings.num_ctx else {})
+        request = Request(self._model.name, options=options, keep_alive=settings.keep_alive)
+        window = await self._backend.window(request)
+        adjustable = self._backend.manages_models
+        if not window:
+            yield False, say("doctor.window_unknown")
+        elif window < SMALLEST_WINDOW:
+            can_grow = adjustable and window != longest
+            key = "doctor.window_small" if can_grow else "doctor.window_small_fixed"
+            yield False, say(key, tokens=window)
+        elif adjustable and longest and window < longest:
+            yield True, say("doctor.window_of", tokens=window, longest=longest)
+        else:
+            yield True, say("doctor.window_is", tokens=window)
+
+    async def _clipboard(self) -> AsyncIterator[Finding]:
+        if self._settings.copy:
+            ok, notice = clipboard.diagnose()
+            yield ok, tell(notice)
+        else:
+            yield None, say("doctor.switched_off")
+
+    async def _tools(self) -> AsyncIterator[Finding]:
+        folders, feishu = self._folders, self._settings.feishu
+        warnings: list[Phrase] = []
+        toolbox = Toolbox(
+            Path.cwd(),
+            own_folders=[folders.config, folders.data],
+            user_tools=folders.tools,
+            mcp_file=folders.mcp_file,
+            log_folder=folders.logs,
+            secrets=secrets(self._settings)
+            | set(filter(None, (feishu.app_secret, feishu.webhook_url, feishu.webhook_secret))),
+            on_warning=warnings.append,
+            on_task_end=lambda summary, ok: None,
+        )
+        self._cleanup.push_async_callback(toolbox.close)
+        await toolbox.settled()
+        servers = toolbox.servers()
+        faults = [*warnings, *(problem for _, _, problem in servers if problem)]
+        for name, count, problem in servers:
+            if not problem:
+                yield True, say("doctor.mcp_server", name=name, count=count)
+        for text in dict.fromkeys(map(tell, faults)):
+            yield False, text
+        if not servers and not faults:
+            yield True, say("doctor.no_mcp", file=folders.mcp_file)
+
+    async def _feishu(self) -> AsyncIterator[Finding]:
+        for ok, notice in await check_feishu(self._settings.feishu):
+            yield ok, tell(notice)
+
+
+class _Silent(ConsoleDialogue):
+    def tell(self, text: str) -> None:
+        pass
+
+    def progress(self, label: str, done: int, total: int) -> None:
+        pass
