@@ -1,0 +1,100 @@
+"""The flags and subcommands."""
+
+import argparse
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+from chat import __version__
+from chat.language import read_language
+from chat.options import read_option, read_think
+from chat.words import Problem, say
+
+SUBCOMMANDS = {
+    "sessions": "cli.about_sessions",
+    "feishu": "cli.about_feishu",
+    "doctor": "cli.about_doctor",
+}
+
+
+def shared_flags() -> argparse.ArgumentParser:
+    """Those that may stand anywhere, before or after a subcommand."""
+    parser = argparse.ArgumentParser("ollark", add_help=False, allow_abbrev=False)
+    parser.add_argument("-m", "--model", metavar="NAME", help=say("cli.flag_model"))
+    parser.add_argument("--host", metavar="URL", help=say("cli.flag_host"))
+    parser.add_argument("--lang", type=_checked(read_language), help=say("cli.flag_lang"))
+    return parser
+
+
+def chat_parser() -> argparse.ArgumentParser:
+    parser = _chat_flags()
+    parser.add_argument("question", nargs="*", help=say("cli.flag_question"))
+    return parser
+
+
+def subcommand_parser(*names: str) -> argparse.ArgumentParser:
+    """Only the subcommands in `names` are imported for their arguments."""
+    parser = _chat_flags()
+    subparsers = parser.add_subparsers(dest="subcommand", prog="ollark")
+    for name, about in SUBCOMMANDS.items():
+        subparser = subparsers.add_parser(name, help=say(about), description=say(about))
+        if name in names and name != "doctor":
+            import_module(f"chat.cli.{name}").add_arguments(subparser)
+    return parser
+
+
+def _chat_flags() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "ollark",
+        usage=say("cli.usage"),
+        description=say("cli.description"),
+        epilog=say("cli.examples"),
+        parents=[shared_flags()],
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+        add_help=False,
+    )
+
+    def switch(*names: str, about: str, group: Any = parser, **more: Any) -> None:
+        group.add_argument(*names, action="store_true", help=say(about), **more)
+
+    def value(*names: str, shown: str, about: str, group: Any = parser, **more: Any) -> None:
+        group.add_argument(*names, metavar=shown, help=say(about), **more)
+
+    session = parser.add_mutually_exclusive_group()
+    value("-s", "--session", shown="ID", about="cli.flag_session", group=session)
+    value("-r", "--resume", shown="ID", about="cli.flag_resume", group=session)
+    switch("-c", "--continue", dest="latest", about="cli.flag_continue", group=session)
+    switch("--no-save", about="cli.flag_no_save")
+    prompt = parser.add_mutually_exclusive_group()
+    value("--system", shown="TEXT", about="cli.flag_system", group=prompt)
+    value("--persona", shown="NAME", about="cli.flag_persona", group=prompt)
+    value("--think", shown="LEVEL", about="cli.flag_think", type=_checked(read_think))
+    window = _checked(lambda text: read_option("num_ctx", text))
+    value("--num-ctx", shown="N", about="cli.flag_num_ctx", type=window)
+    value("--format", shown="json|FILE", about="cli.flag_format")
+    switch("--no-tools", about="cli.flag_no_tools")
+    switch("--no-copy", about="cli.flag_no_copy")
+    switch("--yes", about="cli.flag_yes")
+    switch("--download", about="cli.flag_download")
+    switch("--feishu", about="cli.flag_feishu")
+    switch("--json", about="cli.flag_json")
+    switch("--plain", about="cli.flag_plain")
+    shells = ("bash", "zsh", "fish")
+    value("--completion", shown="SHELL", about="cli.flag_completion", choices=shells)
+    version = f"ollark {__version__}"
+    parser.add_argument(
+        "--version", action="version", version=version, help=say("cli.flag_version")
+    )
+    parser.add_argument("-h", "--help", action="help", help=say("cli.flag_help"))
+    return parser
+
+
+def _checked(read: Callable[[str], Any]) -> Callable[[str], Any]:
+    def convert(text: str) -> Any:
+        try:
+            return read(text)
+        except Problem as problem:
+            raise argparse.ArgumentTypeError(str(problem)) from None
+
+    return convert

@@ -1,0 +1,169 @@
+"""One running Ollark: the services, the open conversation, and whoever listens to its events."""
+
+import asyncio
+import sys
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from chat.approvals import Approvals
+from chat.backends.base import Json
+from chat.backends.connect import secrets
+from chat.context.meter import Meter
+from chat.conversation import Conversation, Services
+from chat.events import Emit, Event, Notice, TaskEnded
+from chat.folders import Folders
+from chat.server import Server
+from chat.settings import Settings
+from chat.words import Problem
+from sessions.messages import Message
+from sessions.session import Session
+from sessions.store import Store
+from tools.toolbox import Toolbox
+
+if TYPE_CHECKING:
+    from chat.feishu.mirror import Mirror
+    from chat.turn.draft import Draft
+    from chat.turn.loop import Turn
+    from prompts.sanitizer import Sanitizer
+
+SOON_NEEDED = ("chat.backends.link", "chat.turn.loop", "chat.commands.table", "chat.clipboard")
+
+
+@dataclass(frozen=True, slots=True)
+class Mode:
+    """The flags that hold for this run alone."""
+
+    one_shot: bool = False
+    named: bool = False  # a session was named on the command line
+    save: bool = True
+    approve_all: bool = False
+    allow_downloads: bool = False
+    format: str | Json | None = None
+
+
+class Client:
+    conversation: Conversation
+    meter: Meter
+
+    def __init__(self, settings: Settings, folders: Folders, mode: Mode) -> None:
+        self.settings, self.folders, self.mode = settings, folders, mode
+        self.folder = Path.cwd()
+        self.approvals = Approvals()
+        self.listeners: list[Emit] = []
+        self.mirror: Mirror | None = None
+        self.server = Server(settings, folders)
+        self.store = Store(folders.store_file if mode.save else None)
+        feishu = settings.feishu
+        self.toolbox = Toolbox(
+            self.folder,
+            own_folders=[folders.config, folders.data],
+            user_tools=folders.tools,
+            mcp_file=folders.mcp_file,
+            log_folder=folders.logs if mode.save else None,
+            secrets=secrets(settings)
+            | set(filter(None, (feishu.app_secret, feishu.webhook_url, feishu.webhook_secret))),
+            on_warning=lambda phrase: self.emit(Notice(phrase.key, phrase.values, "warning")),
+            on_task_end=lambda phrase, ok: self.emit(TaskEnded(phrase, ok)),
+        )
+        self._services = Services(
+            settings, self.store, self.server, self.toolbox, self.emit, mode.format
+        )
+
+    @property
+    def copies(self) -> bool:
+        return self.settings.copy and sys.stdout.isatty()
+
+    async def load_libraries(self) -> None:
+        """In a thread, so that the prompt takes keys meanwhile and the first reply has no hitch."""
+        await asyncio.to_thread(lambda: [import_module(name) for name in SOON_NEEDED])
+
+    def emit(self, event: Event) -> None:
+        for listener in self.listeners:
+            listener(event)
+
+    def open(self, session: Session) -> None:
+        """Makes `session` the open one, and lets go of the one before."""
+        if hasattr(self, "conversation"):
+            self.conversation.session.close()
+        self.conversation = Conversation(session, self._services)
+        self.meter = Meter(self.conversation)
+        if not session.messages and not session.system:
+            self.use_system(self.settings.system, self.settings.persona)
+
+    def use_system(self, text: str | None, persona: str | None) -> None:
+        if persona or text is not None:
+            self.conversation.set_system(self.read_persona(persona) if persona else text)
+
+    def stored_session(self, id_or_prefix: str | None) -> Session:
+        """That session, or with None the latest. Under `--no-save` it is read and never written."""
+        store = self.store if self.mode.save else Store(self.folders.store_file)
+        found = id_or_prefix or store.latest()
+        if found is None:
+            raise Problem("cli.nothing_to_continue")
+        return store.open(found) if self.mode.save else store.detached(found)
+
+    def read_persona(self, name: str) -> str:
+        from chat.options import nearest
+        from prompts import personas
+        from tools.text_files import read_text
+
+        if path := personas.find(name, self.folders.personas):
+            return read_text(path).strip()
+        guess = nearest(name, personas.names(self.folders.personas))
+        raise Problem("cli.unknown_persona", name=name, nearest=guess, folder=self.folders.personas)
+
+    def message_from(self, draft: "Draft") -> Message:
+        from chat.turn.draft import to_message
+
+        return to_message(draft, self.folder, self._sanitizer)
+
+    def new_turn(self) -> "Turn":
+        from chat.turn.loop import Turn
+
+        approvals = None if self.mode.approve_all else self.approvals
+        return Turn(self.conversation, self.meter, approvals, may_raise_window=self.mode.one_shot)
+
+    def remember_model(self) -> None:
+        if self.conversation.info:
+            with self.conversation.saving():
+                self.store.set_last_model(self.server.name, self.conversation.model)
+
+    def start_mirror(self) -> None:
+        from chat.feishu.mirror import Mirror
+
+        if self.mirror is None:
+            self.mirror = Mirror(
+                self.settings.feishu,
+                folder=self.folder,
+                store_file=self.folders.store_file,
+                approvals=self.approvals,
+                language=self.settings.lang or "zh-Hans",
+                notify=self.emit,
+            )
+            self.listeners.append(self.mirror.handle)
+
+    async def stop_mirror(self) -> None:
+        if mirror := self.mirror:
+            self.mirror = None
+            self.listeners.remove(mirror.handle)
+            await mirror.close()
+
+    async def close(self) -> None:
+        # Last in, first out; each step runs even if the one before it is interrupted.
+        async with AsyncExitStack() as steps:
+            steps.callback(self.store.close)
+            steps.push_async_callback(self.stop_mirror)
+            steps.push_async_callback(self.server.close)
+            steps.push_async_callback(self.toolbox.close)
+            steps.callback(self.conversation.session.close)
+
+    @cached_property
+    def _sanitizer(self) -> "Sanitizer | None":
+        from prompts.sanitizer import Sanitizer
+
+        typos = self.settings.typos
+        return Sanitizer(typos.fixes, typos.keep) if typos.enabled else None

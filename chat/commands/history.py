@@ -1,0 +1,119 @@
+"""Commands on sessions and their turns. They move a pointer and destroy nothing."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+from chat.client import Client
+from chat.context.compaction import split_turns
+from chat.controller import Controller
+from chat.screen import Choice
+from chat.turn.draft import Draft
+from chat.turn.history import recall
+from chat.words import Problem, say
+from sessions.messages import Message
+from sessions.store import SessionInfo
+
+SESSIONS_OFFERED = 50
+
+
+async def new(chat: Controller, name: str) -> None:
+    await chat.switch_to(chat.client.store.new(str(chat.client.folder), name=name or None))
+
+
+async def choices(client: Client) -> Sequence[Choice]:
+    return [Choice(info.id, info.id, info.title) for info in client.store.recent(SESSIONS_OFFERED)]
+
+
+async def switch(chat: Controller, wanted: str) -> None:
+    store = chat.client.store
+
+    def choice(info: SessionInfo, found: str = "") -> Choice:
+        day = f"{datetime.fromtimestamp(info.updated):%Y-%m-%d}"
+        return Choice(info.id, f"{info.id}  {info.title[:30]}", found or f"{day} · {info.model}")
+
+    def find(text: str) -> list[Choice]:
+        recent = store.recent(SESSIONS_OFFERED)
+        named = [
+            choice(info) for info in recent if text.lower() in f"{info.id} {info.title}".lower()
+        ]
+        hits = store.search(text, SESSIONS_OFFERED) if text else []
+        found = [choice(hit.session, hit.before[-8:] + hit.match + hit.after) for hit in hits]
+        return list({each.value: each for each in (*named, *found)}.values())
+
+    chosen = wanted or await chat.screen.pick(say("commands.pick_session"), find)
+    if chosen and chosen != chat.client.conversation.session.id:
+        await chat.switch_to(store.open(chosen))
+
+
+async def retry(chat: Controller, argument: str) -> None:
+    if argument.lower() not in ("", "raw"):
+        raise Problem("settings.one_of", value=argument, choices="raw")
+    asked = _take_back_last_turn(chat)
+    again = replace(asked, details=dict(asked.details), id=None)
+    if argument:
+        again = Message("user", asked.typed or asked.content, attachments=asked.attachments)
+    await chat.send(again)
+
+
+async def edit(chat: Controller, argument: str) -> None:
+    asked = _take_back_last_turn(chat)
+    chat.screen.give_back(Draft.from_stored(asked.typed or asked.content))
+
+
+async def undo(chat: Controller, argument: str) -> None:
+    asked = _take_back_last_turn(chat)
+    chat.screen.tell(say("commands.undone", text=" ".join(asked.content[:60].split())))
+
+
+async def fork(chat: Controller, name: str) -> None:
+    session = chat.client.conversation.session
+    await chat.switch_to(session.fork(name or None), quietly=True)
+    chat.screen.tell(say("commands.forked", id=chat.client.conversation.session.id, old=session.id))
+
+
+async def rename(chat: Controller, title: str) -> None:
+    session = chat.client.conversation.session
+    session.rename(title)
+    chat.screen.tell(say("commands.renamed", title=session.title))
+
+
+async def export(chat: Controller, name: str) -> None:
+    from chat.export import as_json, as_markdown
+
+    session = chat.client.conversation.session
+    default = re.sub(r"[^\w.-]", "-", f"ollark-{session.id}.md")
+    path = Path(name.strip("\"'") or default).expanduser().absolute()
+    text = (as_json if path.suffix.lower() == ".json" else as_markdown)(session.transcript())
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise Problem("commands.export_failed", path=path, cause=error.strerror) from None
+    chat.screen.tell(say("commands.exported", path=path))
+
+
+async def copy(chat: Controller, number: str) -> None:
+    from chat.terminal.markdown.code_blocks import code_blocks
+
+    turns = split_turns(chat.client.conversation.session.last_turns(2))
+    text = next(filter(None, (recall(turn)[1].answer for turn in reversed(turns))), "")
+    if not text:
+        raise Problem("commands.no_answer")
+    if number:
+        blocks = {str(place): block for place, block in enumerate(code_blocks(text), 1)}
+        if number not in blocks:
+            raise Problem("commands.no_such_block", number=number, count=len(blocks))
+        text = blocks[number]
+    chat.screen.tell(await chat.copy(text))
+
+
+def _take_back_last_turn(chat: Controller) -> Message:
+    conversation = chat.client.conversation
+    if not (turn := conversation.session.last_turns(1)):
+        raise Problem("commands.no_turn")
+    with conversation.saving():
+        conversation.session.rewind(turn[0])
+    return turn[0]

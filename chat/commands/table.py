@@ -1,0 +1,87 @@
+"""Every slash command. This table also feeds `/help` and completion."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+
+from chat.client import Client
+from chat.commands import history, model, working
+from chat.controller import Controller
+from chat.options import OPTIONS
+from chat.screen import Choice
+from chat.words import Problem, say
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    name: str
+    usage: str
+    about: str  # a catalogue key
+    run: Callable[[Controller, str], Awaitable[None]]
+    choices: Callable[[Client], Awaitable[Sequence[Choice]]] | None = None
+    at_once: bool = False  # it runs during a reply, where others wait their turn
+
+
+def words(*options: str) -> Callable[[Client], Awaitable[Sequence[Choice]]]:
+    async def choices(client: Client) -> Sequence[Choice]:
+        return [Choice(option, option) for option in options]
+
+    return choices
+
+
+async def show_help(chat: Controller, argument: str) -> None:
+    chat.screen.table([(f"/{each.name} {each.usage}", say(each.about)) for each in TABLE])
+    chat.screen.tell(say("commands.keys"))
+
+
+async def leave(chat: Controller, argument: str) -> None:
+    chat.end()
+
+
+TABLE = (
+    Command("help", "", "commands.about_help", show_help, at_once=True),
+    Command("new", "[name]", "commands.about_new", history.new),
+    Command("sessions", "[id]", "commands.about_sessions", history.switch, history.choices),
+    Command("retry", "[raw]", "commands.about_retry", history.retry, words("raw")),
+    Command("edit", "", "commands.about_edit", history.edit),
+    Command("undo", "", "commands.about_undo", history.undo),
+    Command("fork", "[name]", "commands.about_fork", history.fork),
+    Command("rename", "TITLE", "commands.about_rename", history.rename),
+    Command("export", "[file]", "commands.about_export", history.export),
+    Command("copy", "[N]", "commands.about_copy", history.copy, at_once=True),
+    Command("model", "[name]", "commands.about_model", model.switch, model.installed),
+    Command("pull", "NAME", "commands.about_pull", model.pull),
+    Command("system", "[text|default]", "commands.about_system", model.system),
+    Command("persona", "[name]", "commands.about_persona", model.persona, model.personas),
+    Command("think", "[level]", "commands.about_think", model.think, words(*model.THINK_WORDS)),
+    Command("set", "[option value]", "commands.about_set", model.set_option, words(*OPTIONS)),
+    Command("context", "[size]", "commands.about_context", model.context),
+    Command("compact", "", "commands.about_compact", model.compact_now),
+    Command("tools", "[on|off name]", "commands.about_tools", working.tools, words("on", "off")),
+    Command(
+        "tasks", "[stop N]", "commands.about_tasks", working.tasks, words("stop"), at_once=True
+    ),
+    Command("revert", "", "commands.about_revert", working.revert_edits),
+    Command("feishu", "[on|off]", "commands.about_feishu", working.feishu, words("on", "off")),
+    Command("exit", "", "commands.about_exit", leave, at_once=True),
+)
+COMMANDS = {command.name: command for command in TABLE}
+OTHER_NAMES = {"bye": "exit", "quit": "exit", "clear": "new", "resume": "sessions"}
+
+
+async def run_command(chat: Controller, written: str, argument: str) -> bool:
+    """False if this is a message that starts with a path, such as `/tmp is full`."""
+    name = OTHER_NAMES.get(written.lower(), written.lower())
+    if name not in COMMANDS:
+        if Path("/", written[:200]).exists():
+            return False
+        if close := get_close_matches(name, COMMANDS, n=1):
+            raise Problem("commands.mistyped", name=written, nearest=close[0])
+        if argument:
+            return False
+        raise Problem("commands.unknown", name=written)
+    if name != "exit":
+        chat.screen.echo(f"/{written} {argument}")
+    await COMMANDS[name].run(chat, argument)
+    return True

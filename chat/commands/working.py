@@ -1,0 +1,90 @@
+"""Commands on what works alongside the model: tools, background tasks, edits and the mirror."""
+
+from chat.controller import Controller
+from chat.options import nearest, read_switch
+from chat.words import Problem, say, tell
+from tools.results import FileChange
+
+TURNS_SEARCHED = 50
+
+
+async def tools(chat: Controller, argument: str) -> None:
+    client, toolbox = chat.client, chat.client.toolbox
+    await toolbox.start()
+    if words := argument.split():
+        if words[-1].lower() in ("on", "off"):
+            words.insert(0, words.pop())
+        enabled, known = read_switch(words[0]), [entry.name for entry in toolbox.listing()]
+        for name in words[1:] or known:
+            if not toolbox.switch(name, enabled):
+                raise Problem("commands.unknown_tool", name=name, nearest=nearest(name, known))
+    chat.screen.table(
+        [
+            (
+                f"{'✓' if entry.enabled else '·'} {entry.name}",
+                say(
+                    "commands.tool_on" if entry.enabled else "commands.tool_off",
+                    count=client.meter.tools([entry.definition]),
+                    source=entry.source,
+                ),
+            )
+            for entry in toolbox.listing()
+        ]
+    )
+    if not client.conversation.tools:
+        chat.screen.tell(say("commands.no_tools_offered"), "warning")
+
+
+async def tasks(chat: Controller, argument: str) -> None:
+    toolbox = chat.client.toolbox
+    if argument:
+        number = argument.lower().removeprefix("stop").strip()
+        if not (number.isdecimal() and await toolbox.stop_task(int(number))):
+            raise Problem("commands.unknown_task", number=number)
+    rows = [
+        (
+            f"{task.id}  {task.command[:40]}",
+            say(
+                "commands.task_running" if task.running else "commands.task_ended",
+                seconds=round(task.seconds),
+                status=task.exit_status,
+                line=task.last_line,
+            ).rstrip(" ·"),
+        )
+        for task in toolbox.tasks()
+    ]
+    if rows:
+        chat.screen.table(rows)
+    else:
+        chat.screen.tell(say("commands.no_tasks"))
+
+
+async def revert_edits(chat: Controller, argument: str) -> None:
+    """Takes back the edits of the latest turn that has any left to take back."""
+    from chat.context.compaction import split_turns
+    from tools.revert import revert
+
+    conversation = chat.client.conversation
+    for turn in reversed(split_turns(conversation.session.last_turns(TURNS_SEARCHED))):
+        if edits := [each for each in turn if each.backup and not each.details.get("reverted")]:
+            break
+    else:
+        raise Problem("commands.no_edits")
+    backups = filter(None, (message.backup for message in edits))
+    outcomes = revert([FileChange(each.path, each.before, each.after_digest) for each in backups])
+    for sentence, ok in outcomes:
+        chat.screen.tell(tell(sentence), "info" if ok else "warning")
+    if any(ok for _, ok in outcomes):
+        for message in edits:
+            message.details["reverted"] = True
+            conversation.update(message)
+
+
+async def feishu(chat: Controller, argument: str) -> None:
+    client = chat.client
+    if read_switch(argument) if argument else not client.mirror:
+        client.start_mirror()
+        chat.screen.tell(say("commands.mirror_on"))
+    else:
+        await client.stop_mirror()
+        chat.screen.tell(say("commands.mirror_off"))

@@ -1,0 +1,147 @@
+"""Replacing the oldest whole turns by a summary. The stored transcript stays whole."""
+
+from contextlib import aclosing
+from dataclasses import replace
+
+from chat.context.meter import Meter
+from chat.conversation import Conversation
+from chat.events import AnswerDelta, AnswerWasReasoning, Notice
+from chat.reply_parser import ReplyParser
+from chat.words import Problem
+from sessions.messages import Message, ToolCall
+
+INSTRUCTION = (
+    "Summarise our conversation so far as short notes, in the language that I used. Keep every "
+    "fact that I told you, and all names, numbers, paths, decisions and open tasks. "
+    "Write only the notes."
+)
+MOST_SUMMARY_TOKENS = 1000
+MOST_REQUESTS = 3  # a history of many windows would otherwise take minutes on a CPU
+
+Turn = list[Message]
+
+
+def split_turns(messages: list[Message]) -> list[Turn]:
+    turns: list[Turn] = []
+    for message in messages:
+        if message.role == "user" or not turns:
+            turns.append([])
+        turns[-1].append(message)
+    return turns
+
+
+def oldest_turns(
+    conversation: Conversation, meter: Meter, keep_tokens: int, keep: int
+) -> list[Turn]:
+    """All turns but the newest `keep`, and but as many more as fit in `keep_tokens`."""
+    turns = split_turns(conversation.session.messages)
+    while turns:
+        keep_tokens -= meter.count(turns[-1])
+        if keep_tokens < 0 and keep <= 0:
+            break
+        turns.pop()
+        keep -= 1
+    return turns
+
+
+async def compact(conversation: Conversation, meter: Meter, turns: list[Turn]) -> None:
+    """Summarises `turns`, the oldest of the history. If that fails, nothing changes."""
+    batches = _batches(meter, turns)
+    summary = conversation.session.summary or ""
+    for batch in batches:
+        messages = [message for turn in batch for message in turn]
+        # With tools, the request shares its start with the last one, so the server has it cached.
+        notes = await _summarise(conversation, meter, summary, messages, with_tools=True)
+        if not notes and conversation.tools:
+            notes = await _summarise(conversation, meter, summary, messages, with_tools=False)
+        if not notes:
+            raise Problem("context.empty_summary")
+        summary = notes
+    _cut(conversation, turns, summary)
+    summarised = sum(map(len, batches))
+    conversation.services.emit(Notice("context.summarised", {"count": summarised}))
+    if left_out := len(turns) - summarised:
+        conversation.services.emit(Notice("context.too_old", {"count": left_out}, "warning"))
+
+
+def leave_out(conversation: Conversation, turns: list[Turn], cause: Problem) -> None:
+    _cut(conversation, turns, conversation.session.summary or "")
+    values = {"count": len(turns), "cause": str(cause)}
+    conversation.services.emit(Notice("context.left_out", values, "warning"))
+
+
+def _cut(conversation: Conversation, turns: list[Turn], summary: str) -> None:
+    session, dropped = conversation.session, sum(map(len, turns))
+    with conversation.saving():
+        session.compact(summary, next(iter(session.messages[dropped : dropped + 1]), None))
+
+
+def _summary_room(meter: Meter) -> int:
+    return min((meter.window or 8192) // 8, MOST_SUMMARY_TOKENS)
+
+
+def _batches(meter: Meter, turns: list[Turn]) -> list[list[Turn]]:
+    """The newest turns, in runs that each fit one request, oldest run first."""
+    window = meter.window or 8192
+    room = max(window - meter.fixed() - 2 * _summary_room(meter) - 100, window // 8)
+    batches: list[list[Turn]] = []
+    left = 0
+    for turn in reversed(turns):
+        size = meter.count(turn)
+        if size > room:
+            turn, size = _shortened(turn, room / size), room
+        if size > left:
+            if len(batches) == MOST_REQUESTS:
+                break
+            batches.insert(0, [])
+            left = room
+        batches[0].insert(0, turn)
+        left -= size
+    return batches
+
+
+def _shortened(turn: Turn, share: float) -> Turn:
+    """The question and answer of a turn too large for one request, without their middles."""
+    shortened = []
+    for message in turn:
+        if message.role != "tool" and not message.calls:
+            text = message.prompt
+            half = int(len(text) * share * 0.4)
+            shortened.append(Message(message.role, f"{text[:half]} […] {text[len(text) - half :]}"))
+    return shortened
+
+
+async def _summarise(
+    conversation: Conversation,
+    meter: Meter,
+    earlier: str,
+    turns: list[Message],
+    *,
+    with_tools: bool,
+) -> str:
+    history = filter(None, map(conversation.as_sent, turns))
+    request = conversation.request(
+        [*conversation.opening(earlier), *history, Message("user", INSTRUCTION)]
+    )
+    parser = ReplyParser([tool["function"]["name"] for tool in request.tools])
+    request = replace(
+        request,
+        tools=request.tools if with_tools else (),
+        think=False if conversation.info and conversation.info.thinking else None,
+        options={**request.options, "num_predict": _summary_room(meter)},
+        format=None,
+    )
+    pieces = []
+    async with aclosing(conversation.services.server.backend.stream(request)) as stream:
+        async for chunk in stream:
+            pieces += [*parser.feed(chunk.content), *chunk.calls]
+    notes = ""
+    for piece in pieces + parser.finish():
+        match piece:
+            case AnswerDelta(text):
+                notes += text
+            case AnswerWasReasoning():
+                notes = ""
+            case ToolCall():
+                return ""
+    return notes.strip()

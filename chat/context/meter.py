@@ -1,0 +1,118 @@
+"""How much of the model's window a conversation takes."""
+
+import json
+from collections.abc import Iterable, Sequence
+
+from chat.backends.base import Json, Request
+from chat.conversation import Conversation
+from chat.events import Waiting
+from chat.tokens import Estimator
+from sessions.messages import Message
+
+TEMPLATE_TOKENS = 5  # around each message
+IMAGE_TOKENS = 800
+MOST_REPLY_ROOM = 4096
+
+
+class Meter:
+    """The server's last count, plus an estimate of what was added since."""
+
+    def __init__(self, conversation: Conversation) -> None:
+        self._conversation = conversation
+        self._windows: dict[tuple[str, int | None], int | None] = {}
+        self._estimators: dict[str, Estimator] = {}
+        self._counted: tuple[object, int, int] = (None, 0, 0)  # state, messages, tokens
+
+    @property
+    def window(self) -> int | None:
+        return self._windows.get(self._window_key)
+
+    @property
+    def limit(self) -> int | None:
+        """The most that a prompt may take, leaving room for the reply."""
+        return self.window and self.window - min(self.window // 4, MOST_REPLY_ROOM)
+
+    async def learn_window(self, *, quietly: bool = False) -> None:
+        """Loads the model if need be: only then does the server tell the real window."""
+        conversation, key = self._conversation, self._window_key
+        if key not in self._windows:
+            if not quietly:
+                conversation.services.emit(Waiting("loading"))
+            window = await conversation.services.server.backend.window(conversation.request(()))
+            self._windows[key] = window
+
+    def used(self) -> int:
+        session = self._conversation.session
+        state, length, tokens = self._counted
+        if state != self._state(length):
+            length, tokens = 0, self.fixed() + self.estimator.count(session.summary or "")
+        tokens += self.count(session.messages[length:])
+        self._counted = self._mark(tokens)
+        return tokens
+
+    def fixed(self) -> int:
+        """The system prompt and the tool definitions."""
+        return self.count(self._conversation.opening(None)) + self.tools(self._conversation.tools)
+
+    def tools(self, definitions: Sequence[Json]) -> int:
+        return self.estimator.count(_json(definitions)) if definitions else 0
+
+    def count(self, messages: Iterable[Message]) -> int:
+        return sum(
+            TEMPLATE_TOKENS
+            + self.estimator.count(_text(message))
+            + IMAGE_TOKENS * sum(file.kind == "image" for file in message.attachments)
+            for message in filter(None, map(self._conversation.as_sent, messages))
+        )
+
+    def correct(self, request: Request, tokens: int, reply: Message | None = None) -> None:
+        """Takes the server's count for `request`: the history, less a `reply` added since."""
+        added = self.count([reply] if reply else [])
+        has_images = any(
+            file.kind == "image" for message in request.messages for file in message.attachments
+        )
+        # Learning reads the whole prompt, so it is kept for when the estimate was off.
+        if abs(self.used() - added - tokens) > tokens / 20 and not has_images:
+            texts = [*map(_text, request.messages), _json(request.tools) if request.tools else ""]
+            self.estimator.learn(texts, tokens)
+            learnt = {self._conversation.model: self.estimator.state()}
+            self._conversation.session.settings["estimator"] = learnt
+            added = self.count([reply] if reply else [])
+        self._counted = self._mark(tokens + added)
+
+    def forget(self) -> None:
+        """Earlier messages have changed, so the next reading starts afresh."""
+        self._counted = (None, 0, 0)
+
+    @property
+    def estimator(self) -> Estimator:
+        model = self._conversation.model
+        if model not in self._estimators:
+            state = self._conversation.session.settings.get("estimator", {}).get(model)
+            self._estimators[model] = Estimator(state)
+        return self._estimators[model]
+
+    @property
+    def _window_key(self) -> tuple[str, int | None]:
+        return self._conversation.model, self._conversation.options.get("num_ctx")
+
+    def _mark(self, tokens: int) -> tuple[object, int, int]:
+        length = len(self._conversation.session.messages)
+        return self._state(length), length, tokens
+
+    def _state(self, length: int) -> object:
+        """All that a count of the first `length` messages depends on."""
+        conversation, session = self._conversation, self._conversation.session
+        last = session.messages[length - 1 : length] if length else []
+        tools = [tool["function"]["name"] for tool in conversation.tools]
+        sizes = [len(message.content) for message in last]
+        return conversation.model, session.system, session.summary, tools, last, sizes
+
+
+def _text(message: Message) -> str:
+    calls = (call.name + _json(call.arguments) for call in message.calls)
+    return "".join((message.thinking, message.prompt, *calls))
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))

@@ -1,0 +1,219 @@
+"""A chat from start to exit: one message or command at a time, on whichever screen."""
+
+import asyncio
+import re
+import time
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from chat.client import Client
+from chat.context.compaction import split_turns
+from chat.context.fitting import TooLarge
+from chat.context.idle import IdleWork
+from chat.events import Event, Notice, TurnEnded, Waiting
+from chat.faults import as_problem
+from chat.screen import Screen
+from chat.turn.draft import Draft
+from chat.words import say, tell
+from sessions.messages import Message
+from sessions.session import Session
+
+COMMAND = re.compile(r"\s*/([A-Za-z]+)(?:\s+(.*?))?\s*", re.DOTALL)
+TURNS_REDRAWN = 3
+COPY_LABELS = {"copied": "screen.copied", "sent": "screen.copy_sent", "failed": "screen.not_copied"}
+
+
+class Controller:
+    def __init__(self, client: Client, screen: Screen) -> None:
+        self.client, self.screen = client, screen
+        self.window_share: float | None = None
+        self.activity: tuple[str, float] | None = None  # what is awaited, and since when
+        self._is_over = False
+        self.idle = IdleWork(client.conversation, client.meter, self.refresh)
+        self._job: asyncio.Task[Any] | None = None
+        self._side_jobs: set[asyncio.Task[None]] = set()
+        self._told: set[str] = set()
+        client.listeners.append(self._handle)
+
+    @property
+    def is_busy(self) -> bool:
+        return self._job is not None and not self._job.done()
+
+    async def chat(self) -> None:
+        self.introduce()
+        await self._run(self._connect())
+        try:
+            while not self._is_over:
+                self.idle.start()
+                draft = await self.screen.read()
+                self.idle.stop()
+                await self._run(self._take(draft))
+        except EOFError:
+            pass
+        finally:
+            self.idle.stop()
+
+    async def answer_once(self, question: Message) -> TurnEnded | None:
+        self._say_folder()
+        end: TurnEnded | None = await self._run(self.send(question))
+        return end
+
+    def stop(self) -> bool:
+        """Stops the reply or command under way. False if there is none."""
+        if self._job and self.is_busy and not self._job.cancelling():
+            self._job.cancel()
+        return self.is_busy
+
+    def end(self) -> None:
+        self._is_over = True
+        self.stop()
+
+    def accept(self, draft: Draft) -> bool:
+        """Notes what was entered. True if it is a command that need not wait, and has been run."""
+        from chat.commands.table import COMMANDS
+
+        conversation = self.client.conversation
+        with conversation.saving():
+            self.client.store.add_input(conversation.session.id, draft.text)
+        match = COMMAND.fullmatch(draft.text)
+        command = COMMANDS.get(match[1].lower()) if match else None
+        if not (self.is_busy and command and command.at_once):
+            return False
+        job = asyncio.create_task(self._guarded(self._take(draft)))
+        self._side_jobs.add(job)
+        job.add_done_callback(self._side_jobs.discard)
+        return True
+
+    def user_is_typing(self) -> None:
+        if not self.is_busy:
+            self.idle.user_is_typing()
+
+    async def send(self, question: Message, draft: Draft | None = None) -> TurnEnded:
+        client, turn = self.client, self.client.new_turn()
+        end = await turn.run(question)
+        copied = ""
+        try:
+            if client.copies and end.outcome == "complete" and end.answer:
+                copied = await self.copy(end.answer)
+        finally:
+            self.screen.sign_off(copied)
+        if client.mode.one_shot:
+            if client.mode.named:
+                client.remember_model()
+            return end
+        client.remember_model()
+        if end.outcome == "complete" and not client.conversation.session.messages[-1].thinking:
+            self.idle.mark_cached()
+        if (
+            isinstance(turn.problem, TooLarge)
+            and client.conversation.session.messages[-1] is question
+        ):
+            self._take_back(question, draft, turn.problem)
+        elif end.outcome != "complete":
+            self.screen.give_back(None)
+        elif turn.hit_round_limit:
+            self.screen.offer(say("screen.offer_go_on"), say("screen.go_on"))
+        return end
+
+    async def copy(self, text: str) -> str:
+        """Returns what became of it, in a word or two."""
+        copied = await self.screen.copy(text)
+        if copied.hint and copied.hint.key not in self._told:
+            self._told.add(copied.hint.key)
+            self.screen.tell(tell(copied.hint), copied.hint.level)
+        return say(COPY_LABELS[copied.outcome])
+
+    async def switch_to(self, session: Session, *, quietly: bool = False) -> None:
+        """A new session keeps the model in use."""
+        before = self.client.conversation
+        self.client.open(session)
+        conversation = self.client.conversation
+        if not session.settings:
+            conversation.wanted_model, conversation.think = before.wanted_model, before.think
+            conversation.options = dict(before.options)
+        self.idle = IdleWork(conversation, self.client.meter, self.refresh)
+        if not quietly:
+            self.introduce()
+        await conversation.prepare()
+
+    def introduce(self) -> None:
+        session = self.client.conversation.session
+        if not session.messages:
+            key = "screen.welcome" if self.client.mode.save else "screen.welcome_unsaved"
+            self.screen.tell(say(key, id=session.id))
+            return
+        self.screen.tell(say("screen.resumed", id=session.id, title=session.title))
+        self._say_folder()
+        self.screen.recap(split_turns(session.last_turns(TURNS_REDRAWN)))
+
+    @contextmanager
+    def waiting(self, label: str) -> Iterator[None]:
+        """Shows what a slow command is waiting for."""
+        self.activity = label, time.monotonic()
+        self.screen.refresh()
+        try:
+            yield
+        finally:
+            self.activity = None
+
+    def refresh(self) -> None:
+        meter = self.client.meter
+        self.window_share = meter.used() / meter.window if meter.window else None
+        self.screen.refresh()
+
+    async def _connect(self) -> None:
+        await self.client.load_libraries()
+        await self.client.conversation.prepare()
+
+    async def _take(self, draft: Draft) -> None:
+        from chat.commands.table import run_command
+
+        try:
+            if (match := COMMAND.fullmatch(draft.text)) and await run_command(
+                self, match[1], match[2] or ""
+            ):
+                return
+            question = self.client.message_from(draft)
+        except Exception:
+            if not COMMAND.fullmatch(draft.text) or "\n" in draft.text or len(draft.text) > 40:
+                self.screen.give_back(draft)
+            raise
+        await self.send(question, draft)
+
+    async def _run(self, work: Coroutine[Any, Any, Any]) -> Any:
+        """As a task of its own, which `stop` can cancel without ending the chat."""
+        job = self._job = asyncio.create_task(self._guarded(work))
+        try:
+            await asyncio.wait([job])
+        finally:
+            if self.stop():
+                await asyncio.wait([job])
+            work.close()
+        self.refresh()
+        return None if job.cancelled() else job.result()
+
+    async def _guarded(self, work: Coroutine[Any, Any, Any]) -> Any:
+        try:
+            return await work
+        except Exception as error:
+            self.screen.tell(str(as_problem(error)), "error")
+
+    def _take_back(self, question: Message, draft: Draft | None, problem: TooLarge) -> None:
+        conversation = self.client.conversation
+        with conversation.saving():
+            conversation.session.rewind(question)
+        self.screen.give_back(draft or Draft.from_stored(question.typed or question.content))
+        if problem.window:
+            text = say("screen.offer_window", window=problem.window)
+            self.screen.offer(text, f"/context {problem.window}")
+
+    def _say_folder(self) -> None:
+        session = self.client.conversation.session
+        if session.folder != str(self.client.folder):
+            values = {"began": session.folder, "now": self.client.folder}
+            self.client.emit(Notice("screen.other_folder", values, "warning"))
+
+    def _handle(self, event: Event) -> None:
+        if isinstance(event, Waiting) and not self.client.mode.one_shot:
+            self.refresh()

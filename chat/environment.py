@@ -1,0 +1,48 @@
+"""The settings in force: the environment, over the settings file, over the defaults."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+from chat.folders import Folders
+from chat.settings import Settings
+
+FEISHU_KEYS = (
+    "app_id",
+    "app_secret",
+    "chat_id",
+    "approvers",
+    "webhook_url",
+    "webhook_secret",
+    "base_url",
+    "template_path",
+)
+
+
+def load_settings(folders: Folders) -> Settings:
+    settings = Settings()
+    if folders.settings_file.exists():
+        from chat.settings_file import read_settings_file
+
+        settings = read_settings_file(folders.settings_file)
+    feishu: dict[str, Any] = {
+        key: value for key in FEISHU_KEYS if (value := _variable(f"FEISHU_{key.upper()}"))
+    }
+    if "approvers" in feishu:
+        feishu["approvers"] = tuple(feishu["approvers"].replace(",", " ").split())
+    host = _variable("OLLAMA_HOST") or settings.host
+    keys = dict(settings.keys)
+    # Tied to this host now, so that a `--host` flag cannot carry the key elsewhere.
+    if host and (key := _variable("OLLARK_API_KEY")):
+        keys[host] = key
+    return replace(
+        settings,
+        host=host,
+        keys=keys,
+        model=_variable("OLLARK_MODEL") or settings.model,
+        feishu=replace(settings.feishu, **feishu),
+    )
+
+
+def _variable(name: str) -> str:
+    return os.environ.get(name, "").strip()

@@ -1,0 +1,16 @@
+"""Any failure as one line for the user."""
+
+import logging
+
+from chat.words import Problem
+from sessions.errors import StoreError
+from tools.text_files import Unreadable
+
+
+def as_problem(error: BaseException) -> Problem:
+    if isinstance(error, Problem):
+        return error
+    if isinstance(error, StoreError | Unreadable):
+        return Problem(error.key, **error.values)
+    logging.getLogger("ollark").error("Unexpected failure", exc_info=error)
+    return Problem("cli.unexpected", cause=f"{type(error).__name__}: {error}"[:200])

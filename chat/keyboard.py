@@ -1,0 +1,30 @@
+"""The keyboard of the controlling terminal, also when stdin is a pipe."""
+
+import os
+import sys
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from prompt_toolkit.input import Input
+
+
+def can_ask() -> bool:
+    """Whether someone is at this terminal. A background job that reads it would be stopped."""
+    if not sys.stdout.isatty():
+        return False
+    if sys.platform == "win32":
+        return True
+    try:
+        return os.tcgetpgrp(sys.stdout.fileno()) == os.getpgrp()
+    except OSError:  # not our controlling terminal
+        return sys.stdin.isatty()
+
+
+@cache
+def keyboard() -> "Input":
+    from prompt_toolkit.input import create_input
+
+    if sys.stdin.isatty() or sys.platform == "win32":
+        return create_input()
+    return create_input(open(os.ttyname(sys.stdout.fileno()), encoding="utf-8"))  # noqa: PTH123

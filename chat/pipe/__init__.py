@@ -1,0 +1,1 @@
+"""The front ends that draw nothing: plain text and JSON Lines."""

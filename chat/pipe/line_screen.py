@@ -1,0 +1,79 @@
+"""A chat in plain lines: for `--plain`, dumb terminals and redirected output."""
+
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from chat.pipe.asking import read_line
+from chat.pipe.printer import note
+from chat.screen import Finder, Level
+from chat.turn.draft import Draft
+from chat.turn.history import recall
+from chat.visible import one_line
+from chat.words import say
+from sessions.messages import Message
+
+if TYPE_CHECKING:
+    from chat.clipboard import Copied
+    from chat.controller import Controller
+
+
+class LineScreen:
+    controller: "Controller"
+
+    def __init__(self) -> None:
+        self._draft = ""
+
+    async def read(self) -> Draft:
+        draft, self._draft = self._draft, ""
+        while True:
+            try:
+                text = await read_line("❯ ", draft)
+            except InterruptedError:
+                note(say("screen.how_to_leave"))
+                draft = ""
+                continue
+            if text.strip():
+                entered = Draft.from_stored(text)
+                self.controller.accept(entered)
+                return entered
+
+    def tell(self, text: str, level: Level = "info") -> None:
+        note(text)
+
+    def echo(self, command: str) -> None:
+        """What was typed is still on the screen."""
+
+    def refresh(self) -> None:
+        """There is no status line."""
+
+    def table(self, rows: Sequence[tuple[str, str]]) -> None:
+        widest = max((len(name) for name, _ in rows), default=0)
+        note("\n".join(f"{name:{widest}}  {one_line(about)}" for name, about in rows))
+
+    def recap(self, turns: Sequence[list[Message]]) -> None:
+        for start, reply in map(recall, turns):
+            note(f"❯ {start.text}\n{reply.answer}\n")
+
+    def give_back(self, draft: Draft | None) -> None:
+        self._draft = draft.text if draft else ""
+
+    def offer(self, text: str, command: str) -> None:
+        note(say("screen.offer_command", text=text, command=command))
+
+    async def pick(self, title: str, find: Finder) -> str | None:
+        choices = {str(number): choice for number, choice in enumerate(find("")[:20], 1)}
+        self.table([(key, f"{choice.label}  {choice.detail}") for key, choice in choices.items()])
+        try:
+            choice = choices.get((await read_line(f"{title} ")).strip())
+        except (EOFError, InterruptedError):
+            return None
+        return choice.value if choice else None
+
+    async def copy(self, text: str) -> "Copied":
+        from chat.clipboard import copy
+
+        return await copy(text, lambda code: print(code, end="", file=sys.stderr, flush=True))
+
+    def sign_off(self, copied: str) -> None:
+        """Plain output has no footer."""

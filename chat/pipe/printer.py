@@ -1,0 +1,171 @@
+"""Events as plain output: the answer on stdout, and the rest on stderr."""
+
+import asyncio
+import json
+import os
+import re
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict
+from functools import cache
+from typing import Any
+
+from chat.events import (
+    AnswerDelta,
+    AnswerWasReasoning,
+    Event,
+    Notice,
+    ReasoningDelta,
+    TaskEnded,
+    ToolChanged,
+    TurnEnded,
+    TurnStarted,
+    Waiting,
+)
+from chat.visible import one_line, visible, well_formed
+from chat.words import say, tell
+
+MARKS = {"output-available": "✓", "output-error": "✗", "output-denied": "⊘"}
+
+
+def note(text: str) -> None:
+    with suppress(OSError):
+        print(visible(text), file=sys.stderr, flush=True)
+
+
+class Stdout:
+    """Writes once for each burst of events, and reports a failed write once."""
+
+    def __init__(self, on_failure: Callable[[], object]) -> None:
+        self.failed = False
+        self._on_failure = on_failure
+        self._pending: list[str] = []
+
+    def write(self, text: str) -> None:
+        if not self._pending:
+            asyncio.get_running_loop().call_soon(self.flush)
+        self._pending.append(text)
+
+    def flush(self) -> None:
+        text, self._pending = "".join(self._pending), []
+        if self.failed or not text:
+            return
+        try:
+            sys.stdout.write(well_formed(text))
+            sys.stdout.flush()
+        except OSError as error:
+            self.failed = True
+            # Else Python tries the same write again at exit, and prints a traceback.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            if not isinstance(error, BrokenPipeError):
+                note(say("cli.stdout_failed", cause=error.strerror))
+            self._on_failure()
+
+
+class TextPrinter:
+    def __init__(self, stdout: Stdout) -> None:
+        self._stdout = stdout
+        self._on_terminal = sys.stdout.isatty()
+        self._has_written = self._in_text = False
+        self._newlines = ""  # held back: those that end a text are not part of the answer
+
+    def handle(self, event: Event) -> None:
+        match event:
+            case AnswerDelta(text):
+                self._write(text)
+            case TurnStarted(fixes=fixes):
+                self._has_written = False
+                if fixes:
+                    note(" · ".join(f"{wrong} → {right}" for wrong, right in fixes))
+            case Waiting():
+                self._end_text()
+            case AnswerWasReasoning():
+                self._end_text()
+                note(say("screen.was_reasoning"))
+            case ToolChanged(state=state, result=result) if result:
+                self._end_text()
+                ending = f" · {result.last_line}" if result.last_line else ""
+                note(one_line(f"{MARKS[state]} {tell(result.summary)}{ending}"))
+            case ToolChanged():
+                self._end_text()
+            case Notice():
+                note(tell(event))
+            case TaskEnded(summary):
+                note(one_line(tell(summary)))
+            case TurnEnded(error=error):
+                self._end_text()
+                if error:
+                    note(tell(error))
+
+    def _write(self, text: str) -> None:
+        if not self._in_text:
+            text = text.lstrip("\n")
+            self._newlines = "\n" if self._has_written else ""
+        if not (body := text.rstrip("\n")):
+            self._newlines += text
+            return
+        self._stdout.write(self._newlines + (visible(body) if self._on_terminal else body))
+        self._newlines = text[len(body) :]
+        self._has_written = self._in_text = True
+
+    def _end_text(self) -> None:
+        if self._in_text:
+            self._in_text = False
+            self._stdout.write("\n")
+        self._stdout.flush()
+
+
+class JsonPrinter:
+    """One object a line, as docs/scripting.md lists them."""
+
+    def __init__(self, stdout: Stdout) -> None:
+        self._stdout = stdout
+
+    def handle(self, event: Event) -> None:
+        line = json.dumps(
+            {"type": _snake_case(type(event).__name__)} | _fields(event), ensure_ascii=False
+        )
+        # Line readers split at these, and terminals obey some of them.
+        line = re.sub("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]", _escape, line)
+        self._stdout.write(line + "\n")
+        if isinstance(event, TurnEnded):
+            self._stdout.flush()
+            if event.error:
+                note(tell(event.error))
+
+
+def _escape(match: re.Match[str]) -> str:
+    return f"\\u{ord(match[0]):04x}"
+
+
+@cache
+def _snake_case(name: str) -> str:
+    return re.sub(r"\B([A-Z])", r"_\1", name).lower()
+
+
+def _fields(event: Event) -> dict[str, Any]:
+    match event:
+        case AnswerDelta(text) | ReasoningDelta(text):
+            return {"text": text}
+        case Notice(key, level=level):
+            return {"level": level, "key": key, "text": tell(event)}
+        case TaskEnded(summary, ok):
+            return {"summary": tell(summary), "ok": ok}
+        case ToolChanged(call, state, summary, decision=decision, result=result):
+            return asdict(call) | {
+                "state": state,
+                "summary": tell(summary),
+                "decision": asdict(decision) if decision else None,
+                "result": result.content if result else None,
+            }
+        case TurnEnded(outcome, answer, error, tools, tokens, speed):
+            return {
+                "outcome": outcome,
+                "answer": answer,
+                "error": tell(error) if error else None,
+                "tools": tools,
+                "tokens": tokens,
+                "tokens_per_second": round(speed, 1),
+            }
+    return asdict(event)

@@ -1,0 +1,134 @@
+"""When to paint, and what: the flow with a footing below it, or the viewer."""
+
+import asyncio
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from chat.terminal.device import (
+    ENTER_ALTERNATE,
+    LEAVE_ALTERNATE,
+    MODES_OFF,
+    MODES_ON,
+    Device,
+)
+from chat.terminal.flow import Flow
+from chat.terminal.rows import Rows
+from chat.terminal.stage import DRAG_SETTLES, Cursor, Stage
+from chat.terminal.theme import Theme
+from sessions.messages import Message
+
+if TYPE_CHECKING:
+    from chat.terminal.viewer import Viewer
+
+SHORTEST_FRAME = 0.008  # seconds
+
+Footing = Callable[[Rows, int], tuple[list[str], Cursor | None]]
+
+
+class Display:
+    def __init__(self, footing: Footing, model: Callable[[], str], *, hide_reasoning: bool) -> None:
+        """`footing` gives the rows below the flow and the caret in them, for a height."""
+        self.device = Device()
+        self.viewer: Viewer | None = None
+        theme = Theme(color=not os.environ.get("NO_COLOR"))
+        # One column stays spare, for characters that terminals measure differently.
+        rows = Rows(theme, self.device.size()[0] - 1)
+        self.flow = Flow(rows, model, hide_reasoning=hide_reasoning)
+        self._footing = footing
+        self._stage = Stage(self.device.write)
+        self._loop = asyncio.get_running_loop()
+        self._next_frame: asyncio.Handle | None = None
+        self._clock: asyncio.TimerHandle | None = None
+        self._painted_at = 0.0
+        self._is_ours = False
+
+    @property
+    def is_covered(self) -> bool:
+        """By the viewer, an editor or the shell."""
+        return self.viewer is not None or not self._is_ours
+
+    def take(self) -> None:
+        self._is_ours = True
+        self.device.write(MODES_ON)
+
+    def release(self, *, for_good: bool = False) -> None:
+        """Leaves the terminal as we found it, with the cursor below the last final line."""
+        if self._is_ours:
+            self.close_viewer()
+            self._is_ours = False
+            self._stage.paint(
+                self.flow.fold_all() if for_good else [], [], None, self.device.size()
+            )
+            self.device.write(MODES_OFF)
+
+    @contextmanager
+    def lent(self) -> Iterator[None]:
+        self.release()
+        try:
+            yield
+        finally:
+            self.take()
+
+    def open_viewer(self, messages: list[Message]) -> None:
+        from chat.terminal.viewer import Viewer
+
+        size = self.device.size()
+        self._stage.paint([], [], None, size)
+        self.viewer = Viewer(messages, self.flow.rows, size[1], self.close_viewer)
+        self.device.write(ENTER_ALTERNATE)
+
+    def close_viewer(self) -> None:
+        if self.viewer:
+            self.viewer = None
+            self.device.write(LEAVE_ALTERNATE)
+
+    def clear(self) -> None:
+        """Scrolls the conversation out of sight without erasing any of it."""
+        size = self.device.size()
+        self._stage.paint([], [], None, size)
+        self.device.write("\n" * (size[1] - 1) + "\x1b[H")
+
+    def refresh(self) -> None:
+        """Paints once all that has piled up is in."""
+        if self._next_frame is None:
+            wait = self._painted_at + SHORTEST_FRAME - self._loop.time()
+            self._next_frame = (
+                self._loop.call_later(wait, self._paint)
+                if wait > 0
+                else self._loop.call_soon(self._paint)
+            )
+
+    def _paint(self) -> None:
+        self._next_frame, self._painted_at = None, self._loop.time()
+        if not self._is_ours:
+            return
+        size = columns, lines = self.device.size()
+        flow = self.flow
+        if flow.rows.width != columns - 1:
+            flow.rows = Rows(flow.rows.theme, columns - 1)
+        if self.viewer:
+            self._stage.paint_page(self.viewer.draw(flow.rows, lines))
+            return
+        below, caret = self._footing(flow.rows, lines)
+        # The live area must be shorter than the screen: a row that scrolls off cannot be erased.
+        surplus = max(len(below) - (lines - 2), 0)
+        below = below[surplus:]
+        final, live = flow.frame(lines - 1 - len(below))
+        cursor = caret and (len(live) + max(caret[0] - surplus, 0), caret[1])
+        self._stage.paint(final, live + below, cursor, size)
+        self.wake_in(DRAG_SETTLES if self._stage.is_being_resized else flow.next_change())
+
+    def wake_in(self, seconds: float | None) -> None:
+        if seconds is None:
+            return
+        when = self._loop.time() + seconds
+        if self._clock is None or when < self._clock.when() - 0.01:
+            if self._clock:
+                self._clock.cancel()
+            self._clock = self._loop.call_at(when, self._tick)
+
+    def _tick(self) -> None:
+        self._clock = None
+        self.refresh()

@@ -1,0 +1,189 @@
+"""The conversation as it flows up the screen: events in, final lines and live rows out."""
+
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from chat.events import (
+    AnswerWasReasoning,
+    Event,
+    Notice,
+    TaskEnded,
+    TurnEnded,
+    TurnStarted,
+    Waiting,
+)
+from chat.policy import REASONING_LINGERS
+from chat.reply import AnswerPart, Part, ReasoningPart, Reply, ToolPart
+from chat.screen import Level
+from chat.terminal.blocks import (
+    AnswerBlock,
+    Block,
+    Foldable,
+    Frame,
+    Kind,
+    ReasoningBlock,
+    Still,
+    ToolBlock,
+)
+from chat.terminal.rows import Rows, duration
+from chat.turn.history import recall
+from chat.words import say, tell
+from sessions.messages import Message
+
+WAITS = {
+    "connecting": "screen.connecting",
+    "loading": "screen.loading",
+    "reading": "screen.reading",
+    "summarising": "screen.summarising",
+    "calling": "screen.calling",
+    "silent": "screen.silent",
+}
+NOTICEABLE_WAIT = 1.0  # seconds
+
+
+class Flow:
+    def __init__(self, rows: Rows, model: Callable[[], str], *, hide_reasoning: bool) -> None:
+        self.rows = rows
+        self._model, self._hide_reasoning = model, hide_reasoning
+        self._blocks: list[Block] = []
+        self._last_kind: Kind | None = None
+        self._reply = Reply()
+        self._parts_shown = 0
+        self._answer: AnswerBlock | None = None
+        self._in_turn = False
+        self._wait, self._wait_began = "", 0.0
+
+    def handle(self, event: Event, *, echo: bool = True) -> None:
+        now = time.monotonic()
+        if isinstance(event, TurnStarted):
+            self._reply, self._parts_shown, self._in_turn = Reply(), 0, True
+            if echo or event.fixes:
+                self.add("question", lambda rows: rows.question(event))
+        self._reply.apply(event, now)
+        for part in self._reply.parts[self._parts_shown :]:
+            self._show(part)
+        match event:
+            case Notice(level=level):
+                self.note(tell(event), level)
+            case TaskEnded(summary, ok):
+                self.note(tell(summary), "info" if ok else "warning")
+            case Waiting(reason):
+                self._wait, self._wait_began = reason, now
+            case AnswerWasReasoning():
+                self._close_answer(lambda rows: rows.rule(right=say("screen.was_reasoning")))
+            case TurnStarted():
+                self._wait, self._wait_began = "connecting", now
+            case TurnEnded():
+                self._in_turn = False
+            case _:
+                self._wait, self._wait_began = "silent", now
+
+    def sign_off(self, copied: str) -> None:
+        if end := self._reply.end:
+            if not self._close_answer(lambda rows: rows.footer(end, copied)) and not end.error:
+                self.note(say("screen.stopped"), "info")
+            if end.error:
+                self.note(tell(end.error), "error")
+
+    def note(self, text: str, level: Level) -> None:
+        self.add("note", lambda rows: rows.note(text, level))
+
+    def add(self, kind: Kind, lines: Callable[[Rows], list[str]]) -> None:
+        self._append(Still(kind, lines))
+
+    def interject(self, lines: list[str]) -> None:
+        """Prints `lines` now, above the call that is waiting."""
+        block = Still("row", lambda rows: [*lines, ""])
+        waiting = (i for i, each in enumerate(self._blocks) if isinstance(each, ToolBlock))
+        self._blocks.insert(next(waiting, len(self._blocks)), block)
+
+    def recap(self, turns: Sequence[list[Message]]) -> None:
+        for start, reply in map(recall, turns):
+            self.add("question", partial(Rows.question, start=start))
+            for part in reply.parts:
+                end = reply.end if part is reply.parts[-1] else None
+                lines = partial(Rows.part, part=part, model=start.model, is_open=False, end=end)
+                self.add("answer" if isinstance(part, AnswerPart) else "row", lines)
+
+    def toggle_live(self) -> bool:
+        """Opens, or folds again, the reasoning and calls in progress. False if there are none."""
+        live = [block for block in self._blocks if isinstance(block, Foldable) and not block.done]
+        for block in live:
+            block.toggle()
+        return bool(live)
+
+    def frame(self, room: int) -> tuple[list[str], list[str]]:
+        frame = Frame(self.rows, room, time.monotonic())
+        final, live = self._draw(frame)
+        if len(live) > room:
+            frame.screen_full = True
+            more, live = self._draw(frame)
+            final += more
+        return final, live[-room:]
+
+    def waiting(self) -> str:
+        """What a silent wait is for, and how long it has been."""
+        waited = time.monotonic() - self._wait_began
+        if not self._in_turn or waited < NOTICEABLE_WAIT:
+            return ""
+        if any(isinstance(block, ToolBlock) for block in self._blocks):
+            return ""
+        return f"{say(WAITS[self._wait], model=self._model())} · {duration(waited)}"
+
+    def next_change(self) -> float | None:
+        """In how many seconds the clock alone will change the picture."""
+        now = time.monotonic()
+        folds = (
+            part.ended + REASONING_LINGERS - now
+            for part in self._reply.parts[-3:]
+            if isinstance(part, ReasoningPart) and part.ended is not None
+        )
+        soon = min((wait for wait in folds if wait > 0), default=None)
+        if self._in_turn:
+            return min(soon or 1, 1 - (now - self._wait_began) % 1)
+        return soon or (0.1 if self._blocks and self._answer is None else None)
+
+    def fold_all(self) -> list[str]:
+        """The rest, for when the program is about to end."""
+        return self._draw(Frame(self.rows, 1, time.monotonic(), screen_full=True))[0]
+
+    def _draw(self, frame: Frame) -> tuple[list[str], list[str]]:
+        final: list[str] = []
+        live: list[str] = []
+        unfinished: list[Block] = []
+        for block in self._blocks:
+            rows = [] if block.done else block.draw(frame)
+            if unfinished:  # its final lines must wait for those of the block above
+                live += block.final
+            else:
+                final += block.final
+                block.final.clear()
+            live += rows
+            if unfinished or not block.done:
+                unfinished.append(block)
+        self._blocks = unfinished
+        return final, live
+
+    def _show(self, part: Part) -> None:
+        self._parts_shown += 1
+        self._close_answer(Rows.rule)
+        if isinstance(part, ToolPart):
+            self._append(ToolBlock(part))
+        elif isinstance(part, ReasoningPart):
+            self._append(ReasoningBlock(part, hidden=self._hide_reasoning))
+        else:
+            self._answer = AnswerBlock(part, self._model(), self.rows)
+            self._append(self._answer)
+
+    def _append(self, block: Block) -> None:
+        if self._last_kind and (block.kind != self._last_kind or block.kind == "question"):
+            block.final.insert(0, "")
+        self._last_kind = block.kind
+        self._blocks.append(block)
+
+    def _close_answer(self, rule: Callable[[Rows], str]) -> bool:
+        answer, self._answer = self._answer, None
+        if answer:
+            answer.closing = rule
+        return answer is not None

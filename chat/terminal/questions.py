@@ -1,0 +1,81 @@
+"""Questions that borrow the prompt: an approval, a yes or no, a choice from a list."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from chat.screen import Finder
+from chat.terminal.cells import wrap
+from chat.terminal.composer import menu
+from chat.terminal.rows import Rows
+from chat.terminal.theme import ACCENT, STRONG
+from chat.words import say
+
+Answer = TypeVar("Answer")
+PICKER_ROWS = 8
+
+
+class Question(Generic[Answer]):
+    """Answered by a typed line. Esc answers None."""
+
+    def __init__(
+        self,
+        body: Callable[[Rows], list[str]],
+        hint: str,
+        read: Callable[[str], Answer | None],
+        *,
+        needs_pause: bool = True,
+        dismissable: bool = True,
+    ) -> None:
+        self.body, self.needs_pause, self.dismissable = body, needs_pause, dismissable
+        self.answer: asyncio.Future[Answer | None] = asyncio.get_running_loop().create_future()
+        self._hint, self._read = hint, read
+
+    def below(self, rows: Rows, typed: str, room: int) -> list[str]:
+        return [rows.quiet(f"  {line}") for line in wrap(self._hint, rows.width - 2)]
+
+    def submit(self, typed: str) -> None:
+        if (answer := self._read(typed)) is not None:
+            self.settle(answer)
+
+    def move(self, step: int) -> None:
+        pass
+
+    def settle(self, answer: Answer | None) -> None:
+        if not self.answer.done():
+            self.answer.set_result(answer)
+
+
+class Picker(Question[str]):
+    """What is typed narrows the list."""
+
+    def __init__(self, title: str, find: Finder, *, needs_pause: bool = False) -> None:
+        super().__init__(
+            lambda rows: rows.marked("?", ACCENT, title, STRONG),
+            say("screen.picker_keys"),
+            self._chosen,
+            needs_pause=needs_pause,
+        )
+        self._find, self._typed, self._index = find, "", 0
+        self._choices = find("")
+
+    def below(self, rows: Rows, typed: str, room: int) -> list[str]:
+        self._narrow(typed)
+        count = max(min(PICKER_ROWS, room - 1), 1)
+        first = max(self._index - count + 1, 0)
+        entries = [(choice.label, choice.detail) for choice in self._choices[first : first + count]]
+        listed = menu(rows, entries, self._index - first) or [
+            rows.quiet(f"  {say('screen.no_match')}")
+        ]
+        return listed + super().below(rows, typed, room)[:1]
+
+    def move(self, step: int) -> None:
+        self._index = (self._index + step) % max(len(self._choices), 1)
+
+    def _chosen(self, typed: str) -> str | None:
+        self._narrow(typed)
+        return self._choices[self._index].value if self._choices else None
+
+    def _narrow(self, typed: str) -> None:
+        if typed != self._typed:
+            self._typed, self._index, self._choices = typed, 0, self._find(typed.strip())

@@ -1,0 +1,85 @@
+"""Running a reply's tool calls. Every call gets exactly one result, also when cancelled."""
+
+import asyncio
+from dataclasses import replace
+
+from chat.approvals import Approval, Approvals
+from chat.conversation import Conversation
+from chat.events import ToolChanged, ToolOutput, ToolState
+from sessions.messages import Backup, Message, Status, ToolCall
+from tools.results import Phrase, ToolResult
+from tools.toolbox import Prepared
+
+STATES: dict[str, ToolState] = {
+    "ok": "output-available",
+    "error": "output-error",
+    "denied": "output-denied",
+}
+STATUSES: dict[str, Status] = {"ok": "complete", "error": "failed", "denied": "denied"}
+
+
+class CallRunner:
+    def __init__(self, conversation: Conversation, approvals: Approvals | None) -> None:
+        """With no `approvals`, every call is approved."""
+        self.results: list[tuple[ToolCall, ToolResult]] = []
+        self._conversation, self._approvals = conversation, approvals
+        self._toolbox, self._emit = conversation.services.toolbox, conversation.services.emit
+
+    async def run(self, calls: tuple[ToolCall, ...], budget: int) -> None:
+        before = len(self.results)
+        try:
+            for call in calls:
+                await self._run(call, budget)
+        finally:
+            for call in calls[len(self.results) - before :]:
+                summary = Phrase("turn.call_cancelled", {"tool": call.name})
+                result = ToolResult("Cancelled by the user before it ran.", summary, "error")
+                self._finish(ToolChanged(call, "input-available", summary), result, "cancelled")
+
+    async def _run(self, call: ToolCall, budget: int) -> None:
+        prepared = await self._toolbox.prepare(call.name, call.arguments)
+        row = ToolChanged(call, "input-available", prepared.activity, prepared.private)
+        self._emit(row)
+        try:
+            if prepared.permission and self._approvals:
+                approval = Approval(call.name, prepared.permission)
+                answer = self._approvals.open(approval)
+                row = replace(row, state="approval-requested", approval=approval)
+                self._emit(row)
+                row = replace(row, state="approval-responded", decision=await answer)
+                self._emit(row)
+            result = await self._obey(row, prepared, budget)
+        except asyncio.CancelledError:
+            self._finish(row, prepared.cancelled(), "cancelled")
+            raise
+        self._finish(row, result, STATUSES[result.outcome])
+
+    async def _obey(self, row: ToolChanged, prepared: Prepared, budget: int) -> ToolResult:
+        if row.decision and row.decision.choice == "deny":
+            return prepared.denied(row.decision.reason)
+        if row.decision and row.decision.choice == "always":
+            self._toolbox.remember(prepared)
+        return await prepared.run(budget, lambda text: self._emit(ToolOutput(row.call.id, text)))
+
+    def _finish(self, row: ToolChanged, result: ToolResult, status: Status) -> None:
+        call, change = row.call, result.change
+        self.results.append((call, result))
+        self._conversation.add(
+            Message(
+                "tool",
+                result.content,
+                call_id=call.id,
+                tool_name=call.name,
+                status=status,
+                backup=Backup(change.path, change.before, change.after_digest) if change else None,
+                details={
+                    "summary": {"key": result.summary.key, "values": dict(result.summary.values)},
+                    "output": None if result.output == result.content else result.output,
+                    "form": result.form,
+                    "last_line": result.last_line,
+                },
+            )
+        )
+        self._emit(
+            replace(row, state=STATES[result.outcome], summary=result.summary, result=result)
+        )
