@@ -35,6 +35,7 @@ _ARGUMENT_KEYS = ("arguments", "parameters", "args", "params", "input", "action_
 _NESTING_KEYS = ("function", "function_call", "tool_call", "tool_calls")
 _KEYS = (*_NAME_KEYS, *_ARGUMENT_KEYS, *_NESTING_KEYS, "type", "id")
 _TYPES = ("function", "function_call", "tool_call", "tool_use")
+_JSON = json.JSONDecoder(strict=False)  # small models leave raw newlines in strings
 
 
 class CallReader:
@@ -132,6 +133,8 @@ class CallReader:
     def _add(self, name: object, arguments: dict[str, Any]) -> None:
         if not name or not isinstance(name, str):
             raise ValueError("a call has a name")
+        # NaN or half a surrogate pair could be neither stored nor sent back: this raises on them.
+        json.dumps([name, arguments], allow_nan=False, ensure_ascii=False).encode()
         self._calls.append(ToolCall(f"call_{os.urandom(6).hex()}", name, arguments))
 
     def _string(self, expected: Collection[str]) -> _Reads[str]:
@@ -199,7 +202,3 @@ def _as_arguments(value: object) -> dict[str, Any]:
         return value
     _require(value in (None, "", []))
     return {}
-
-
-# Small models leave raw newlines in strings. NaN is refused, as no server would take it back.
-_JSON = json.JSONDecoder(strict=False, parse_constant=lambda _: _require(False))

@@ -169,6 +169,7 @@ def test_a_call_written_as_text_is_a_call_and_never_shown(text, calls):
         '{"name": "read_file", "description": "Reads a file"}',
         '{"name": "read_file", "arguments": [1]}',
         '{"name": "read_file", "arguments": {"n": NaN}}',
+        '{"name": "read_file", "arguments": {"path": "\\ud83d"}}',
         '{"name": "read_file", "arguments": {"path": ',
         '{"arguments": {}}',
         "{}",
