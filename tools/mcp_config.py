@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from tools.results import Phrase
-from tools.text_files import Unreadable, decode, read_bytes
+from tools.text_files import Unreadable, read_text
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?([^}:]+|input:[^}]+)(?::-([^}]*))?\}")
 _SECRET_NAME = re.compile("key|token|secret|passw|auth|cookie", re.IGNORECASE)
@@ -47,7 +47,7 @@ def read_servers(
         return [], []
     file = {"file": str(path)}
     try:
-        document = json.loads(decode(read_bytes(path, str(path)), str(path)).strip() or "{}")
+        document = json.loads(read_text(path).rstrip() or "{}")
     except Unreadable as error:
         return [], [Phrase(error.key, error.values)]
     except (ValueError, RecursionError) as error:

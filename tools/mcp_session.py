@@ -31,9 +31,10 @@ class Session:
     async def _connected(self) -> Client:
         either: list[asyncio.Future[Any]] = [self._client, self._holder]
         await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
-        if self._holder.done():
-            error = None if self._holder.cancelled() else self._holder.exception()
-            raise error or ConnectionError("Connection closed")
+        if self._holder.done() and not self._holder.cancelled():
+            self._holder.result()  # raises what ended it
+        if self._holder.done() or self.link.has_exited():
+            raise ConnectionError("Connection closed")
         return self._client.result()
 
     async def list_tools(self) -> list[types.Tool]:

@@ -19,7 +19,7 @@ from mcp.client.streamable_http import streamable_http_client
 from tools.masking import Mask
 from tools.mcp_config import ServerConfig
 from tools.network import is_loopback
-from tools.processes import end_family
+from tools.processes import end_family, is_alive
 from tools.threads import off_loop
 
 _LARGEST_LOG = 2**20
@@ -34,7 +34,8 @@ class Link:
     def __init__(self, config: ServerConfig, mask: Mask, log_folder: Path | None) -> None:
         self.clue = ""
         self._config, self._mask, self._log_folder = config, mask, log_folder
-        self._pid: int | None = None
+        self._marker = os.urandom(8).hex()  # the SDK does not say which process it started
+        self._process: psutil.Process | None = None
         self._logger: threading.Thread | None = None
 
     def open(self) -> AbstractAsyncContextManager[Any]:
@@ -64,9 +65,8 @@ class Link:
 
     @asynccontextmanager
     async def _stdio(self) -> AsyncIterator[Any]:
-        marker = os.urandom(8).hex()  # the SDK does not say which process it started
         program, *arguments = self._config.command
-        environment = self._config.env | {_MARKER: marker}
+        environment = self._config.env | {_MARKER: self._marker}
         parameters = StdioServerParameters(
             command=program, args=arguments, env=environment, cwd=self._config.cwd
         )
@@ -75,13 +75,28 @@ class Link:
         self._logger.start()
         with os.fdopen(writing, "w") as stderr:
             async with stdio_client(parameters, stderr) as streams:
-                self._pid = _child_marked(marker)
+                self._find_process()
                 yield streams
+
+    def has_exited(self) -> bool:
+        """The SDK does not notice, if a child of the server still holds its output."""
+        process = self._find_process()
+        return process is not None and not is_alive(process)
+
+    def _find_process(self) -> psutil.Process | None:
+        if self._process is None and self._config.transport == "stdio":
+            for child in psutil.Process().children():
+                with suppress(psutil.Error):
+                    if child.environ().get(_MARKER) == self._marker:
+                        self._process = child
+        return self._process
 
     async def end_processes(self) -> None:
         """Ends a server that ignores its closed input, and whatever a server left behind."""
-        if self._pid:
-            await end_family(self._pid)
+        process = self._find_process()
+        # If it died long ago, its id may be a stranger's by now.
+        if process and (process.is_running() or not psutil.pid_exists(process.pid)):
+            await end_family(process.pid)
         if logger := self._logger:
             await off_loop(lambda: logger.join(0.2))  # its last words are the clue
 
@@ -104,11 +119,3 @@ class Link:
                 if log and room > 0:
                     with suppress(OSError):
                         room -= log.write(line.encode())
-
-
-def _child_marked(marker: str) -> int | None:
-    for child in psutil.Process().children():
-        with suppress(psutil.Error):
-            if child.environ().get(_MARKER) == marker:
-                return child.pid
-    return None

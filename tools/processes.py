@@ -131,7 +131,7 @@ def family(leader: int) -> "set[psutil.Process]":
         with suppress(psutil.Error, OSError):
             if sys.platform == "win32" or os.getsid(member.ppid()) != leader:
                 members.update(member.children(recursive=True))
-    return set(filter(_is_alive, members))
+    return set(filter(is_alive, members))
 
 
 async def end_family(leader: int) -> None:
@@ -143,9 +143,7 @@ async def end_family(leader: int) -> None:
         for member in members:
             with suppress(psutil.Error):
                 member.terminate()
-        deadline = time.monotonic() + _GRACE
-        while any(map(_is_alive, members)) and time.monotonic() < deadline:
-            await asyncio.sleep(0.01)
+        await _gone(members)
     finally:  # also when cancelled a second time
         killed: set[psutil.Process] = set()
         while members := (members | family(leader)) - killed:  # one may have forked meanwhile
@@ -153,9 +151,16 @@ async def end_family(leader: int) -> None:
                 with suppress(psutil.Error):
                     member.kill()
             killed |= members
+    await _gone(killed)
 
 
-def _is_alive(process: "psutil.Process") -> bool:
+async def _gone(members: "set[psutil.Process]") -> None:
+    deadline = time.monotonic() + _GRACE
+    while any(map(is_alive, members)) and time.monotonic() < deadline:
+        await asyncio.sleep(0.01)
+
+
+def is_alive(process: "psutil.Process") -> bool:
     import psutil
 
     try:

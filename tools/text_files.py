@@ -38,7 +38,10 @@ def document_text(data: bytes, name: str) -> str:
 
 def decode(data: bytes, name: str = "") -> str:
     """`data` as text, without a byte order mark and with "\\n" line ends."""
-    text = data.decode(encoding_of(data, name), "replace").removeprefix("\ufeff")
+    return plain_lines(data.decode(encoding_of(data, name), "replace").removeprefix("\ufeff"))
+
+
+def plain_lines(text: str) -> str:
     return text.replace(line_end_of(text), "\n").replace("\r\n", "\n")
 
 

@@ -10,7 +10,7 @@ from tools.masking import MASK
 from tools.plans import Failure, Plan, Stream, failing
 from tools.results import FileChange, Phrase, ToolResult
 from tools.saving import digest, save
-from tools.text_files import Unreadable, likely_encodings, line_end_of, read_bytes
+from tools.text_files import Unreadable, likely_encodings, line_end_of, plain_lines, read_bytes
 from tools.workspace import Workspace, changed_since_approval
 
 LARGEST_EDIT = 16 * 2**20
@@ -107,8 +107,8 @@ def _plan(space: Workspace, given: str, doing: str, rewrite: Callable[[_Document
         # Why it fails tells the model something of the file, as a read would.
         return Plan(activity, name, failing(error), space.access.to_read(given))
 
-    old, new = (_with_line_ends(version, "\n") for version in (document.text, text))
-    change = diff(old, new, context=0 if space.access.is_secret(given) else 2)
+    context = 0 if space.access.is_secret(given) else 2  # the diff may be shown on a card
+    change = diff(plain_lines(document.text), plain_lines(text), context)
     is_new = document.data is None
 
     async def run(budget: int, stream: Stream) -> ToolResult:

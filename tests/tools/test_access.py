@@ -1,0 +1,131 @@
+import pytest
+
+from tests.tools.conftest import SECRET, Box, worded, write
+
+pytestmark = pytest.mark.anyio
+
+KEY = "-----BEGIN OPENSSH PRIVATE KEY-----\nAAAA\n"
+
+
+@pytest.mark.parametrize("name", ["a.md", ".env.example", "secrets.py", "id_rsa.pub", ".env/x.py"])
+async def test_reading_inside_the_folder_is_free(box, work, name):
+    write(work, {name: "text"})
+    prepared = await box.prepare("read_file", {"path": name})
+    assert (prepared.permission, prepared.private) == (None, False)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        ".env",
+        ".ENV.local",
+        "a/prod.env",
+        "id_rsa",
+        "tls.pem",
+        ".aws/config",
+        ".git/config",
+        "deploy",
+    ],
+)
+async def test_what_looks_like_a_secret_always_asks_and_is_not_searched(box, work, name):
+    write(work, {name: KEY if name == "deploy" else "AAAA"})
+    await box.always("read_file", path=name)
+    assert (await box.ask("read_file", path=name)).always is None
+    assert await box.ask("search_files", path=name, pattern="A")
+    assert (await box.call("search_files", pattern="AAAA")).output == ""
+
+
+async def test_our_own_folder_is_secret_even_inside_the_working_folder(work):
+    write(work, {"ours/config.toml": "needle"})
+    box = Box(work, work / "ours")
+    await box.always("write_file", path="a", content="")
+    assert (await box.ask("read_file", path="ours/config.toml")).always is None
+    assert (await box.ask("write_file", path="ours/tools/x.py", content="")).always is None
+    assert (await box.call("search_files", pattern="needle")).output == ""
+
+
+async def test_links_are_resolved_before_the_rules_apply(box, work, user):
+    write(user, {"docs/diary": "needle", "project/.env": "needle"})
+    (work / "out").symlink_to(user / "docs")
+    (work / "diary").symlink_to(user / "docs/diary")
+    (work / "plain").symlink_to(work / ".env")
+    for path in ("out/diary", "diary", "../docs/diary", "~/docs/diary"):
+        assert worded((await box.ask("read_file", path=path)).question) == "Read ~/docs/diary?"
+    assert await box.ask("read_file", path="plain")
+    assert (await box.call("search_files", pattern="needle")).output == ""
+
+
+async def test_a_link_swapped_in_after_the_check_is_not_read(box, work, user):
+    write(user, {"diary": "private", "project/a": "public"})
+    prepared = await box.prepare("read_file", {"path": "a"})
+    (work / "a").unlink()
+    (work / "a").symlink_to(user / "diary")
+    assert (await prepared.run(1000, print)).summary.key == "tools.changed"
+
+
+@pytest.mark.parametrize("above", [False, True])
+async def test_nothing_is_free_in_the_home_folder_or_above(user, home, above):
+    box = Box(user.parent if above else user, home)
+    assert await box.ask("read_file", path="notes")
+    assert await box.ask("search_files")
+    assert (await box.ask("write_file", path=".bashrc", content="x")).always is None
+
+
+async def test_always_covers_one_folders_reads(box, user):
+    await box.always("read_file", path="~/docs/a")
+    prepared = await box.prepare("read_file", {"path": "~/docs/deep/b"})
+    assert (prepared.permission, prepared.private) == (None, True)
+    for path in ("~/docs2/a", "~/a", "~/docs/.env", "~/docs/.git/HEAD"):
+        assert await box.ask("read_file", path=path)
+    assert await box.ask("write_file", path="~/docs/a", content="x")
+
+
+async def test_always_for_a_file_in_the_home_folder_opens_no_folder_below(box):
+    await box.always("read_file", path="~/a")
+    assert await box.ask("read_file", path="~/b") is None
+    assert await box.ask("read_file", path="~/docs/a")
+    assert await box.ask("search_files", path="~", pattern="x")
+
+
+async def test_always_covers_writes_inside_the_folder_but_not_git_or_secrets(box, work, home):
+    await box.always("write_file", path="a", content="x")
+    assert await box.ask("write_file", path="deep/b", content="x") is None
+    for path in (".git/hooks/pre-commit", ".GIT/hooks/x", ".env", "../b", str(home / "mcp.json")):
+        await box.always("write_file", path=path, content="x")
+        assert (await box.ask("write_file", path=path, content="x")).always is None
+    assert await Box(work, home).ask("write_file", path="a", content="x")
+    assert not list(work.iterdir())
+
+
+async def test_no_command_is_safe_by_name_and_always_covers_the_exact_one(box):
+    await box.always("run_command", command="sort in")
+    assert await box.ask("run_command", command="sort in") is None
+    for command in ("sort -o out in", "echo a > f", "ls", "sort in; true", "echo " + "a" * 9000):
+        assert (await box.ask("run_command", command=command)).detail == command
+
+
+async def test_a_failed_edit_tells_nothing_of_a_secret_unasked(box, work):
+    write(work, {".env": "PIN=1234\n"})
+    assert await box.ask("edit_file", path=".env", old_text="PIN=9", new_text="")
+    assert await box.ask("write_file", path=".env", content="PIN=1234\n")
+    assert await box.ask("read_file", path="~/missing")
+
+
+async def test_our_secrets_are_masked_wherever_they_turn_up(box, work):
+    write(work, {"a": f"key = {SECRET}\nname = old\n", "long": "x" * 1000 + SECRET * 50})
+    asked = await box.ask("edit_file", path="a", old_text="old", new_text="new")
+    results = [
+        await box.call("read_file", path="a"),
+        await box.call("search_files", pattern="key|s3cr"),
+        await box.call("edit_file", path="a", old_text="key=", new_text=""),
+        *[await box.call("read_file", path="long", budget=n) for n in range(1140, 1160, 5)],
+    ]
+    assert "[secret hidden]" in asked.detail
+    assert "s3cr" not in asked.detail + "".join(r.content + r.output for r in results)
+
+
+async def test_a_masked_secret_is_not_written_back_over_the_real_one(box, work):
+    write(work, {"a": f"key = {SECRET}\n"})
+    seen = (await box.call("read_file", path="a")).content
+    assert (await box.call("write_file", path="a", content=seen + "more\n")).outcome == "error"
+    assert SECRET in (work / "a").read_text()

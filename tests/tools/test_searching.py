@@ -1,0 +1,82 @@
+import os
+import subprocess
+
+import pytest
+
+from tests.tools.conftest import worded, write
+
+pytestmark = pytest.mark.anyio
+
+
+async def found(box, **arguments):
+    return (await box.call("search_files", **arguments)).output.splitlines()
+
+
+async def test_listing_a_folder(box, work):
+    write(work, {"b.txt": "12345", "src/a.py": "", ".git/HEAD": ""})
+    result = await box.call("search_files")
+    assert (result.output, result.form) == ("src/\nb.txt (5 B)", "list")
+    assert worded(result.summary) == "Listed project/ · 2 items"
+    assert await found(box, path="src") == ["src/a.py (0 B)"]
+
+
+async def test_names_and_contents(box, work):
+    write(work, {"budget.md": "", "src/a.py": "x\n\n  Budget = f(1)\nbudget\n", "b.js": "budget"})
+    in_python = ["src/a.py:3: Budget = f(1)", "src/a.py:4: budget"]
+    assert await found(box, pattern="budget") == ["b.js:1: budget", "budget.md (0 B)", *in_python]
+    assert await found(box, pattern="budget", glob="**/*.{py,ts}") == in_python
+    assert await found(box, pattern="^budget$", path="src/a.py") == in_python[1:]
+    assert await found(box, pattern="f(1)") == await found(box, pattern="f(") == in_python[:1]
+    assert await found(box, pattern="*.js") == ["b.js (6 B)"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gb18030"])
+async def test_contents_in_any_encoding(box, work, encoding):
+    write(
+        work, {"a": "第一行\r\n系统状态正常\r\n".encode(encoding), "b": "系统".encode() + b"\0\1"}
+    )
+    assert await found(box, pattern="^系统.*正常$") == ["a:2: 系统状态正常"]
+
+
+async def test_what_is_ignored_is_what_git_ignores(box, work):
+    subprocess.run(["git", "init", "-q", "--template="], check=True)
+    rules = {
+        ".gitignore": "*.log\r\n!keep.log\r\n/build/\r\ndocs/**/tmp\r\nbad\\\r\n",
+        "sub/.gitignore": "!sub.log\nlocal/\n",
+        ".git/info/exclude": "mine\n",
+    }
+    names = "a.log keep.log build/x sub/build/x sub/sub.log sub/b.log sub/local/x local/x mine"
+    write(work, rules | dict.fromkeys([*names.split(), "docs/a/b/tmp", "docs/tmp2"], "needle"))
+    by_git = subprocess.check_output(["git", "ls-files", "-o", "--exclude-standard"], text=True)
+    expected = sorted(f"{name}:1: needle" for name in by_git.split() if ".gitignore" not in name)
+    assert sorted(await found(box, pattern="needle")) == expected
+    below = [line for line in expected if line.startswith("sub/")]
+    assert sorted(await found(box, pattern="needle", path="sub")) == below
+    assert await found(box, pattern="needle", path="build") == ["build/x:1: needle"]
+
+
+async def test_catastrophic_patterns_finish(box, work):
+    write(work, {"a" * 200: "a" * 100_000 + "!", ".gitignore": "*a" * 30 + "b"})
+    assert await found(box, pattern="(a+)+b$", path=".", glob="a*") == []
+    assert await found(box, glob="*a" * 30 + "c") == []
+
+
+async def test_many_matches_are_cut_with_advice(box, work):
+    write(work, {f"{n:03}": "needle\n" * 30 for n in range(50)})
+    result = await box.call("search_files", pattern="needle", budget=1000)
+    assert "000: …\n001:1: needle" in result.content
+    assert "narrow the pattern" in result.content
+    assert "narrow" not in result.output
+
+
+async def test_a_match_in_a_long_line_is_shown_with_its_surroundings(box, work):
+    write(work, {"a": "字" * 9000 + "needle" + "字" * 9000})
+    [line] = await found(box, pattern="needle")
+    assert "字needle字" in line
+    assert len(line) < 200
+
+
+async def test_a_name_that_is_not_utf8_and_a_looping_link_do_no_harm(box, work):
+    write(work, {os.fsdecode(b"\xff.txt"): "needle", ".gitignore": "*.log"})
+    (work / "loop").symlink_to(work)
+    assert await found(box, pattern="needle") == ["?.txt:1: needle"]

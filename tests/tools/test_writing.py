@@ -1,0 +1,151 @@
+import errno
+import os
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.tools.conftest import worded, write
+from tools.builtin.diffs import diff
+from tools.revert import revert
+
+pytestmark = pytest.mark.anyio
+
+
+async def edit(box, old, new, path="a"):
+    return await box.call("edit_file", path=path, old_text=old, new_text=new)
+
+
+async def test_an_edit_shows_its_diff_before_and_after(box, work):
+    write(work, {"notes.md": "".join(f"line {n}\n" for n in range(9))})
+    asked = await box.ask("edit_file", path="notes.md", old_text="line 4", new_text="four")
+    assert (asked.form, asked.detail) == (
+        "diff",
+        " line 2\n line 3\n-line 4\n+four\n line 5\n line 6",
+    )
+    assert "four" not in (work / "notes.md").read_text()
+    result = await edit(box, "line 4", "four", "notes.md")
+    assert (worded(result.summary), result.output) == ("Edited notes.md · +1 −1", asked.detail)
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    ("encoding", "mark"),
+    [
+        *[(encoding, "") for encoding in ("utf-8", "gb18030", "big5")],
+        *[(encoding, "\ufeff") for encoding in ("utf-8", "utf-16-le", "utf-16-be")],
+    ],
+)
+async def test_encoding_line_ends_and_mode_are_kept(box, work, encoding, mark, line_end):
+    def saved(text):
+        return (mark + text.replace("\n", line_end)).encode(encoding)
+
+    write(work, {"a": saved("你好，世界\n今天下午三點開會\n")})
+    (work / "a").chmod(0o751)
+    assert (await edit(box, "世界\n今天", "朋友\n\n明天")).output.count("\n") == 4
+    assert (work / "a").read_bytes() == saved("你好，朋友\n\n明天下午三點開會\n")
+    await box.call("write_file", path="a", content="全新的\n內容\n")
+    assert (work / "a").read_bytes() == saved("全新的\n內容\n")
+    assert (work / "a").stat().st_mode & 0o777 == 0o751
+
+
+async def test_mixed_line_ends_stay_as_they_are(box, work):
+    write(work, {"a": "a\r\nb\r\nc\r\nd\ne\n"})
+    await edit(box, "d\ne", "D\nE")
+    assert (work / "a").read_bytes() == b"a\r\nb\r\nc\r\nD\nE\n"
+
+
+@pytest.mark.parametrize(
+    ("data", "new", "key"),
+    [
+        ("x 你好，世界".encode("big5"), "🙂", "would_garble"),
+        ("x 待辦事項".encode("big5"), "新", "would_garble"),
+        ("x 系统状态正常".encode() + b"\xff", "y", "would_garble"),
+        (b"x", "\udc80", "would_garble"),
+        (b"x\0\1\2\0\0\0", "y", "binary"),
+        (b"x x", "y", "edit_ambiguous"),
+        (b"z", "y", "edit_not_found"),
+        (b"x", "x", "no_change"),
+    ],
+)
+async def test_an_edit_that_is_unsafe_or_unclear_is_refused_unasked(box, work, data, new, key):
+    write(work, {"a": data})
+    assert await box.ask("edit_file", path="a", old_text="x", new_text=new) is None
+    assert (await edit(box, "x", new)).summary.key == f"tools.{key}"
+    assert (work / "a").read_bytes() == data
+
+
+async def test_a_near_miss_is_shown_the_true_line(box, work):
+    write(work, {"a": "def f():\n    return a - b\n"})
+    assert "\n    return a - b" in (await edit(box, "return a-b", "")).content
+
+
+@pytest.mark.parametrize("existed", [True, False])
+async def test_a_file_that_changed_since_the_approval_is_left_alone(box, work, existed):
+    write(work, {"a": "old"} if existed else {})
+    prepared = await box.prepare("write_file", {"path": "a", "content": "model's"})
+    write(work, {"a": "user's"})
+    result = await prepared.run(1000, print)
+    assert (result.summary.key, result.change) == ("tools.changed", None)
+    assert (work / "a").read_text() == "user's"
+
+
+async def test_a_full_disk_leaves_the_old_file_whole(box, work, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    write(work, {"a": "old"})
+    monkeypatch.setattr(os, "fsync", full)
+    assert "No space left" in worded((await edit(box, "old", "new")).summary)
+    assert [(file.name, file.read_text()) for file in work.iterdir()] == [("a", "old")]
+
+
+async def test_a_link_stays_a_link_and_a_read_only_file_stays_unwritten(box, work):
+    write(work, {"real": "old"})
+    (work / "a").symlink_to("real")
+    await edit(box, "old", "new")
+    assert (work / "a").is_symlink()
+    (work / "real").chmod(0o444)
+    assert (await edit(box, "new", "newer")).summary.key == "tools.read_only"
+    assert (work / "real").read_text() == "new"
+
+
+async def test_revert_takes_back_every_edit_of_a_turn(box, work):
+    original = "one\r\n".encode("utf-16")
+    write(work, {"a": original})
+    results = [
+        await edit(box, "one", "two"),
+        await box.call("write_file", path="deep/new", content="x"),
+        await edit(box, "two", "three"),
+    ]
+    changes = [result.change for result in results]
+    verdicts = [(worded(phrase), ok) for phrase, ok in revert(changes)]
+    assert verdicts == [("Restored a", True), ("Removed deep/new, which was new", True)]
+    assert (work / "a").read_bytes() == original
+    assert not (work / "deep/new").exists()
+    assert [worded(phrase) for phrase, _ in revert(changes[:1])] == ["a is already as it was"]
+
+
+@pytest.mark.parametrize("between_edits", [False, True])
+async def test_revert_never_destroys_other_work(box, work, between_edits):
+    write(work, {"a": "one"})
+    changes = [(await edit(box, "one", "two")).change]
+    write(work, {"a": "two, and mine"})
+    if between_edits:
+        changes.append((await edit(box, "two", "three")).change)
+    [(phrase, ok)] = revert(changes)
+    assert not ok
+    assert "changed it since" in worded(phrase)
+    assert "and mine" in (work / "a").read_text()
+
+
+LINES = st.lists(st.sampled_from(["a", "b", "", "+c", "-d"]), max_size=12)
+
+
+@given(LINES, LINES)
+def test_a_diff_with_full_context_holds_both_versions(old, new):
+    change = diff(*("".join(f"{line}\n" for line in lines) for lines in (old, new)), context=99)
+    lines = change.text.split("\n") if old != new else [f" {line}" for line in old]
+    assert [line[1:] for line in lines if line[0] != "+"] == old
+    assert [line[1:] for line in lines if line[0] != "-"] == new
+    assert change.added - change.removed == len(new) - len(old)
