@@ -16,7 +16,7 @@ def connect(settings: Settings) -> Backend:
     """Cheap: nothing is sent, and no HTTP library is imported, before the first request."""
     address = parse_address(settings.host or "")
     kind = OpenAICompatible if address.is_openai else Ollama
-    return kind(address, _authorization(address, settings))
+    return kind(address, authorization(address, settings))
 
 
 def secrets(settings: Settings) -> set[str]:
@@ -30,7 +30,7 @@ def secrets(settings: Settings) -> set[str]:
     return {secret.strip() for secret in found} - {""}
 
 
-def _authorization(address: Address, settings: Settings) -> str:
+def authorization(address: Address, settings: Settings) -> str:
     if address.login:
         login = address.login if ":" in address.login else f"{address.login}:"
         return f"Basic {b64encode(login.encode(errors='surrogateescape')).decode()}"

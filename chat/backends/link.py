@@ -1,6 +1,7 @@
 """JSON over HTTP to one server. Whatever goes wrong comes out as a `Problem`."""
 
 import json
+import os
 import ssl
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
@@ -93,24 +94,22 @@ class Link:
         return refusal(self.address, model, status, self.scrub(str(error)), sign_in)
 
     def failure(self, error: Exception) -> Problem:
-        """What an error of httpx, or a refused connection, means to the user."""
-        causes: list[BaseException] = [error]
-        while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
-            causes.append(cause)
-        detail = brief(self.scrub(str(causes[-1]) or str(error) or type(error).__name__))
-        values = {"url": self.address.url, "detail": detail}
-        if any(isinstance(cause, ssl.SSLCertVerificationError) for cause in causes):
-            return Problem("backend.certificate", **values)
-        if any(isinstance(cause, ssl.SSLError) for cause in causes):
-            return Problem("backend.tls", **values)
-        if isinstance(error, httpx.DecodingError):
-            return self.garbled()
-        if isinstance(error, httpx.ReadTimeout):
-            return Problem("backend.silent", **values)
-        if isinstance(error, httpx.NetworkError | httpx.RemoteProtocolError) and not isinstance(
-            error, httpx.ConnectError
-        ):
-            return StreamCut("backend.dropped", **values)
+        """What an error of httpx means to the user."""
+        cause = _first_cause(error)
+        values = {"url": self.address.url, "detail": brief(self.scrub(_words_of(cause)))}
+        match error, cause:
+            case _, ssl.SSLCertVerificationError():
+                return Problem("backend.certificate", **values)
+            case httpx.ConnectError(), ssl.SSLError():
+                return Problem("backend.tls", **values)
+            case httpx.DecodingError(), _:
+                return self.garbled()
+            case httpx.ReadTimeout(), _:
+                return Problem("backend.silent", **values)
+            case httpx.ReadError() | httpx.WriteError() | httpx.RemoteProtocolError(), _:
+                return StreamCut("backend.dropped", **values)
+            case ssl.SSLError(), _:  # httpx lets it through once the handshake is over
+                return StreamCut("backend.dropped", **values)
         if proxy_for(self.address.origin):
             return Unreachable("backend.unreachable_by_proxy", **values)
         if is_loopback(self.address.host) and not self.address.is_openai:
@@ -151,3 +150,23 @@ class Link:
         for secret in self._secrets:
             text = text.replace(secret, "***")
         return text
+
+
+def _first_cause(error: BaseException) -> BaseException:
+    """The system's own error, which httpx and the layers below it each wrap anew."""
+    while not (isinstance(error, OSError) and error.errno) and not isinstance(error, TimeoutError):
+        if (cause := error.__cause__ or error.__context__) is None:
+            break
+        error = cause
+    return error
+
+
+def _words_of(cause: BaseException) -> str:
+    match cause:
+        case ssl.SSLCertVerificationError():
+            return getattr(cause, "verify_message", None) or str(cause)
+        case ssl.SSLError():
+            return getattr(cause, "reason", None) or str(cause)
+        case ConnectionError() if cause.errno:
+            return os.strerror(cause.errno)
+    return str(cause) or type(cause).__name__

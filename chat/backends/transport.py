@@ -33,7 +33,12 @@ class Transport(httpx.AsyncBaseTransport):
             return await PacedTransport().handle_async_request(request)
         if origin not in self._routes:
             self._routes[origin] = _route(origin)
-        return await self._routes[origin].handle_async_request(request)
+        from socksio import SOCKSError  # httpx lets it through, as when the proxy speaks HTTP
+
+        try:
+            return await self._routes[origin].handle_async_request(request)
+        except SOCKSError as error:
+            raise httpx.ProxyError(str(error)) from error
 
     async def aclose(self) -> None:
         while self._routes:
@@ -49,11 +54,7 @@ def proxy_for(origin: Origin) -> str | None:
     proxy = proxies.get(scheme) or proxies.get("all")
     if not proxy or proxy_bypass(f"{host}:{port}") or _is_exempt(host, proxies.get("no", "")):
         return None
-    return proxy_url(proxy)
-
-
-def proxy_url(proxy: str) -> str:
-    """Desktops and proxy tools also write `host:port` and `socks://`."""
+    # Desktops and proxy tools also write `host:port` and `socks://`.
     return proxy.replace("socks://", "socks5://", 1) if "://" in proxy else f"http://{proxy}"
 
 

@@ -12,16 +12,15 @@ from chat.folders import Folders
 from chat.words import Problem, say
 
 DOWNLOAD_SIZE = 25e6
+DESKTOP_APPS = (
+    Path("/Applications/Ollama.app/Contents/Resources"),
+    Path(os.getenv("LOCALAPPDATA", ""), "Programs", "Ollama"),
+)
 
 
 def installed_ollama() -> str | None:
     """On the PATH, or where the desktop apps keep it. Never one from the working directory."""
-    places: list[str | Path] = [
-        *os.get_exec_path(),
-        "/Applications/Ollama.app/Contents/Resources",
-        Path(os.getenv("LOCALAPPDATA", ""), "Programs", "Ollama"),
-    ]
-    return _find([Path(place) for place in places])
+    return _find([*map(Path, os.get_exec_path()), *DESKTOP_APPS])
 
 
 def private_home(folders: Folders) -> Path:
@@ -60,5 +59,5 @@ async def install_private_ollama(folders: Folders, dialogue: Dialogue) -> str:
 
 def _find(places: list[Path]) -> str | None:
     name = "ollama.exe" if os.name == "nt" else "ollama"
-    found = (shutil.which(place / name) for place in places if place.is_absolute())
-    return next((str(program) for program in found if program), None)
+    found = (shutil.which(str(place / name)) for place in places if place.is_absolute())
+    return next(filter(None, found), None)

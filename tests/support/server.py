@@ -17,6 +17,7 @@ The steps of a scripted reply:
 import json
 import select
 import socket
+import sys
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -35,8 +36,10 @@ class Replay(ThreadingHTTPServer):
 
     daemon_threads = True
 
-    def __init__(self, script=lambda request: ["Hello."], rate=500, context=131072, tls=None):
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(
+        self, script=lambda request: ["Hello."], rate=500, context=131072, tls=None, port=0
+    ):
+        super().__init__(("127.0.0.1", port), Handler)
         self.script, self.rate = script, rate
         self.context = context  # the window of a request that names none
         self.max_context = max(131072, context)  # the model's trained length
@@ -47,6 +50,8 @@ class Replay(ThreadingHTTPServer):
         self.routes = {}  # by path: a page, or a function of the Handler, to answer with instead
         self.requests = []  # chat requests that want an answer, refused ones too
         self.warmups = []  # those that only load the model or fill its cache
+        self.registry = {}  # by model: the lines (or Events) of a pull; `pulling()` makes them
+        self.pulls = []  # the models asked for
         self.visits = []  # the path and headers of every request
         self.loaded = {}  # the window of each loaded model
         self.due = {}  # when each piece of content was first due on the wire
@@ -67,7 +72,8 @@ class Replay(ThreadingHTTPServer):
         self.server_close()
 
     def handle_error(self, request, client_address):
-        """Clients hang up on purpose when they cancel a reply."""
+        if not isinstance(sys.exception(), OSError):  # clients hang up on purpose
+            super().handle_error(request, client_address)
 
     def installed(self, name):
         spellings = (name.lower(), f"{name.lower()}:latest")
@@ -84,20 +90,30 @@ class Handler(BaseHTTPRequestHandler):
 
     def serve(self):
         self.data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        if "Transfer-Encoding" in self.headers:
+            while piece := self.rfile.read(int(self.rfile.readline(), 16) + 2)[:-2]:
+                self.data += piece
         if self.server.closed:  # a connection that was kept alive
             self.close_connection = True
             return
         self.server.visits.append((self.path, self.headers))
         self.v1, self.streaming = self.path.startswith("/v1"), False
         route = self.server.routes.get(self.path, self.server.routes.get("*"))
-        if callable(route):
-            route(self)
-        elif route is not None:
-            self.reply(route)
-        elif self.path in ("/api/show", "/api/generate", *CHAT_PATHS):
-            self.serve_model(self.body)
-        else:
-            self.serve_page()
+        try:
+            if callable(route):
+                route(self)
+            elif route is not None:
+                self.reply(route)
+            elif self.path in ("/api/show", "/api/generate", *CHAT_PATHS):
+                self.serve_model(self.body)
+            elif self.path == "/api/pull":
+                self.serve_pull(self.body["model"])
+            else:
+                self.serve_page()
+        except ConnectionError:
+            self.close_connection = True
+            self.server.hangups += 1
+            self.server.hung_up.set()
 
     do_GET = do_HEAD = do_POST = serve
 
@@ -144,20 +160,27 @@ class Handler(BaseHTTPRequestHandler):
         self.prompt_tokens = prompt_tokens(body)
         if body.get("truncate") is False and self.prompt_tokens > window:
             return self.refuse(400, OVERFLOW)
-        try:
-            return self.play(body, [] if is_warm_up(body) else server.script(body))
-        except ConnectionError:
-            self.close_connection = True
-            server.hangups += 1
-            server.hung_up.set()
+        return self.play(body, [] if is_warm_up(body) else server.script(body))
+
+    def serve_pull(self, model):
+        self.server.pulls.append(model)
+        self.send_line({"status": "pulling manifest"})
+        missing = [{"error": "pull model manifest: file does not exist"}]
+        for line in self.server.registry.get(model, missing):
+            if isinstance(line, threading.Event):
+                self.wait_for(line)
+                continue
+            if line.get("status") == "success":
+                self.server.models.insert(0, model if ":" in model else f"{model}:latest")
+            self.send_line(line)
+        self.send(b"")
 
     def play(self, body, steps):
         streamed = body.get("stream", not self.v1)
         last, text, due = {}, "", time.monotonic()
         for step in steps:
             if isinstance(step, threading.Event):
-                while not step.is_set():
-                    self.pause(0.005)
+                self.wait_for(step)
                 due = time.monotonic()
                 continue
             due += step if isinstance(step, float) else 1 / self.server.rate
@@ -191,6 +214,10 @@ class Handler(BaseHTTPRequestHandler):
         if self.v1:
             self.send(b"data: [DONE]\n\n")
         return self.send(b"")
+
+    def wait_for(self, event):
+        while not event.is_set():
+            self.pause(0.005)
 
     def pause(self, seconds):
         """Sleeps, but raises as soon as the client has gone."""
@@ -246,6 +273,16 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         if self.command != "HEAD":
             self.wfile.write(data)
+
+
+def pulling(*midway):
+    """The lines of a pull of two layers, 1,000 bytes in all."""
+    first, second = (
+        {"status": f"pulling {name}", "digest": f"sha256:{name}", "total": size}
+        for name, size in (("aa", 900), ("bb", 100))
+    )
+    start = [first, first | {"completed": 450}, *midway, first | {"completed": 900}]
+    return [*start, second | {"completed": 100}, {"status": "success"}]
 
 
 def listing(name):
