@@ -1,0 +1,69 @@
+"""`ollark feishu`: setup, test and preview."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+from chat.folders import Folders
+from chat.settings import FeishuSettings, Settings
+from chat.visible import one_line
+from chat.words import Language, say, tell
+
+_CARDS = ("response-card", "permission-card", "permission-card-static", "notification-card")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    commands = parser.add_subparsers(
+        dest="feishu_command", metavar="setup | test | preview", required=True
+    )
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        return commands.add_parser(
+            name, prog=f"{parser.prog} {name}", help=say(purpose), description=say(purpose)
+        )
+
+    command("setup", "feishu.help_setup")
+    command("test", "feishu.help_test")
+    preview = command("preview", "feishu.help_preview")
+    preview.add_argument("card", nargs="?", choices=_CARDS, help=say("feishu.help_card"))
+
+
+def run(arguments: argparse.Namespace, folders: Folders, settings: Settings) -> int:
+    language = settings.lang or "zh-Hans"
+    if arguments.feishu_command == "preview":
+        return _preview(settings.feishu, language, arguments.card)
+    if arguments.feishu_command == "test":
+        return _test(settings.feishu, language)
+    from chat.feishu.setup import Setup
+
+    Setup(folders, settings.feishu, language).run()
+    return 0
+
+
+def _test(settings: FeishuSettings, language: Language) -> int:
+    import asyncio
+
+    from chat.feishu.check import check
+    from chat.feishu.trial import send_test_card
+
+    asyncio.run(send_test_card(settings, language))
+    print(say("feishu.test_sent"))
+    faults = [notice for ok, notice in asyncio.run(check(settings)) if not ok]
+    for fault in faults:
+        print(one_line(tell(fault)), file=sys.stderr)
+    return 1 if faults else 0
+
+
+def _preview(settings: FeishuSettings, language: Language, name: str | None) -> int:
+    from chat.feishu.bots import AppBot
+    from chat.feishu.cards import Cards
+    from chat.feishu.samples import sample_cards
+    from chat.feishu.template import Templates
+
+    templates = Templates(settings.template_path)
+    cards = sample_cards(Cards(templates, language, Path.cwd(), AppBot.room))
+    print(json.dumps(cards[name] if name else cards, ensure_ascii=False, indent=2))
+    for problem in templates.problems:
+        print(one_line(tell(problem)), file=sys.stderr)
+    return 1 if templates.problems else 0
