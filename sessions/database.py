@@ -59,14 +59,16 @@ class Database:
             self._format(self._connection)  # a newer version may have migrated it since
             yield
 
-    def sweep(self) -> bool:
-        """Rewrites the file and empties the journal. False if a reader held the journal.
+    def sweep(self) -> None:
+        """Rewrites the file and empties the journal.
 
         `secure_delete` is not enough: it misses the copies left behind when rows change pages.
         """
         with self._guarded():
-            self.run("VACUUM")
-            return not self.run("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+            try:
+                self.run("VACUUM")
+            finally:
+                self._insist("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         with self._guarded():
@@ -77,10 +79,7 @@ class Database:
         with self._turn:
             try:
                 yield
-            except json.JSONDecodeError as error:
-                self._damage = DamagedStore(self.path, error)
-                raise self._damage from error
-            except (sqlite3.Error, OSError) as error:
+            except (sqlite3.Error, OSError, json.JSONDecodeError) as error:
                 failure = explain(error, self.path)
                 if isinstance(failure, DamagedStore):
                     self._damage = failure
@@ -116,7 +115,7 @@ class Database:
         if found == 0:
             # Its page map lets SQLite jump into a long blob, which the search index relies on.
             self.run("PRAGMA auto_vacuum = INCREMENTAL")
-        self._use_journal()
+        self._insist("PRAGMA journal_mode = WAL")
         if found < len(MIGRATIONS):
             with self.writing():
                 for migration in MIGRATIONS[self._format(self._connection) :]:
@@ -125,17 +124,18 @@ class Database:
                 self.run(f"PRAGMA user_version = {len(MIGRATIONS)}")
         self._keep_private()
 
-    def _use_journal(self) -> None:
-        # SQLite does not wait its turn for this one statement when processes start together.
+    def _insist(self, pragma: str) -> None:
+        """For the journal's pragmas, where SQLite gives up at once if another process is at one."""
         deadline = time.monotonic() + BUSY_SECONDS
-        while True:
+        while time.monotonic() < deadline:
             try:
-                self.run("PRAGMA journal_mode = WAL")
-                return
+                if self.run(pragma).fetchone()[0] != 1:  # a checkpoint's way of saying "busy"
+                    return
             except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
                     raise
-                time.sleep(0.01)
+            time.sleep(0.01)
+        raise StoreError("store.busy", path=str(self.path))
 
     def _keep_private(self) -> None:
         """A store put back from a backup may have come with looser permissions."""

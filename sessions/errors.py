@@ -23,13 +23,15 @@ class DamagedStore(StoreError):
         super().__init__("store.damaged", path=str(path), cause=str(cause))
 
 
-def explain(error: sqlite3.Error | OSError, path: Path | None) -> StoreError:
+def explain(error: Exception, path: Path | None) -> StoreError:
     if isinstance(error, OSError):
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             return StoreError("store.full", path=str(path))
         return StoreError("store.failed", path=str(path), cause=error.strerror or str(error))
     code = getattr(error, "sqlite_errorcode", 0)  # absent where Python itself refused
     kind = code & 0xFF
+    if not code and isinstance(error, (ValueError, sqlite3.OperationalError)):
+        return DamagedStore(path, "unreadable text")  # the error itself would quote the text
     if kind in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
         return DamagedStore(path, error)
     if kind == sqlite3.SQLITE_FULL or code == sqlite3.SQLITE_IOERR_SHMSIZE:

@@ -1,8 +1,8 @@
 """The search index: it says which runs of messages may hold a text, of any length, in any script.
 
 Consecutive messages form a passage of about 8 KB, and each passage has a Bloom filter of the
-character sequences in it. A sheet holds the filters of 64 passages side by side, so that one
-8-byte read tests one bit of them all. Messages that are streaming, or newer than the last passage,
+character sequences in it. A sheet holds the filters of 32 passages side by side, so that one
+4-byte read tests one bit of them all. Messages that are streaming, or newer than the last passage,
 are not indexed and are always read.
 
 FTS5 does not fit: its trigrams cannot find a two-character word, and it keeps deleted text until
@@ -11,49 +11,52 @@ the whole index is rebuilt.
 
 import struct
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice, product
 
 from sessions.database import Database
 
 # All that a search looks through in a message.
 TEXT = "content || char(10) || thinking || char(10) || coalesce(typed, '')"
 
-# Everything from here to `_bits` is part of the store's format.
 _PASSAGE_BYTES = 8192
-_FILTER_BITS = 65536
-_WIDTH = 8  # bytes across a sheet
+_SATURATED = 64_000  # characters; so many would set nearly every bit, so they are not counted
+_RUNS_TRIED, _PROBES = 8, 48  # of each length in a query; in all
+
+# From here to `_bits` is part of the store's format: a change needs a migration.
+_FILTER_BITS = 1 << 17
+_WIDTH = 4  # bytes across a sheet
 _PER_SHEET = _WIDTH * 8
-_SALT = 1 << 40  # lifts small numbers above the primes, so that their remainders differ
+# Encoding, bytes in a character, characters in a run, and bits that the run sets. Short runs set
+# more, since a short query has few to go by. Only ASCII needs long ones: any two Chinese characters
+# are rare enough.
+_KINDS = (
+    ("ascii", 1, 8, 1),
+    ("ascii", 1, 6, 3),
+    ("ascii", 1, 5, 3),
+    ("ascii", 1, 4, 3),
+    ("ascii", 1, 3, 5),
+    ("utf-16-le", 2, 2, 6),
+    ("utf-16-le", 2, 1, 8),
+)
+_FACTORS = [pow(0x9E3779B97F4A7C15, power, 1 << 64) for power in range(1, 9)]
 
 
-def _bits(text: str) -> list[set[int]]:
-    """The filter bits for the runs of 8, 4, 3, 2 and 1 characters in case-folded text.
-
-    Each run is read as a number and sets one bit per prime. Short runs set more, since a short
-    query has few runs to go by. Only ASCII needs long runs: two Chinese characters are rare enough.
-    """
-    narrow = text.encode("ascii", "replace")
-    triples = {run & 0xFFFFFF for run in _windows(narrow + b"\0", "I", 1)}
-    kinds = (
-        (_windows(narrow, "Q", 1), (65521,)),
-        (_windows(narrow, "I", 1), (65519, 65497)),
-        (triples, (65479, 65449, 65447, 65437)),
-        (_windows(text.encode("utf-16-le"), "I", 2), (65423, 65419, 65413, 65407, 65393)),
-        (set(map(ord, set(text))), (65381, 65371, 65357, 65353, 65327)),
-    )
-    return [{(run + _SALT) % prime for prime in primes for run in runs} for runs, primes in kinds]
+def _runs(text: str) -> Iterator[tuple[set[int], list[int]]]:
+    """For each kind, the runs in case-folded text as numbers, and the factors that hash them."""
+    for encoding, step, length, bits in _KINDS:
+        size = step * length
+        data = text.encode(encoding, "replace") + bytes(8 - size)
+        windows: set[int] = set()
+        for start in range(0, min(8, len(data)), step):
+            windows.update(struct.unpack_from(f"<{(len(data) - start) // 8}Q", data, start))
+        mask = (1 << 8 * size) - 1
+        yield {window & mask for window in windows}, _FACTORS[:bits]
 
 
-def _windows(data: bytes, code: str, step: int) -> set[int]:
-    """Every stretch of `data` as wide as the struct type `code`, as a number."""
-    size = struct.calcsize(f"<{code}")
-    found: set[int] = set()
-    for start in range(0, min(size, len(data)), step):
-        found.update(struct.unpack_from(f"<{(len(data) - start) // size}{code}", data, start))
-    return found
-
-
-_SATURATED = 100_000  # characters; so many would set nearly every bit, so they are not counted
-_PROBES_PER_KIND = 10
+def _bits(hashed: Iterable[tuple[int, int]], sheet: int) -> Iterator[int]:
+    """The bit for each run and factor."""
+    salt = 2 * sheet + 1  # or a rare run that shares its bits with common ones would in every sheet
+    return (run * factor * salt >> 47 & _FILTER_BITS - 1 for run, factor in hashed)
 
 
 def refresh(database: Database, changed: Iterable[int]) -> None:
@@ -80,12 +83,17 @@ def candidates(database: Database, folded: str) -> Iterator[tuple[int, int]]:
     ).fetchall():
         yield message, message
     yield _last_passage(database)[1] + 1, 2**63 - 1
-    probes = [bit * _WIDTH for kind in _bits(folded) for bit in list(kind)[:_PROBES_PER_KIND]]
+    probes = [
+        (run, factor)
+        for runs, factors in _runs(folded)
+        for factor in factors
+        for run in islice(runs, _RUNS_TRIED)
+    ][:_PROBES]
     for (sheet,) in database.run("SELECT number FROM sheets ORDER BY number DESC").fetchall():
         possible = (1 << _PER_SHEET) - 1
         with database.blob("sheets", "bits", sheet, readonly=True) as bits:
-            for offset in probes:
-                bits.seek(offset)
+            for bit in _bits(probes, sheet):
+                bits.seek(bit * _WIDTH)
                 possible &= int.from_bytes(bits.read(_WIDTH), "little")
                 if not possible:
                     break
@@ -121,19 +129,19 @@ def _mark(database: Database, number: int, first: int, last: int) -> None:
     """Builds a passage's filter afresh, so that nothing stays of text that has gone."""
     rows = database.run(f"SELECT {TEXT} FROM messages WHERE id BETWEEN ? AND ?", first, last)
     text = "\n".join(row[0] for row in rows).casefold()
-    wanted = [range(_FILTER_BITS)] if len(text) > _SATURATED else _bits(text)
     sheet, column = divmod(number, _PER_SHEET)
+    hashed = chain.from_iterable(product(*kind) for kind in _runs(text))
+    wanted = range(_FILTER_BITS) if len(text) > _SATURATED else _bits(hashed, sheet)
     byte, flag = column // 8, 1 << column % 8
     if not database.run("SELECT 1 FROM sheets WHERE number = ?", sheet).fetchone():
         database.run("INSERT INTO sheets VALUES (?, zeroblob(?))", sheet, _FILTER_BITS * _WIDTH)
     with database.blob("sheets", "bits", sheet) as blob:
         bits = bytearray(blob.read())
         lane = bits[byte::_WIDTH].translate(bytes(value & ~flag for value in range(256)))
-        for kind in wanted:
-            for bit in kind:
-                lane[bit] |= flag
+        for bit in wanted:
+            lane[bit] |= flag
         bits[byte::_WIDTH] = lane
         blob.seek(0)
         blob.write(bits)
-    if not text and not any(bits):
+    if bits == bytes(len(bits)):
         database.run("DELETE FROM sheets WHERE number = ?", sheet)

@@ -92,11 +92,9 @@ class Store:
         finally:
             self._locks.release(session_id)
         try:
-            swept = database.sweep()
-        except StoreError:
-            swept = False
-        if not swept:
-            raise StoreError("store.not_swept", id=session_id, path=str(database.path))
+            database.sweep()
+        except StoreError as error:
+            raise StoreError("store.not_swept", id=session_id, path=str(database.path)) from error
         return session_id
 
     def last_model(self, host: str) -> str | None:

@@ -126,6 +126,7 @@ def searches(texts):
         "piece of code": pieces(texts.code, 12),
         "said once, long ago": ["quokka", "麒麟", "麟", "UOKK", SECRET],
         "absent word": ["kubernetes", "tomato", "holiday", "station", "rain", '"a" OR b*', "50%_"],
+        "two common words, jumbled": ["the the", "as and", *jumbled(common, 2, " ")],
         "four common words, jumbled": jumbled(common, 4, " "),
     }
 
