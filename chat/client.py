@@ -2,7 +2,7 @@
 
 import asyncio
 import sys
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
@@ -19,6 +19,7 @@ from chat.folders import Folders
 from chat.server import Server
 from chat.settings import Settings
 from chat.words import Problem
+from sessions.errors import StoreError
 from sessions.messages import Message
 from sessions.session import Session
 from sessions.store import Store
@@ -57,6 +58,9 @@ class Client:
         self.mirror: Mirror | None = None
         self.server = Server(settings, folders)
         self.store = Store(folders.store_file if mode.save else None)
+        # Under `--no-save`, what is already stored can still be read.
+        is_apart = not mode.save and folders.store_file.exists()
+        self.archive = Store(folders.store_file) if is_apart else self.store
         feishu = settings.feishu
         self.toolbox = Toolbox(
             self.folder,
@@ -70,7 +74,7 @@ class Client:
             on_task_end=lambda phrase, ok: self.emit(TaskEnded(phrase, ok)),
         )
         self._services = Services(
-            settings, self.store, self.server, self.toolbox, self.emit, mode.format
+            settings, self.archive, self.server, self.toolbox, self.emit, mode.format
         )
 
     @property
@@ -100,11 +104,17 @@ class Client:
 
     def stored_session(self, id_or_prefix: str | None) -> Session:
         """That session, or with None the latest. Under `--no-save` it is read and never written."""
-        store = self.store if self.mode.save else Store(self.folders.store_file)
-        found = id_or_prefix or store.latest()
+        found = self.archive.latest() if id_or_prefix is None else id_or_prefix
         if found is None:
             raise Problem("cli.nothing_to_continue")
-        return store.open(found) if self.mode.save else store.detached(found)
+        return self.store.open(found) if self.mode.save else self.archive.detached(found)
+
+    def named_session(self, name: str) -> Session:
+        if not self.mode.save:
+            with suppress(StoreError):
+                if (session := self.archive.detached(name)).id == name:
+                    return session
+        return self.store.open_or_new(name, str(self.folder))
 
     def read_persona(self, name: str) -> str:
         from chat.options import nearest
@@ -155,7 +165,8 @@ class Client:
     async def close(self) -> None:
         # Last in, first out; each step runs even if the one before it is interrupted.
         async with AsyncExitStack() as steps:
-            steps.callback(self.store.close)
+            for store in {self.store, self.archive}:
+                steps.callback(store.close)
             steps.push_async_callback(self.stop_mirror)
             steps.push_async_callback(self.server.close)
             steps.push_async_callback(self.toolbox.close)

@@ -12,5 +12,7 @@ def as_problem(error: BaseException) -> Problem:
         return error
     if isinstance(error, StoreError | Unreadable):
         return Problem(error.key, **error.values)
+    if isinstance(error, OSError) and error.strerror:
+        return Problem("cli.system_refused", cause=error.strerror, path=error.filename or "")
     logging.getLogger("ollark").error("Unexpected failure", exc_info=error)
     return Problem("cli.unexpected", cause=f"{type(error).__name__}: {error}"[:200])

@@ -21,6 +21,10 @@ def can_ask() -> bool:
         return sys.stdin.isatty()
 
 
+def is_dumb() -> bool:
+    return os.environ.get("TERM") in ("dumb", "unknown")
+
+
 @cache
 def keyboard() -> "Input":
     from prompt_toolkit.input import create_input

@@ -3,6 +3,9 @@ import os
 import pytest
 from hypothesis import settings
 
+from tests.support.running import Command
+from tests.support.server import Replay
+
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("quick")
 
@@ -22,3 +25,15 @@ def home(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def anyio_backend():
     return "asyncio"
+
+
+@pytest.fixture
+def model():
+    """The scripted model server. A test sets its `script`."""
+    with Replay(rate=5000) as server:
+        yield server
+
+
+@pytest.fixture
+def ollark(model, tmp_path):
+    return Command(model, tmp_path)

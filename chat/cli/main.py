@@ -3,7 +3,6 @@
 import argparse
 import gc
 import io
-import os
 import sys
 from contextlib import suppress
 from dataclasses import replace
@@ -13,10 +12,10 @@ from chat.environment import load_settings
 from chat.folders import Folders
 from chat.language import locale_language
 from chat.settings import Settings
-from chat.visible import visible
+from chat.streams import give_up_stdout, note
 from chat.words import Problem, use_language
 
-FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
+FAILED, INTERRUPTED = 1, 130
 
 
 def main() -> int:
@@ -26,19 +25,23 @@ def main() -> int:
             stream.reconfigure(encoding="utf-8", errors="replace")
     try:
         status = _dispatch(Folders.find())
-        sys.stdout.flush()
     except KeyboardInterrupt:
         return INTERRUPTED
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError as error:
+        give_up_stdout(error)
         return FAILED
     except Exception as error:
         from chat.faults import as_problem
 
-        print(f"ollark: {visible(str(as_problem(error)))}", file=sys.stderr)
+        note(f"ollark: {as_problem(error)}")
         return FAILED
     finally:
         gc.freeze()  # spares the collection of everything at exit
+    try:
+        sys.stdout.flush()
+    except OSError as error:
+        give_up_stdout(error)
+        return status or FAILED
     return status
 
 

@@ -3,7 +3,6 @@
 import argparse
 import asyncio
 import gc
-import os
 import shlex
 import signal
 import sys
@@ -15,8 +14,8 @@ from chat.client import Client
 from chat.controller import Controller
 from chat.events import Notice
 from chat.faults import as_problem
-from chat.keyboard import can_ask
-from chat.pipe.printer import note
+from chat.keyboard import can_ask, is_dumb
+from chat.streams import note
 from chat.words import say, tell
 from sessions.messages import Message
 
@@ -24,7 +23,7 @@ STATUSES = {"complete": 0, "failed": 1, "cut_off": 1, "cancelled": 130}
 
 
 async def run(client: Client, question: Message | None, flags: argparse.Namespace) -> int:
-    draws = can_ask() and os.environ.get("TERM") not in ("dumb", "unknown")
+    draws = can_ask() and not is_dumb()
     front_end = (
         _drawn(client) if draws and not (flags.plain or flags.json) else _plain(client, flags)
     )

@@ -102,12 +102,11 @@ def _format(name: str | None) -> str | Json | None:
 
 
 def _session(flags: argparse.Namespace, client: Client) -> Session:
-    folder = str(client.folder)
     if flags.resume is not None or flags.latest:
         return client.stored_session(flags.resume)
     if flags.session is None:
-        return client.store.new(folder, listed=not client.mode.one_shot)
-    return client.store.open_or_new(flags.session, folder)
+        return client.store.new(str(client.folder), listed=not client.mode.one_shot)
+    return client.named_session(flags.session)
 
 
 class _ErrorLog(logging.FileHandler):

@@ -24,11 +24,13 @@ async def new(chat: Controller, name: str) -> None:
 
 
 async def choices(client: Client) -> Sequence[Choice]:
-    return [Choice(info.id, info.id, info.title) for info in client.store.recent(SESSIONS_OFFERED)]
+    return [
+        Choice(info.id, info.id, info.title) for info in client.archive.recent(SESSIONS_OFFERED)
+    ]
 
 
 async def switch(chat: Controller, wanted: str) -> None:
-    store = chat.client.store
+    store = chat.client.archive
 
     def choice(info: SessionInfo, found: str = "") -> Choice:
         day = f"{datetime.fromtimestamp(info.updated):%Y-%m-%d}"
@@ -45,7 +47,7 @@ async def switch(chat: Controller, wanted: str) -> None:
 
     chosen = wanted or await chat.screen.pick(say("commands.pick_session"), find)
     if chosen and chosen != chat.client.conversation.session.id:
-        await chat.switch_to(store.open(chosen))
+        await chat.switch_to(chat.client.stored_session(chosen))
 
 
 async def retry(chat: Controller, argument: str) -> None:
@@ -81,17 +83,12 @@ async def rename(chat: Controller, title: str) -> None:
 
 
 async def export(chat: Controller, name: str) -> None:
-    from chat.export import as_json, as_markdown
+    from chat.export import save
 
     session = chat.client.conversation.session
     default = re.sub(r"[^\w.-]", "-", f"ollark-{session.id}.md")
     path = Path(name.strip("\"'") or default).expanduser().absolute()
-    text = (as_json if path.suffix.lower() == ".json" else as_markdown)(session.transcript())
-    try:
-        with path.open("x", encoding="utf-8") as file:
-            file.write(text)
-    except OSError as error:
-        raise Problem("commands.export_failed", path=path, cause=error.strerror) from None
+    save(session.transcript(), path)
     chat.screen.tell(say("commands.exported", path=path))
 
 

@@ -9,8 +9,8 @@ from chat.answers import TYPING_PAUSE, decision_hint, read_decision
 from chat.approvals import Approval, Decision
 from chat.client import Client
 from chat.events import Event, Notice, ToolChanged
-from chat.keyboard import can_ask, keyboard
-from chat.pipe.printer import note
+from chat.keyboard import can_ask, is_dumb, keyboard
+from chat.streams import note
 from chat.words import tell
 
 NOBODY = "Nobody is there to approve it."
@@ -60,14 +60,14 @@ class Asker:
 async def read_line(prompt: str, draft: str = "") -> str:
     """Raises EOFError for Ctrl+D, and InterruptedError for Ctrl+C."""
     from prompt_toolkit import PromptSession
+    from prompt_toolkit.application import create_app_session
     from prompt_toolkit.output import create_output
+    from prompt_toolkit.output.plain_text import PlainTextOutput
 
-    session: PromptSession[str] = PromptSession(
-        input=keyboard(),
-        output=create_output(sys.stdout if sys.stdout.isatty() else sys.stderr),
-        interrupt_exception=InterruptedError,
-    )
-    return await session.prompt_async(prompt, default=draft, handle_sigint=False)
+    output = PlainTextOutput(sys.stderr) if is_dumb() else create_output(always_prefer_tty=True)
+    with create_app_session(keyboard(), output):
+        session: PromptSession[str] = PromptSession(interrupt_exception=InterruptedError)
+        return await session.prompt_async(prompt, default=draft, handle_sigint=False)
 
 
 async def _typing_pause() -> None:

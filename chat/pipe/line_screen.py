@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from chat.pipe.asking import read_line
-from chat.pipe.printer import note
 from chat.screen import Finder, Level
+from chat.streams import note
 from chat.turn.draft import Draft
 from chat.turn.history import recall
 from chat.visible import one_line

@@ -2,11 +2,9 @@
 
 import asyncio
 import json
-import os
 import re
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import asdict
 from functools import cache
 from typing import Any
@@ -23,15 +21,11 @@ from chat.events import (
     TurnStarted,
     Waiting,
 )
+from chat.streams import give_up_stdout, note
 from chat.visible import one_line, visible, well_formed
 from chat.words import say, tell
 
 MARKS = {"output-available": "✓", "output-error": "✗", "output-denied": "⊘"}
-
-
-def note(text: str) -> None:
-    with suppress(OSError):
-        print(visible(text), file=sys.stderr, flush=True)
 
 
 class Stdout:
@@ -56,10 +50,7 @@ class Stdout:
             sys.stdout.flush()
         except OSError as error:
             self.failed = True
-            # Else Python tries the same write again at exit, and prints a traceback.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            if not isinstance(error, BrokenPipeError):
-                note(say("cli.stdout_failed", cause=error.strerror))
+            give_up_stdout(error)
             self._on_failure()
 
 

@@ -1,25 +1,24 @@
-"""The text being written: prompt-toolkit edits it and lays it out, and we read back its rows.
+"""The text being written: prompt-toolkit reads the keys and edits it, and we lay it out.
 
-Its own renderer draws to nowhere, since the stage must be the only writer to the terminal.
+Its own renderer draws to nowhere. The stage must be the only writer to the terminal, and its
+windows miscount the rows of wrapped Chinese, which can hide the caret's line.
 """
 
 from collections.abc import Callable, Iterable
-from itertools import groupby
 
 from prompt_toolkit.application import Application
 from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.completion import Completer
-from prompt_toolkit.data_structures import Size
+from prompt_toolkit.document import Document
 from prompt_toolkit.filters import Condition
 from prompt_toolkit.history import History
 from prompt_toolkit.input import Input
 from prompt_toolkit.key_binding import KeyBindingsBase
-from prompt_toolkit.layout import BufferControl, Dimension, HSplit, Layout, Window
+from prompt_toolkit.layout import BufferControl, HSplit, Layout, SearchBufferControl, Window
 from prompt_toolkit.output import DummyOutput
-from prompt_toolkit.widgets import SearchToolbar
-from rich.style import Style
+from prompt_toolkit.search import SearchDirection, SearchState
 
-from chat.terminal.cells import clip, width
+from chat.terminal.cells import clip, cuts, width
 from chat.terminal.rows import PLAIN, Rows
 from chat.terminal.stage import Cursor
 from chat.terminal.theme import ACCENT, QUIET
@@ -27,11 +26,6 @@ from chat.visible import one_line, visible
 from chat.words import say
 
 MENU_ROWS = 6
-STYLES = {
-    "class:mark": ACCENT,
-    "class:selected": Style(reverse=True),
-    "class:incsearch": Style(underline=True),
-}
 
 
 class Recall(History):
@@ -48,23 +42,10 @@ class Recall(History):
         pass
 
 
-class Nowhere(DummyOutput):
-    def __init__(self, size: Callable[[], tuple[int, int]]) -> None:
-        self._size = size
-
-    def get_size(self) -> Size:
-        columns, lines = self._size()
-        return Size(rows=max(lines // 3, 2), columns=columns - 1)
-
-    def get_rows_below_cursor_position(self) -> int:
-        return 1
-
-
 class Composer:
     def __init__(
         self,
         keyboard: Input,
-        size: Callable[[], tuple[int, int]],
         bindings: KeyBindingsBase,
         completer: Completer,
         history: History,
@@ -78,30 +59,18 @@ class Composer:
             complete_while_typing=Condition(lambda: self.completes),
             tempfile_suffix=".md",
         )
-        prompt = say("screen.search_history")
-        search = SearchToolbar(
-            ignore_case=True, backward_search_prompt=prompt, forward_search_prompt=prompt
-        )
-        control = BufferControl(
-            self.buffer, search_buffer_control=search.control, preview_search=True
-        )
-        self._window = Window(
-            control,
-            wrap_lines=True,
-            dont_extend_height=True,
-            get_line_prefix=lambda line, wraps: (
-                "  " if line or wraps else [("class:mark", f"{self.mark} ")]
-            ),
-        )
+        self._search = SearchBufferControl(ignore_case=True)
+        controls = BufferControl(self.buffer, search_buffer_control=self._search), self._search
         self.app: Application[None] = Application(
-            Layout(HSplit([self._window, search, Window(height=Dimension(0, preferred=0))])),
+            Layout(HSplit([Window(control, height=0) for control in controls])),
             key_bindings=bindings,
             input=keyboard,
-            output=Nowhere(size),
+            output=DummyOutput(),
             include_default_pygments_style=False,
             terminal_size_polling_interval=None,
             max_render_postpone_time=0,
         )
+        self.app.before_render += lambda app: self.buffer.load_history_if_not_yet_loaded()
         # Esc must act at once, and not make an Enter that follows it into Alt+Enter.
         self.app.ttimeoutlen = self.app.timeoutlen = 0.03
 
@@ -110,24 +79,15 @@ class Composer:
         self.buffer.text = text
         self.buffer.cursor_position = len(text)
 
-    def rows(self, rows: Rows) -> tuple[list[str], Cursor]:
-        screen, shown = self.app.renderer.last_rendered_screen, self._window.render_info
-        if screen is None or shown is None:
-            return [], (0, 0)
-        lines = []
-        for y in range(shown.window_height + self.app.layout.is_searching):
-            line = screen.data_buffer[y]
-            cells = [line[x] for x in range(min(max(line, default=-1) + 1, rows.width))]
-            while cells and cells[-1].char == " ":
-                cells.pop()
-            lines.append(
-                "".join(
-                    rows.theme.paint(visible("".join(cell.char for cell in run)), _style(classes))
-                    for classes, run in groupby(cells, lambda cell: cell.style)
-                )
-            )
-        caret = screen.get_cursor_position(self.app.layout.current_window)
-        return lines + self._menu(rows), (min(caret.y, len(lines) - 1), caret.x)
+    def rows(self, rows: Rows, most: int) -> tuple[list[str], Cursor]:
+        """At most `most` rows of the text, around the caret, and then any menu."""
+        if not self.app.layout.is_searching:
+            lines, caret = _lay_out(self.buffer.document, self.mark, rows, most)
+            return lines + self._menu(rows), caret
+        wanted = SearchState(self._search.buffer.text, SearchDirection.BACKWARD, ignore_case=True)
+        lines, _ = _lay_out(self.buffer.document_for_search(wanted), self.mark, rows, most)
+        query = clip(say("screen.search_history") + visible(wanted.text), rows.width)
+        return [*lines, rows.quiet(query)], (len(lines), width(query))
 
     def _menu(self, rows: Rows) -> list[str]:
         if not (state := self.buffer.complete_state):
@@ -150,5 +110,21 @@ def menu(rows: Rows, entries: list[tuple[str, str]], chosen: int | None) -> list
     return lines
 
 
-def _style(classes: str) -> Style:
-    return next((style for name, style in STYLES.items() if name in classes), PLAIN)
+def _lay_out(document: Document, mark: str, rows: Rows, most: int) -> tuple[list[str], Cursor]:
+    text, position, room = document.text, document.cursor_position, rows.width - 2
+    # Only as much text as could be in view is measured.
+    start = text.rfind("\n", 0, max(position - most * room, 0)) + 1
+    before = visible(text[start:position]).expandtabs(4)
+    shown = before + visible(text[position : position + most * room]).expandtabs(4)
+    lines: list[str] = []
+    caret, offset = (0, 0), 0
+    for line in shown.split("\n"):
+        for first, last in cuts(line, room):
+            if offset + first <= len(before):
+                caret = len(lines), 2 + width(line[first : len(before) - offset])
+            lines.append(f"  {line[first:last]}")
+        offset += len(line) + 1
+    if start == 0:
+        lines[0] = rows.theme.paint(mark, ACCENT) + lines[0][1:]
+    top = max(caret[0] - most + 1, 0)
+    return lines[top : top + most], (caret[0] - top, caret[1])

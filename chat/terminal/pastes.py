@@ -19,12 +19,16 @@ class Pastes:
         text = well_formed(pasted).replace("\r\n", "\n").replace("\r", "\n")
         lines = text.rstrip("\n").count("\n") + 1
         if lines <= LONG_LINES and len(text) <= LONG_CHARACTERS:
-            self._short.add(text.strip())
+            self.protect(text)
             return text
         number = len(self._long) + 1
         placeholder = say("screen.pasted", number=number, count=lines, characters=len(text))
         self._long[placeholder] = text
         return placeholder
+
+    def protect(self, text: str) -> None:
+        """Counts `text` as pasted, wherever it later stands in the prompt."""
+        self._short.add(text.strip())
 
     def placeholder_before(self, text: str) -> str:
         """The one that `text` ends with, if any."""

@@ -56,7 +56,6 @@ class InlineScreen:
         )
         self.composer = Composer(
             keyboard(),
-            self.display.device.size,
             bindings(self),
             ChatCompleter(client),
             Recall(lambda: map(self._recalled, client.store.inputs(INPUTS_RECALLED))),
@@ -64,7 +63,7 @@ class InlineScreen:
         self.asker = Asker(self.composer, self.display, client.approvals)
         self._arrived = asyncio.Event()
         self._is_leaving = False
-        self._prompt: tuple[list[str], Cursor] = [], (0, 0)
+        self._prompt: tuple[Rows, list[str], Cursor] | None = None  # kept until the next key
         self._offer: tuple[str, str] | None = None
         self._hint, self._interrupted_at = "", 0.0
         client.listeners += self._handle, self.asker.handle
@@ -75,7 +74,7 @@ class InlineScreen:
         app, is_up = self.composer.app, asyncio.Event()
 
         def on_render(_: object) -> None:
-            self._prompt = self.composer.rows(self.display.flow.rows)
+            self._prompt = None
             self.display.refresh()
             is_up.set()
 
@@ -250,10 +249,15 @@ class InlineScreen:
         self.display.refresh()
 
     def _recalled(self, text: str) -> str:
-        return self._pastes.collapse(Draft.from_stored(text))
+        if Draft.from_stored(text).pasted:
+            self._pastes.protect(text)
+        return text
 
     def _footing(self, rows: Rows, height: int) -> tuple[list[str], Cursor | None]:
-        above, below = self.asker.rows(rows, height - len(self._prompt[0]) - 4)
+        if self._prompt is None or self._prompt[0] is not rows:
+            self._prompt = rows, *self.composer.rows(rows, max(height // 3, 1))
+        _, prompt, (row, column) = self._prompt
+        above, below = self.asker.rows(rows, height - len(prompt) - 4)
         if not self.controller.is_busy:
             self.asker.progress_line = ""
         wait = self.asker.progress_line or self.display.flow.waiting()
@@ -268,7 +272,6 @@ class InlineScreen:
             above.append(rows.quiet(say("screen.queued", text=one_line(draft.text[:200]))))
         if self._offer:
             above += rows.note(say("screen.offer_key", text=self._offer[0]), "warning")
-        prompt, (row, column) = self._prompt
         below = below or [rows.quiet(self._hint or status_line(self._client, self.controller))]
         return above + prompt + below, (len(above) + row, column)
 
