@@ -126,7 +126,8 @@ def _server(name: str, entry: _Entry, folder: Path) -> ServerConfig:
         if not url.lower().startswith(("http://", "https://")):
             raise _Invalid("tools.mcp_bad_field", field="url")
         is_sse = kind == "sse" or (not kind and url.partition("?")[0].endswith("/sse"))
-        headers = {key.strip(): value.strip() for key, value in entry.table("headers").items()}
+        # A header copied from a web page may hold a no-break space.
+        headers = {k.strip(): " ".join(v.split()) for k, v in entry.table("headers").items()}
         return ServerConfig(name, "sse" if is_sse else "http", url=url, headers=headers)
     program = entry.text("command") if isinstance(entry.fields.get("command"), str) else ""
     # One string may be a path with spaces, or a whole command line.

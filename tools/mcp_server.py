@@ -55,7 +55,7 @@ class Server:
             self._session = None
 
     async def _connect(self, *, is_first: bool) -> None:
-        await off_loop(lambda: import_module("tools.mcp_session"))  # takes half a second
+        await off_loop(lambda: import_module(".mcp_session", __package__))  # takes half a second
         from tools.mcp_session import Session
         from tools.mcp_transports import Link
 

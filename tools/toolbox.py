@@ -58,7 +58,7 @@ class Toolbox:
         await asyncio.shield(self._loading)
 
     async def _load(self) -> None:
-        await off_loop(lambda: import_module("tools.builtin"))
+        await off_loop(lambda: import_module(".builtin", __package__))
         from tools.builtin import built_in_tools
         from tools.mcp_config import read_servers
         from tools.mcp_server import Server

@@ -19,7 +19,7 @@ from tools.results import Phrase, ToolResult
 from tools.workspace import Workspace
 
 LOAD_SECONDS = 15
-_WORKER = [sys.executable, "-P", "-X", "utf8", "-m", "tools.user_worker"]
+_WORKER = [sys.executable, "-P", "-X", "utf8", "-m", f"{__package__}.user_worker"]
 _AT_ONCE = 4
 
 

@@ -67,6 +67,14 @@ async def test_a_page_becomes_readable_text(box, site, kind, encoding):
     assert result.content == "# 系统状态\n\n一切正常 & **well**.\n\n```\ndef f():\n    pass\n```"
 
 
+async def test_text_in_a_form_is_kept_links_are_whole_and_a_loss_is_told(box, site):
+    page = '<html><form><p>See <a href="/docs">this</a></p></form>' + "<div>" * 2000 + "deep"
+    url = site({"/": (200, {}, page.encode())}).url
+    content = (await box.call("fetch_url", url=url)).content
+    assert content.startswith(f"See [this]({url}/docs)")
+    assert "skipped" in content
+
+
 async def test_a_pdf_is_read_and_a_picture_is_not(box, site):
     server = site({"/a": (200, {}, pdf("Report")), "/b": (200, {}, b"\x89PNG\r\n\x1a\n\0\0\0\r")})
     assert (await box.call("fetch_url", url=f"{server.url}/a")).content == "Report"

@@ -1,7 +1,8 @@
 """The built-in tools. To add one, write its function and name it in `_FUNCTIONS`.
 
 A function takes the workspace, then the model's arguments, and returns a plan. Its docstring is
-what the model reads on every request, so each word of it costs the user time.
+what the model reads on every request, so each word of it costs the user time. Small models fill in
+every parameter that they see, so a keyword-only one is left out, for a result to mention.
 """
 
 from collections.abc import Callable
@@ -24,9 +25,12 @@ def built_in_tools(space: Workspace) -> list[Tool]:
 
 def _tool(function: Callable[..., Plan], space: Workspace) -> Tool:
     signature = Signature(function, skip=1)
+    definition = signature.definition()
+    for name in function.__kwdefaults__ or ():
+        del definition["function"]["parameters"]["properties"][name]
     return Tool(
         function.__name__,
         "built-in",
-        signature.definition(),
+        definition,
         lambda arguments: function(space, **signature.validate(arguments)),
     )

@@ -68,7 +68,7 @@ def process_result(
 
 
 def list_tasks(space: Workspace) -> Plan:
-    """Show system status: background tasks and free disk space."""
+    """Check system status: running jobs and free disk space."""
 
     async def run(budget: int, stream: Stream) -> ToolResult:
         tasks = space.tasks.background[::-1]

@@ -44,7 +44,7 @@ def fetch_url(space: Workspace, url: str, skip_chars: int = 0) -> Plan:
                 command=host,
                 seconds=FETCH_SECONDS,
             ) from None
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
+        except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:  # or a bad proxy setting
             raise _failed(host, brief(str(error) or type(error).__name__, 100)) from None
         return _excerpt(text, response.status_code, host, max(skip_chars, 0), budget)
 
@@ -118,10 +118,18 @@ def _readable(response: "httpx.Response", body: bytes, host: str) -> str:
     kind = response.headers.get("content-type", "").lower()
     if "html" not in kind and (kind or "<html" not in text[:1000].lower()):
         return text
-    from html_to_markdown import ConversionOptions, convert
+    from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
 
-    options = ConversionOptions(extract_metadata=False, skip_images=True, compact_tables=True)
-    return (convert(text, options).content or "").strip()
+    options = ConversionOptions(
+        base_url=str(response.url),  # so that the model can follow a link
+        compact_tables=True,
+        extract_metadata=False,
+        skip_images=True,
+        preprocessing=PreprocessingOptions(remove_forms=False),  # some pages are one big form
+    )
+    converted = convert(text, options)
+    losses = "".join(f"\n[{warning.message}]" for warning in converted.warnings[:1])
+    return (converted.content or "").strip() + losses
 
 
 def _excerpt(text: str, status: int, host: str, skip: int, budget: int) -> ToolResult:

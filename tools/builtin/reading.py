@@ -16,9 +16,13 @@ _NOTE_BYTES = 130
 
 
 def read_file(
-    space: Workspace, path: str, start_line: int = 0, end_line: int = 0, skip_chars: int = 0
+    space: Workspace, path: str, start_line: int = 0, end_line: int = 0, *, skip_chars: int = 0
 ) -> Plan:
-    """Read a text or PDF file."""
+    """Read a text or PDF file.
+
+    Args:
+        path: relative, like a.txt
+    """
     file = space.access.resolve(path)
     name = space.access.name(file)
 

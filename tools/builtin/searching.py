@@ -21,16 +21,18 @@ from tools.workspace import Workspace, changed_since_approval
 SEARCH_SECONDS = 30
 LARGEST_SEARCHED = 16 * 2**20
 _MOST_PER_FILE = 20  # so that one log cannot crowd out the rest of a folder
+_MORE = ": …"
 _LINE_BYTES = 200
 _NOTE_BYTES = 260
 _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NOFOLLOW", 0)
 
 
 def search_files(space: Workspace, pattern: str = "", path: str = "", glob: str = "") -> Plan:
-    """Search file names and contents. No pattern: list a folder.
+    """List the files in a folder, or search their names and contents.
 
     Args:
-        pattern: text or regex
+        pattern: text or regex to find
+        path: folder, default .
         glob: like *.py
     """
     if not glob and re.fullmatch(r"(\*\*/)?\*[^\s()|\\]*", pattern) and pattern != "**":
@@ -61,7 +63,7 @@ def search_files(space: Workspace, pattern: str = "", path: str = "", glob: str 
             key = "tools.searched" if query else "tools.listed"
         return ToolResult(
             content + (f"\n[{' '.join(notes)}]" if notes else ""),
-            Phrase(key, {**values, "count": len(lines)}),
+            Phrase(key, {**values, "count": sum(not line.endswith(_MORE) for line in lines)}),
             output=found,
             form="list",
         )
@@ -135,7 +137,7 @@ class _Search:
                 matches = self._matches(prefix + inside, data)
                 yield from islice(matches, _MOST_PER_FILE)
                 if next(matches, None):
-                    yield f"{prefix}{inside}: …"
+                    yield prefix + inside + _MORE
 
     def _text(self, entry: Entry) -> bytes:
         """A file's text as UTF-8; empty if it is binary, secret or too large."""
