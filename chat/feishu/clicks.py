@@ -2,9 +2,6 @@
 
 import asyncio
 import json
-import os
-import re
-import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -13,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from chat.feishu.addresses import api_host
 from chat.feishu.refusals import explain
+from chat.firstrun.children import environment, python
 from chat.settings import FeishuSettings
 from chat.visible import one_line
 from chat.words import Language, Problem
@@ -21,7 +19,6 @@ if TYPE_CHECKING:
     from sessions.mailbox import Mailbox
 
 _OFFER_SECONDS = 14 * 24 * 3600  # as long as a card lives; an offer ends with its owner anyway
-_SECRET_NAME = re.compile("^FEISHU_|KEY|TOKEN|SECRET|PASSW|^OLLAMA_HOST$", re.IGNORECASE)
 
 
 class Click(NamedTuple):
@@ -77,13 +74,11 @@ class Listener:
     async def _run(self) -> None:
         try:
             child = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", "chat.feishu.receiver"),
+                *python("chat.feishu.receiver"),
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
                 stderr=asyncio.subprocess.DEVNULL,
-                env={
-                    name: text for name, text in os.environ.items() if not _SECRET_NAME.search(name)
-                },
+                env=environment(),
                 start_new_session=True,
             )
         except OSError as error:
@@ -106,6 +101,8 @@ class Listener:
     async def _follow(self, reports: asyncio.StreamReader) -> Problem:
         """Returns why the child gave up."""
         async for line in reports:
+            if not line.startswith(b'["'):  # a start-up hook of this Python may print
+                continue
             match json.loads(line):
                 case ["failed", int(code), str(message)]:
                     return explain(code, one_line(message)[:200])

@@ -12,9 +12,16 @@ from chat.feishu import markdown
 from chat.feishu.bots import TIMEOUT, AppBot, Bot
 from chat.feishu.refusals import Refusal, as_notice
 from chat.feishu.template import Card
-from chat.words import Worded
+from chat.words import Problem, Worded
 
 _RETRY_FOR = 3000  # seconds. Feishu forgets a message's uuid after an hour
+_OUTAGE = "outage"
+_SIGNS_OF_OUTAGE = (
+    "feishu.no_connection",
+    "feishu.no_answer",
+    "feishu.unavailable",
+    "feishu.clicks_delayed",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,8 +81,7 @@ class Courier:
                         self.tell(refusal)
                     continue
                 self._not_before = time.monotonic() + self._gap
-                if self.trouble:
-                    self._told.discard(self.trouble.key)  # the next outage is news again
+                self._told -= {_OUTAGE}  # the next one is news again
                 self._failures, self.trouble = 0, None
                 if message.shown is not None:
                     return
@@ -98,8 +104,11 @@ class Courier:
 
     def tell(self, problem: Worded) -> None:
         """One line in the terminal for each cause, however often it comes."""
-        if problem.key not in self._told:
-            self._told.add(problem.key)
+        inner = problem.values.get("cause")
+        cause = inner.key if isinstance(inner, Problem) else problem.key
+        cause = _OUTAGE if cause in _SIGNS_OF_OUTAGE else cause
+        if cause not in self._told:
+            self._told.add(cause)
             self._notify(as_notice(problem))
 
     def hurry(self) -> None:

@@ -1,12 +1,12 @@
 """The mirror as the chat sees it. `handle` only takes note; tasks do all that is slow."""
 
 import asyncio
-import logging
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from chat.approvals import Approvals
 from chat.events import Event, Notice, TaskEnded, ToolChanged, ToolOutput, TurnEnded, TurnStarted
+from chat.faults import as_problem
 from chat.feishu.bots import AppBot, choose_bot
 from chat.feishu.cards import Cards
 from chat.feishu.clicks import Listener, Slots
@@ -156,8 +156,5 @@ class Mirror:
                     for problem in self._cards.templates.problems:
                         self._notify(as_notice(problem))
             await work(self._cards)
-        except Problem as problem:
-            self._courier.tell(problem)
-        except Exception as error:  # a fault of ours must not reach the chat either
-            logging.getLogger(__name__).exception("The Feishu mirror failed")
-            self._courier.tell(Problem("feishu.fault", cause=type(error).__name__))
+        except Exception as error:  # not even a fault of ours may reach the chat
+            self._courier.tell(as_problem(error))

@@ -97,6 +97,7 @@ class PermissionCard:
                 await watch
             finally:
                 watch.cancel()
+                await asyncio.gather(watch, return_exceptions=True)
         except StoreError as error:
             self._courier.tell(error)
 

@@ -34,6 +34,7 @@ _REQUIRED = {
     "buttons.json": "value",
 }
 _NOT_TEXT = "thinking.open calls.open buttons value"
+_COLORS = "blue wathet turquoise green yellow orange red carmine violet purple indigo grey default"
 _PLACEHOLDER = re.compile(r"\{\{([^{}]*)\}\}")
 
 
@@ -147,6 +148,9 @@ def _merge(base: Card, changes: Card) -> Card:
 def _check(name: str, tree: Card) -> None:
     if len(dump(tree).encode()) > LARGEST:
         raise Problem("feishu.template_large", limit=LARGEST)
+    for tag in (node["tag"] for node in _nodes(tree) if isinstance(node, dict) and "tag" in node):
+        if not (isinstance(tag, str) and re.fullmatch("[a-z_]+", tag)) or tag in ("note", "action"):
+            raise Problem("feishu.template_tag", tag=tag)
     if name == "buttons.json":
         for choice in ("once", "always", "deny"):
             if not isinstance(tree.get(choice), dict):
@@ -160,9 +164,9 @@ def _check(name: str, tree: Card) -> None:
     ):
         if not found:
             raise Problem("feishu.template_needs", what=wanted)
-    for node in _nodes(tree):
-        if isinstance(node, dict) and node.get("tag") in ("note", "action"):
-            raise Problem("feishu.template_old_tag", tag=node["tag"])
+    color = str(_inner(tree, "header", "template") or "default")
+    if color not in _COLORS.split() and not _PLACEHOLDER.fullmatch(color):
+        raise Problem("feishu.template_color", name=color, known=_COLORS.replace(" ", ", "))
     _check_variables(name, tree, tree["body"])
 
 
