@@ -1,4 +1,8 @@
-"""The system prompt of a new session. It holds no clock, so a server's cache stays valid."""
+"""The system prompt of a new session. It holds no clock, so a server's cache stays valid.
+
+The tool guidance shows examples, since a small model that is only told not to call a tool for a
+greeting still does.
+"""
 
 from pathlib import Path
 
