@@ -92,7 +92,7 @@ class Client:
     def open(self, session: Session) -> None:
         """Makes `session` the open one, and lets go of the one before."""
         if hasattr(self, "conversation"):
-            self.conversation.session.close()
+            self.conversation.close()
         self.conversation = Conversation(session, self._services)
         self.meter = Meter(self.conversation)
         if not session.messages and not session.system:

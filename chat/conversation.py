@@ -126,6 +126,11 @@ class Conversation:
         with self.saving():
             self.session.save()
 
+    def close(self) -> None:
+        self._save_failing = False  # this is the last chance, so a failure is shown anew
+        with self.saving():
+            self.session.close()
+
     @contextmanager
     def saving(self) -> Iterator[None]:
         """A failed save is shown once and the chat goes on; the next good one catches up."""

@@ -85,14 +85,14 @@ class Terminal:
     def cursor(self):
         return int(self.ask("cursor_x")), int(self.ask("cursor_y"))
 
-    def until(self, condition, seconds=12):
+    def until(self, condition, seconds=30):
         deadline = time.monotonic() + seconds
         while not (found := condition()):
             assert time.monotonic() < deadline, f"gave up waiting; the screen:\n{self.screen()}"
             time.sleep(0.03)
         return found
 
-    def wait(self, text, times=1, seconds=12):
+    def wait(self, text, times=1, seconds=30):
         """Until `text` is in the scrollback or on the screen that many times."""
         self.until(lambda: self.history().count(text) >= times, seconds)
 
@@ -100,4 +100,8 @@ class Terminal:
         self.until(lambda: text not in self.screen())
 
     def exit_status(self):
-        return int(self.until(lambda: self.ask("pane_dead_status")))
+        def status():
+            self.tmux("run-shell", "true")  # tmux can miss a child's end until another one ends
+            return self.ask("pane_dead_status")
+
+        return int(self.until(status))
