@@ -5,13 +5,15 @@ costs more CPU than drawing the reply does, and a local model wants that CPU.
 """
 
 import asyncio
+import socket
 from collections.abc import AsyncIterator
+from contextlib import ExitStack, suppress
 
 import httptools
 import httpx
 
 FRAME_SECONDS = 0.012
-READ_SIZE = 2**18
+READ_SIZE = 2**16
 
 
 class PacedTransport(httpx.AsyncBaseTransport):
@@ -22,14 +24,16 @@ class PacedTransport(httpx.AsyncBaseTransport):
         host, port = request.url.raw_host.decode(), request.url.port or 80
         try:
             async with asyncio.timeout(timeouts["connect"]):
-                reader, writer = await asyncio.open_connection(host, port, limit=READ_SIZE)
+                connection = await _connect(host, port)
         except (OSError, UnicodeError) as error:
             raise httpx.ConnectError(str(error)) from error
-        reply = _Reply(reader, writer, timeouts["read"])
+        reply = _Reply(connection, timeouts["read"])
         try:
             head = [b"%s %s HTTP/1.1" % (request.method.encode(), request.url.raw_path)]
             head += [b"%s: %s" % header for header in request.headers.raw]
-            writer.write(b"\r\n".join([*head, b"", await request.aread()]))
+            message = b"\r\n".join([*head, b"", await request.aread()])
+            with suppress(OSError):  # a server that stopped reading may still have said why
+                await asyncio.get_running_loop().sock_sendall(connection, message)
             while not reply.status:
                 await reply.receive()
         except BaseException:
@@ -38,13 +42,29 @@ class PacedTransport(httpx.AsyncBaseTransport):
         return httpx.Response(reply.status, headers=reply.headers, stream=reply)
 
 
+async def _connect(host: str, port: int) -> socket.socket:
+    """A bare socket, since an asyncio stream would wake for each packet by itself."""
+    loop, failure = asyncio.get_running_loop(), OSError(host)
+    for family, kind, _, _, place in await loop.getaddrinfo(host, port, type=socket.SOCK_STREAM):
+        try:
+            with ExitStack() as unless_connected:
+                connection = unless_connected.enter_context(socket.socket(family, kind))
+                connection.setblocking(False)
+                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+                await loop.sock_connect(connection, place)
+                unless_connected.pop_all()
+                return connection
+        except OSError as error:
+            failure = error
+    raise failure
+
+
 class _Reply(httpx.AsyncByteStream):
-    def __init__(
-        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, timeout: float | None
-    ) -> None:
+    def __init__(self, connection: socket.socket, timeout: float | None) -> None:
         self.status = 0
         self.headers: list[tuple[bytes, bytes]] = []
-        self._reader, self._writer, self._timeout = reader, writer, timeout
+        self._connection, self._timeout = connection, timeout
+        self._loop = asyncio.get_running_loop()
         self._body: list[bytes] = []
         self._complete = False
         self.on_body = self._body.append  # httptools calls whatever is named `on_...`
@@ -63,7 +83,7 @@ class _Reply(httpx.AsyncByteStream):
     async def receive(self) -> None:
         try:
             async with asyncio.timeout(self._timeout):
-                data = await self._reader.read(READ_SIZE)
+                data = await self._loop.sock_recv(self._connection, READ_SIZE)
             self._parser.feed_data(data)
         except TimeoutError as error:
             raise httpx.ReadTimeout(str(error)) from error
@@ -78,20 +98,17 @@ class _Reply(httpx.AsyncByteStream):
             self._complete = True
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        loop, transport = asyncio.get_running_loop(), self._writer.transport
-        assert isinstance(transport, asyncio.Transport)
         while self._body or not self._complete:
             if not self._body:
                 await self.receive()
                 continue
-            next_frame = loop.time() + FRAME_SECONDS
+            next_frame = self._loop.time() + FRAME_SECONDS
             data = b"".join(self._body)
             self._body.clear()
             yield data
-            if not self._complete and len(data) < READ_SIZE // 8:  # else we are behind
-                transport.pause_reading()
-                await asyncio.sleep(next_frame - loop.time())
-                transport.resume_reading()
+            if not self._complete:
+                behind = len(data) > READ_SIZE // 4
+                await asyncio.sleep(0 if behind else next_frame - self._loop.time())
 
     async def aclose(self) -> None:
-        self._writer.transport.abort()
+        self._connection.close()
