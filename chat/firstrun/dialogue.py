@@ -47,7 +47,7 @@ class ConsoleDialogue:
 
     async def confirm(self, question: str, *, download: bool) -> bool:
         if self._allow_downloads:
-            self.tell(f"{question} {say('firstrun.allowed')}")
+            self.tell(question + " " + say("firstrun.allowed"))
             return True
         return await self._ask(question, " [y/N] ") in YES
 
@@ -83,7 +83,7 @@ class ConsoleDialogue:
             try:
                 keyboard, screen = _open_terminal(stack)
             except OSError:
-                self.tell(f"{question}\n{say('firstrun.nobody_to_ask')}")
+                self.tell(question + "\n" + say("firstrun.nobody_to_ask"))
                 return ""
             while _has_line(keyboard) and keyboard.readline():
                 pass  # what was typed ahead is no answer to this
