@@ -30,6 +30,7 @@ _SECRET_PATHS = re.compile(
 )
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,9}-----(\r?\n|\\n)")
 _KEY_SEARCH_BYTES = 4096
+_INVENTED = re.compile(r"(/home/user|/path/to)(/+|$)")
 
 
 def secret_name(name: str, is_folder: bool) -> bool:
@@ -53,6 +54,9 @@ class Access:
 
     def resolve(self, given: str) -> Path:
         """Where a path really leads, links followed."""
+        # Small models put these before a bare file name. Rows and approvals name the true path.
+        if (invented := _INVENTED.match(given)) and not os.path.lexists(invented[1]):
+            given = given[invented.end() :]
         return _real(self.folder / os.path.expanduser(given))  # noqa: PTH111 (never raises)
 
     def name(self, path: Path) -> str:

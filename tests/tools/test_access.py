@@ -55,6 +55,14 @@ async def test_links_are_resolved_before_the_rules_apply(box, work, user):
     assert (await box.call("search_files", pattern="needle")).output == ""
 
 
+async def test_a_folder_that_a_model_invents_means_the_working_folder(box, work):
+    write(work, {"notes.md": "text"})
+    result = await box.call("read_file", path="/path/to/notes.md")
+    assert worded(result.summary) == "Read notes.md · 1 line"
+    assert await box.ask("read_file", path="/path/to/.env")
+    assert await box.ask("read_file", path="/path/to/../notes.md")
+
+
 async def test_a_link_swapped_in_after_the_check_is_not_read(box, work, user):
     write(user, {"diary": "private", "project/a": "public"})
     prepared = await box.prepare("read_file", {"path": "a"})

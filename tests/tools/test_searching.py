@@ -17,7 +17,7 @@ async def test_listing_a_folder(box, work):
     result = await box.call("search_files")
     assert (result.output, result.form) == ("src/\nb.txt (5 B)", "list")
     assert worded(result.summary) == "Listed project/ · 2 items"
-    assert await found(box, path="src") == ["src/a.py (0 B)"]
+    assert await found(box, path="src", glob=".") == ["src/a.py (0 B)"]
 
 
 async def test_names_and_contents(box, work):

@@ -21,7 +21,7 @@ def read_file(
     """Read a text or PDF file.
 
     Args:
-        path: relative, like a.txt
+        path: file name
     """
     file = space.access.resolve(path)
     name = space.access.name(file)

@@ -37,8 +37,8 @@ def search_files(space: Workspace, pattern: str = "", path: str = "", glob: str 
     """
     if not glob and re.fullmatch(r"(\*\*/)?\*[^\s()|\\]*", pattern) and pattern != "**":
         pattern, glob = "", pattern  # small models put "*.py" here
-    if pattern in (".", ".*"):
-        pattern = ""
+    pattern, glob = ("" if given in (".", "./") else given for given in (pattern, glob))
+    pattern = "" if pattern == ".*" else pattern
     root = space.access.resolve(path)
     name = space.access.name(root)
     shown_name = f"{root.name or root}{os.sep}" if name == "." else name

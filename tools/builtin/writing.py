@@ -44,7 +44,11 @@ class _Document:
 
 
 def write_file(space: Workspace, path: str, content: str) -> Plan:
-    """Create or overwrite a file."""
+    """Create or overwrite a file.
+
+    Args:
+        path: file name
+    """
 
     def rewrite(document: _Document) -> str:
         if "\n" not in document.text and "\r" not in document.text:
@@ -55,7 +59,11 @@ def write_file(space: Workspace, path: str, content: str) -> Plan:
 
 
 def edit_file(space: Workspace, path: str, old_text: str, new_text: str) -> Plan:
-    """Replace old_text, which must occur once, in a file."""
+    """Replace old_text, which must occur once, in a file.
+
+    Args:
+        path: file name
+    """
 
     def rewrite(document: _Document) -> str:
         name, text = document.name, document.text
