@@ -42,6 +42,7 @@ _OFFICE_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 class Mention:
     start: int  # of the `@`
     end: int
+    name: str  # as written, without quotes
     path: Path
 
 
@@ -55,7 +56,7 @@ def find(text: str, folder: Path) -> list[Mention]:
             continue
         for name, length in _readings(text[at.end() : at.end() + _LONGEST_PATH]):
             if path := _named_by(name, folder):
-                mentions.append(Mention(at.start(), at.end() + length, path))
+                mentions.append(Mention(at.start(), at.end() + length, name, path))
                 break
     return mentions
 
@@ -82,15 +83,13 @@ def dragged(paste: str) -> list[Path]:
     return paths
 
 
-def load(path: Path, name: str, *, vision: bool) -> Attachment:
+def load(path: Path, name: str) -> Attachment:
     """Raises `Problem`, which calls the file `name`."""
     if _mode(path) == stat.S_IFDIR:
         raise Problem("attachments.folder", path=name)
     try:
         data = read_bytes(path, name)
         if _IMAGE.match(data):
-            if not vision:
-                raise Problem("attachments.no_vision", path=name)
             return Attachment(name, "image", base64.b64encode(data).decode())
         if other := _OTHER_IMAGE.match(data):
             raise Problem("attachments.image_format", path=name, format=other.lastgroup)

@@ -46,6 +46,21 @@ class Mode:
     format: str | Json | None = None
 
 
+def make_toolbox(settings: Settings, folders: Folders, emit: Emit, *, keeps_logs: bool) -> Toolbox:
+    feishu = settings.feishu
+    hidden = secrets(settings) | {feishu.app_secret, feishu.webhook_url, feishu.webhook_secret}
+    return Toolbox(
+        Path.cwd(),
+        own_folders=[folders.config, folders.data],
+        user_tools=folders.tools,
+        mcp_file=folders.mcp_file,
+        log_folder=folders.logs if keeps_logs else None,
+        secrets=hidden - {""},
+        on_warning=lambda phrase: emit(Notice(phrase.key, phrase.values, "warning")),
+        on_task_end=lambda phrase, ok: emit(TaskEnded(phrase, ok)),
+    )
+
+
 class Client:
     conversation: Conversation
     meter: Meter
@@ -61,18 +76,7 @@ class Client:
         # Under `--no-save`, what is already stored can still be read.
         is_apart = not mode.save and folders.store_file.exists()
         self.archive = Store(folders.store_file) if is_apart else self.store
-        feishu = settings.feishu
-        self.toolbox = Toolbox(
-            self.folder,
-            own_folders=[folders.config, folders.data],
-            user_tools=folders.tools,
-            mcp_file=folders.mcp_file,
-            log_folder=folders.logs if mode.save else None,
-            secrets=secrets(settings)
-            | set(filter(None, (feishu.app_secret, feishu.webhook_url, feishu.webhook_secret))),
-            on_warning=lambda phrase: self.emit(Notice(phrase.key, phrase.values, "warning")),
-            on_task_end=lambda phrase, ok: self.emit(TaskEnded(phrase, ok)),
-        )
+        self.toolbox = make_toolbox(settings, folders, self.emit, keeps_logs=mode.save)
         self._services = Services(
             settings, self.archive, self.server, self.toolbox, self.emit, mode.format
         )

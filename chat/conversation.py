@@ -38,8 +38,7 @@ class Conversation:
         settings, stored = services.settings, session.settings
         self.wanted_model: str | None = stored.get("model") or settings.model
         self.think: Think | None = stored.get("think", settings.think)
-        window = {"num_ctx": settings.num_ctx} if settings.num_ctx else {}
-        self.options: dict[str, Any] = dict(stored.get("options", settings.options | window))
+        self.options: dict[str, Any] = dict(stored.get("options", settings.model_options))
         self.info: ModelInfo | None = None
         self._save_failing = False
 

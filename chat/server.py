@@ -13,6 +13,13 @@ if TYPE_CHECKING:
     from chat.firstrun.server import OwnServer
 
 
+def default_model(installed: list[str], last_used: str | None) -> str:
+    """A cloud model is never among `installed`, so it is used only when named."""
+    if last_used and {last_used, f"{last_used}:latest"}.intersection(installed):
+        return last_used
+    return installed[0]
+
+
 class Server:
     dialogue: "Dialogue"  # the front end's, set before the first turn
 
@@ -57,11 +64,8 @@ class Server:
         return await self.backend.describe(await self.obtain(name, ask=True))
 
     async def _choose(self, last_used: str | None) -> str:
-        installed = await self.backend.models()
-        if last_used and {last_used, f"{last_used}:latest"}.intersection(installed):
-            return last_used
-        if installed:
-            return installed[0]
+        if installed := await self.backend.models():
+            return default_model(installed, last_used)
         from chat.firstrun.models import offer_model
 
         return await offer_model(self.backend, self._folders, self.dialogue)

@@ -47,3 +47,7 @@ class Settings:
     lang: Language | None = None
     typos: TypoSettings = field(default_factory=TypoSettings)
     feishu: FeishuSettings = field(default_factory=FeishuSettings)
+
+    @property
+    def model_options(self) -> dict[str, Any]:
+        return self.options | ({"num_ctx": self.num_ctx} if self.num_ctx else {})

@@ -1,12 +1,11 @@
 """Token counts without a tokenizer, which no server offers.
 
-`estimate` prices kinds of characters, and the seams between kinds at which tokenizers start a new
-token. Its prices lean high: they cover SmolLM2, whose small vocabulary spends two tokens on a
+Kinds of characters have prices, as do the seams between kinds at which tokenizers start a new
+token. The prices lean high: they cover SmolLM2, whose small vocabulary spends two tokens on a
 Chinese character where Qwen spends 0.7. An `Estimator` learns what the model at hand really spends.
 """
 
 import math
-from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -41,19 +40,6 @@ _LEAST_FACTOR = (0.6, 0.3, 0.2, 0.2, 0.0)  # below any real tokenizer: such a co
 _MOST_FACTOR = (2.0, 1.2, 1.5, 2.0, 2000.0)
 _NOISE = 0.04  # how far texts of one group differ from each other
 _FORGETTING = 0.02
-
-
-def estimate(text: str) -> int:
-    return math.ceil(sum(_costs(text)) / 100)
-
-
-def fits_in(text: str, tokens: int) -> int:
-    """The length of the longest prefix that is estimated at no more than `tokens`."""
-    reach = 4 * max(tokens, 1)
-    while reach < len(text) and estimate(text[:reach]) <= tokens:
-        reach *= 2
-    lengths = range(1, min(reach, len(text)) + 1)
-    return bisect_right(lengths, tokens, key=lambda length: estimate(text[:length]))
 
 
 class Estimator:

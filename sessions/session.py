@@ -108,6 +108,7 @@ class Session:
         self._attach(Message("system", summary, details={"kept": kept}))
         self._find_context()
         self._write()
+        self._let_go(self._branch.index(first_kept) if first_kept else len(self._branch) - 1)
 
     def last_turns(self, count: int) -> list[Message]:
         found: list[Message] = []
@@ -201,6 +202,12 @@ class Session:
         finally:
             self._closed = True
             self._unlock()
+
+    def _let_go(self, count: int) -> None:
+        """Frees the branch's first entries, so that an endless chat does not grow in memory."""
+        if count and self._writable:
+            self._unread = self._branch[count - 1].id
+            del self._branch[:count]
 
     def _attach(self, message: Message) -> None:
         message.id, message.created = None, time.time()

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 MASK = "[secret hidden]"
 
-_OUR_VARIABLES = (
+SECRET_VARIABLES = (
     *("FEISHU_APP_SECRET", "FEISHU_WEBHOOK_URL", "FEISHU_WEBHOOK_SECRET"),
     *("OLLAMA_API_KEY", "OLLARK_API_KEY"),
 )
@@ -17,7 +17,7 @@ _SHORTEST = 6
 class Mask:
     def __init__(self, secrets: Iterable[str]) -> None:
         self._secrets: list[str] = []
-        self.add([*secrets, *(os.environ.get(name, "") for name in _OUR_VARIABLES)])
+        self.add([*secrets, *(os.environ.get(name, "") for name in SECRET_VARIABLES)])
         self._ours = tuple(self._secrets)
 
     def add(self, secrets: Iterable[str]) -> None:
@@ -46,5 +46,5 @@ class Mask:
         return {
             name: value
             for name, value in os.environ.items()
-            if name not in _OUR_VARIABLES and not any(secret in value for secret in self._ours)
+            if name not in SECRET_VARIABLES and not any(secret in value for secret in self._ours)
         }

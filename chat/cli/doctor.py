@@ -7,27 +7,27 @@ import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, closing
 from dataclasses import replace
-from pathlib import Path
 
 from chat import clipboard
 from chat.backends.base import Backend, ModelInfo, Request, Unreachable
-from chat.backends.connect import connect, secrets
+from chat.backends.connect import connect
 from chat.backends.ollama import Ollama
+from chat.client import make_toolbox
+from chat.events import Event, Notice
 from chat.feishu.check import check as check_feishu
 from chat.firstrun import programs
 from chat.firstrun.dialogue import ConsoleDialogue
 from chat.firstrun.hub import Source
 from chat.firstrun.server import ensure_server, join_server
 from chat.folders import Folders
+from chat.server import default_model
 from chat.settings import Settings
 from chat.terminal.cells import width, wrap
 from chat.terminal.theme import BAD, GOOD, QUIET, Theme
 from chat.visible import one_line
-from chat.words import Problem, say, tell
+from chat.words import Problem, Worded, say, tell
 from sessions.errors import StoreError
 from sessions.store import Store
-from tools.results import Phrase
-from tools.toolbox import Toolbox
 
 SMALLEST_WINDOW = 2048  # below it, the system prompt and tools leave little room to talk
 MODELS_SHOWN = 8
@@ -146,8 +146,7 @@ class Doctor:
             key = "doctor.no_model" if self._backend.manages_models else "firstrun.none_served"
             raise Problem(key, url=self._backend.url)
         if not name:
-            last = self._last_model(connect(self._settings).url)
-            name = next((one for one in installed if one in (last, f"{last}:latest")), installed[0])
+            name = default_model(installed, self._last_model(connect(self._settings).url))
         listing = ", ".join(installed[:MODELS_SHOWN]) + "…" * (len(installed) > MODELS_SHOWN)
         others = say("doctor.installed", models=listing) if installed else ""
         try:
@@ -168,7 +167,7 @@ class Doctor:
     async def _window(self) -> AsyncIterator[Finding]:
         assert self._backend and self._model
         settings, longest = self._settings, self._model.max_window
-        options = settings.options | ({"num_ctx": settings.num_ctx} if settings.num_ctx else {})
+        options = settings.model_options
         request = Request(self._model.name, options=options, keep_alive=settings.keep_alive)
         window = await self._backend.window(request)
         adjustable = self._backend.manages_models
@@ -191,23 +190,14 @@ class Doctor:
             yield None, say("doctor.switched_off")
 
     async def _tools(self) -> AsyncIterator[Finding]:
-        folders, feishu = self._folders, self._settings.feishu
-        warnings: list[Phrase] = []
-        toolbox = Toolbox(
-            Path.cwd(),
-            own_folders=[folders.config, folders.data],
-            user_tools=folders.tools,
-            mcp_file=folders.mcp_file,
-            log_folder=folders.logs,
-            secrets=secrets(self._settings)
-            | set(filter(None, (feishu.app_secret, feishu.webhook_url, feishu.webhook_secret))),
-            on_warning=warnings.append,
-            on_task_end=lambda summary, ok: None,
-        )
+        folders = self._folders
+        events: list[Event] = []
+        toolbox = make_toolbox(self._settings, folders, events.append, keeps_logs=True)
         self._cleanup.push_async_callback(toolbox.close)
         await toolbox.settled()
         servers = toolbox.servers()
-        faults = [*warnings, *(problem for _, _, problem in servers if problem)]
+        warnings = (event for event in events if isinstance(event, Notice))
+        faults: list[Worded] = [*warnings, *(problem for _, _, problem in servers if problem)]
         for name, count, problem in servers:
             if not problem:
                 yield True, say("doctor.mcp_server", name=name, count=count)

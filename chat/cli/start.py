@@ -20,14 +20,7 @@ from chat.turn.draft import MOST_CHARACTERS, Draft
 from chat.words import Problem, say
 from sessions.messages import Attachment
 from sessions.session import Session
-
-SECRET_VARIABLES = (
-    "FEISHU_APP_SECRET",
-    "FEISHU_WEBHOOK_URL",
-    "FEISHU_WEBHOOK_SECRET",
-    "OLLARK_API_KEY",
-    "OLLAMA_API_KEY",
-)
+from tools.masking import SECRET_VARIABLES
 
 
 def start(

@@ -21,6 +21,14 @@ class TooLarge(Problem):
 async def make_room(conversation: Conversation, meter: Meter, *, refused: bool = False) -> None:
     """`refused`: the server has just said that the prompt, as it stands, is too long."""
     window, limit = meter.window, meter.limit
+    newest = conversation.session.messages[-1]
+    if (
+        limit
+        and meter.used() > limit
+        and newest.role == "user"
+        and meter.count([newest]) > limit // 2
+    ):
+        await meter.sample(newest.prompt)  # much hangs on this estimate
     if not refused and (limit is None or meter.used() <= limit):
         return
     if window is None or limit is None:

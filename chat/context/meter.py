@@ -2,16 +2,20 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 from chat.backends.base import Json, Request
 from chat.conversation import Conversation
 from chat.events import Waiting
 from chat.tokens import Estimator
+from chat.words import Problem
 from sessions.messages import Message
 
 TEMPLATE_TOKENS = 5  # around each message
 IMAGE_TOKENS = 800
 MOST_REPLY_ROOM = 4096
+SAMPLES, SAMPLE_CHARACTERS = 8, 40
 
 
 class Meter:
@@ -74,11 +78,21 @@ class Meter:
         # Learning reads the whole prompt, so it is kept for when the estimate was off.
         if abs(self.used() - added - tokens) > tokens / 20 and not has_images:
             texts = [*map(_text, request.messages), _json(request.tools) if request.tools else ""]
-            self.estimator.learn(texts, tokens)
-            learnt = {self._conversation.model: self.estimator.state()}
-            self._conversation.session.settings["estimator"] = learnt
+            self._learn(texts, tokens)
             added = self.count([reply] if reply else [])
         self._counted = self._mark(tokens + added)
+
+    async def sample(self, text: str) -> None:
+        """Has the server count a little of `text`, where tokenizers differ threefold on it."""
+        if len(text.encode()) < 1.2 * len(text):
+            return
+        starts = range(0, len(text), -(-len(text) // SAMPLES))
+        part = "\n".join(text[start : start + SAMPLE_CHARACTERS] for start in starts)
+        request = replace(self._conversation.request([Message("user", part)]), tools=())
+        with suppress(Problem):
+            usage = await self._conversation.services.server.backend.warm(request)
+            self._learn([part], usage.prompt_tokens)
+            self.forget()
 
     def forget(self) -> None:
         """Earlier messages have changed, so the next reading starts afresh."""
@@ -95,6 +109,11 @@ class Meter:
     @property
     def _window_key(self) -> tuple[str, int | None]:
         return self._conversation.model, self._conversation.options.get("num_ctx")
+
+    def _learn(self, texts: list[str], tokens: int) -> None:
+        self.estimator.learn(texts, tokens)
+        learnt = {self._conversation.model: self.estimator.state()}
+        self._conversation.session.settings["estimator"] = learnt
 
     def _mark(self, tokens: int) -> tuple[object, int, int]:
         length = len(self._conversation.session.messages)

@@ -11,11 +11,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Protocol, TextIO
 
+from chat.answers import YES
 from chat.terminal.cells import clip, width
 from chat.visible import one_line, visible
 from chat.words import say
 
-YES = {"y", "yes", "是", "好", "要"}
 BAR_WIDTH = 20
 REDRAW_SECONDS = 0.1
 

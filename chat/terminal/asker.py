@@ -122,6 +122,7 @@ class ScreenDialogue:
         self._asker, self._display, self._allow_downloads = asker, display, allow_downloads
 
     def tell(self, text: str) -> None:
+        self._asker.progress_line = ""
         self._display.flow.note(text, "info")
         self._display.refresh()
 
@@ -143,7 +144,9 @@ class ScreenDialogue:
         return None if chosen is None else int(chosen)
 
     def progress(self, label: str, done: int, total: int) -> None:
-        filled = 20 * done // total if total else 0
-        bar = f" {'━' * filled}{'─' * (20 - filled)} {done / 1e6:,.0f} / {total / 1e6:,.0f} MB"
-        self._asker.progress_line = label + bar if total else label
+        from chat.firstrun.dialogue import progress_line
+
+        self._asker.progress_line = progress_line(
+            label, done, total, self._display.flow.rows.width - 2
+        )
         self._display.refresh()

@@ -39,8 +39,8 @@ def to_message(draft: Draft, folder: Path, sanitizer: "Sanitizer | None") -> Mes
         for mention in attachments.find(draft.text, folder)
         if not any(start <= mention.start < end for start, end in draft.pasted)
     ]
-    names = {found.path: draft.text[found.start + 1 : found.end].strip('"') for found in mentions}
-    files = [attachments.load(path, name, vision=True) for path, name in names.items()]
+    names = {found.path: found.name for found in mentions}
+    files = [attachments.load(path, name) for path, name in names.items()]
     message = Message("user", well_formed(draft.text), attachments=(*draft.attachments, *files))
     if sanitizer:
         spans = sorted([*draft.pasted, *((found.start, found.end) for found in mentions)])

@@ -4,7 +4,7 @@ import time
 from functools import partial
 
 from chat.reply_parser import ReplyParser
-from chat.tokens import estimate
+from chat.tokens import Estimator
 from prompts.sanitizer import Sanitizer
 
 ENGLISH = 'It\'s in `src/a.py`, and teh log says "no space left" after about 40 minutes.\n'
@@ -33,7 +33,7 @@ def main():
         for language, line in (("English", ENGLISH), ("Chinese", CHINESE)):
             megabyte = line * (2**20 // len(line.encode()))
             report(f"fix 1 MB of {language}, {name}", partial(sanitizer.fix, megabyte))
-    report("estimate 1 MB", partial(estimate, megabyte))
+    report("estimate 1 MB", partial(Estimator().count, megabyte))
     report("parse an answer of 30,000 tokens", partial(parse, (ENGLISH * 2000)[:120_000]))
     call = '{"name": "write_file", "arguments": {"content": "' + "word" * 30_000 + '"}}'
     report("parse a call of 30,000 tokens", partial(parse, call))

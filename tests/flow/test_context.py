@@ -81,6 +81,13 @@ def test_one_shot_raises_the_window_for_a_large_input(ollark, model, text):
     assert model.requests[-1]["options"]["num_ctx"] < 4 * prompt_tokens(model.requests[-1])
 
 
+def test_the_window_is_raised_just_enough_for_a_tokenizer_that_is_thrifty_with_chinese(
+    ollark, model
+):
+    ollark("review", input="這是一段很長的中文說明。" * 900)
+    assert model.requests[-1]["options"]["num_ctx"] < 2 * prompt_tokens(model.requests[-1])
+
+
 def test_an_estimate_that_was_too_low_is_put_right_by_the_servers_refusal(ollark, model):
     # The scripted server counts by bytes, so to it these cost far more than to any tokenizer.
     assert ollark("review", input="a" + " " * 30_000 + "b").returncode == 0

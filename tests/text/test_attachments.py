@@ -123,20 +123,19 @@ def test_any_other_paste_is_text(folder, monkeypatch, paste):
 def test_text_in_any_usual_encoding(tmp_path, encoding):
     text = "請檢查系統狀態，然後告訴我結果。\n謝謝\n"
     (tmp_path / "a").write_text(text, encoding, newline="\r\n")
-    assert load(tmp_path / "a", "a", vision=False) == Attachment("a", "text", text)
+    assert load(tmp_path / "a", "a") == Attachment("a", "text", text)
 
 
 @pytest.mark.parametrize("data", [PNG, b"\xff\xd8\xff\xe0\0\x10JFIF", b"RIFF\n\0\0\0WEBPVP8 "])
 def test_an_image_is_known_by_its_bytes(tmp_path, data):
     (tmp_path / "a.txt").write_bytes(data)
-    image = load(tmp_path / "a.txt", "a.txt", vision=True)
+    image = load(tmp_path / "a.txt", "a.txt")
     assert (image.kind, base64.b64decode(image.data)) == ("image", data)
 
 
 @pytest.mark.parametrize(
     ("name", "data", "cause"),
     [
-        ("a.png", PNG, "cannot see images"),
         ("a.heic", b"\0\0\0\x18ftypheic\0\0\0\0", "HEIC"),
         ("a.DOCX", b"PK\x03\x04\x14\0\0\0", "Office document"),
         ("a.bin", bytes(range(256)), "not a text file"),
@@ -146,11 +145,11 @@ def test_an_image_is_known_by_its_bytes(tmp_path, data):
 def test_what_cannot_be_attached_names_the_file_and_the_cause(tmp_path, name, data, cause):
     (tmp_path / name).write_bytes(data)
     with pytest.raises(Problem, match=f"^{name} .*{cause}"):
-        load(tmp_path / name, name, vision=False)
+        load(tmp_path / name, name)
 
 
 def test_a_folder_a_missing_file_and_a_huge_one_are_refused(folder):
     os.truncate(folder / "a.txt", LARGEST_FILE + 1)
     for name, cause in [("src", "folder"), ("gone", "not exist"), ("a.txt", "64 MB")]:
         with pytest.raises(Problem, match=cause):
-            load(folder / name, name, vision=True)
+            load(folder / name, name)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chat.tokens import Estimator, estimate, fits_in
+from chat.tokens import Estimator
 
 
 class Sample(NamedTuple):
@@ -66,8 +66,7 @@ def taught(*samples):
 def test_estimates_lean_high_but_not_far(kind):
     sample = SAMPLES[kind]
     real = max(sample.smol, sample.qwen)
-    assert real <= estimate(sample.text) <= 1.35 * real
-    assert Estimator().count(sample.text) == estimate(sample.text)
+    assert real <= Estimator().count(sample.text) <= 1.35 * real
 
 
 def test_one_count_teaches_the_price_of_chinese():
@@ -77,7 +76,7 @@ def test_one_count_teaches_the_price_of_chinese():
 def test_an_english_start_leaves_the_price_of_chinese_alone():
     estimator = taught(*[ENGLISH] * 10)
     assert estimator.count(ENGLISH.text) == pytest.approx(ENGLISH.qwen, rel=0.1)
-    assert estimator.count(CHINESE.text) == pytest.approx(estimate(CHINESE.text), abs=1)
+    assert estimator.count(CHINESE.text) == pytest.approx(Estimator().count(CHINESE.text), abs=1)
 
 
 def test_a_chinese_start_does_not_cheapen_english():
@@ -87,7 +86,7 @@ def test_a_chinese_start_does_not_cheapen_english():
 def test_a_templates_tokens_are_not_blamed_on_a_short_message():
     estimator = Estimator()
     estimator.learn(["Hi"], 200)
-    assert estimator.count(ENGLISH.text) < 1.05 * estimate(ENGLISH.text)
+    assert estimator.count(ENGLISH.text) < 1.05 * Estimator().count(ENGLISH.text)
 
 
 @pytest.mark.parametrize("count", [0, -1, 12])
@@ -105,12 +104,6 @@ def test_what_was_learnt_survives_as_json():
 
 
 texts = st.text(st.characters() | st.sampled_from(" aA0.\n中\ud800"), max_size=80)
-
-
-@given(texts, st.integers(0, 60))
-def test_fits_in_gives_the_longest_prefix(text, tokens):
-    fitting = [n for n in range(len(text) + 1) if estimate(text[:n]) <= tokens]
-    assert fits_in(text, tokens) == max(fitting)
 
 
 @given(st.lists(st.tuples(st.lists(texts, max_size=3), st.integers(0, 10**6)), max_size=6))
