@@ -7,7 +7,6 @@ from chat.approvals import Decision
 from chat.words import say, tell
 from tools.results import Permission
 
-TYPING_PAUSE = 1.0  # seconds of quiet before a question takes keys
 YES = ("y", "yes", "是", "好")
 NO = ("n", "no", "否", "不")
 

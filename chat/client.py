@@ -1,11 +1,9 @@
 """One running Ollark: the services, the open conversation, and whoever listens to its events."""
 
-import asyncio
 import sys
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 from functools import cached_property
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,8 +28,6 @@ if TYPE_CHECKING:
     from chat.turn.draft import Draft
     from chat.turn.loop import Turn
     from prompts.sanitizer import Sanitizer
-
-SOON_NEEDED = ("chat.backends.link", "chat.turn.loop", "chat.commands.table", "chat.clipboard")
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,10 +81,6 @@ class Client:
     def copies(self) -> bool:
         return self.settings.copy and sys.stdout.isatty()
 
-    async def load_libraries(self) -> None:
-        """In a thread, so that the prompt takes keys meanwhile and the first reply has no hitch."""
-        await asyncio.to_thread(lambda: [import_module(name) for name in SOON_NEEDED])
-
     def emit(self, event: Event) -> None:
         for listener in self.listeners:
             listener(event)
@@ -131,7 +123,7 @@ class Client:
         raise Problem("cli.unknown_persona", name=name, nearest=guess, folder=self.folders.personas)
 
     def message_from(self, draft: "Draft") -> Message:
-        from chat.turn.draft import to_message
+        from chat.turn.question import to_message
 
         return to_message(draft, self.folder, self._sanitizer)
 

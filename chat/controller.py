@@ -42,7 +42,7 @@ class Controller:
 
     async def chat(self) -> None:
         self.introduce()
-        await self._run(self._connect())
+        await self._run(self.client.conversation.prepare())
         try:
             while not self._is_over:
                 self.idle.start()
@@ -161,10 +161,6 @@ class Controller:
         meter = self.client.meter
         self.window_share = meter.used() / meter.window if meter.window else None
         self.screen.refresh()
-
-    async def _connect(self) -> None:
-        await self.client.load_libraries()
-        await self.client.conversation.prepare()
 
     async def _take(self, draft: Draft) -> None:
         from chat.commands.table import run_command

@@ -7,8 +7,9 @@ from typing import Any
 
 from chat.backends.base import Json, ModelInfo, Request
 from chat.events import Emit, Notice
+from chat.options import Think
 from chat.server import Server
-from chat.settings import Settings, Think
+from chat.settings import Settings
 from prompts.system import compose
 from sessions.errors import StoreError
 from sessions.messages import Message
@@ -51,6 +52,11 @@ class Conversation:
             await self.services.toolbox.start()
         self._compose_system()
         return self.info
+
+    async def settle_tools(self) -> None:
+        """Gives MCP servers their time to connect, so that the list of tools stays the same."""
+        if self._wants_tools:
+            await self.services.toolbox.settled()
 
     async def use_model(self, name: str | None) -> None:
         server = self.services.server

@@ -1,11 +1,13 @@
-"""The settings in force: the environment, over the settings file, over the defaults."""
+"""The settings in force: flags, over the environment, over the settings file, over the defaults."""
 
+import argparse
 import os
 from dataclasses import replace
 from typing import Any
 
 from chat.folders import Folders
 from chat.settings import Settings
+from chat.words import use_language
 
 FEISHU_KEYS = (
     "app_id",
@@ -17,6 +19,15 @@ FEISHU_KEYS = (
     "base_url",
     "template_path",
 )
+
+
+def settings_in_force(folders: Folders, flags: argparse.Namespace) -> Settings:
+    """With the flags that every subcommand takes. The interface turns to their language."""
+    given = {name: value for name in ("model", "host", "lang") if (value := getattr(flags, name))}
+    settings = replace(load_settings(folders), **given)
+    if settings.lang:
+        use_language(settings.lang)
+    return settings
 
 
 def load_settings(folders: Folders) -> Settings:

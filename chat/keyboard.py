@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from prompt_toolkit.input import Input
 
+TYPING_PAUSE = 1.0  # seconds of quiet before a question takes keys
+
 
 def can_ask() -> bool:
     """Whether someone is at this terminal. A background job that reads it would be stopped."""

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
-from chat.settings import Think
 from chat.words import Problem
+
+Think = bool | Literal["low", "medium", "high", "max"]
 
 OPTIONS: dict[str, type] = {
     "temperature": float,

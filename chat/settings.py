@@ -3,9 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from chat.options import Think
 from chat.words import Language
-
-Think = bool | Literal["low", "medium", "high", "max"]
 
 
 @dataclass(frozen=True, slots=True)

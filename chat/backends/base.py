@@ -4,7 +4,7 @@ from collections.abc import AsyncGenerator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from chat.settings import Think
+from chat.options import Think
 from chat.words import Problem
 from sessions.messages import Message, ToolCall
 

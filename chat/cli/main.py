@@ -1,19 +1,17 @@
-"""The `ollark` command: reads the command line and the settings, and hands over."""
+"""The `ollark` command: reads the command line and hands over."""
 
 import argparse
 import gc
 import io
 import sys
 from contextlib import suppress
-from dataclasses import replace
+from functools import partial
 
 from chat.cli.parser import SUBCOMMANDS, chat_parser, shared_flags, subcommand_parser
-from chat.environment import load_settings
-from chat.folders import Folders
+from chat.cli.question import read_question
 from chat.language import locale_language
-from chat.settings import Settings
 from chat.streams import give_up_stdout, note
-from chat.words import Problem, use_language
+from chat.words import Problem, say, use_language
 
 FAILED, INTERRUPTED = 1, 130
 
@@ -24,7 +22,7 @@ def main() -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     try:
-        status = _dispatch(Folders.find())
+        status = _dispatch()
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError as error:
@@ -45,49 +43,58 @@ def main() -> int:
     return status
 
 
-def _dispatch(folders: Folders) -> int:
+def _dispatch() -> int:
     use_language(locale_language())
     shared, rest = shared_flags().parse_known_args()
     if shared.lang:
         use_language(shared.lang)
-
-    def settings() -> Settings:
-        found = load_settings(folders)
-        flags = {name: value for name, value in vars(shared).items() if value}
-        found = replace(found, **flags)
-        if found.lang:
-            use_language(found.lang)
-        return found
-
-    # Help and doctor must work with a broken settings file too; all else reports it.
-    loaded = None
-    with suppress(Problem):
-        loaded = settings()
     if rest and rest[0] in SUBCOMMANDS:
-        arguments = subcommand_parser(rest[0]).parse_args(rest)
-        if rest[0] == "doctor":
-            from chat.cli import doctor
-
-            return doctor.run(folders, settings)
-        return _subcommand(arguments, folders, loaded or settings())
+        return _subcommand(shared, rest)
+    if {"-h", "--help"}.intersection(rest):
+        _take_language(shared)
     parser = chat_parser()
-    arguments = parser.parse_intermixed_args() if "--" not in sys.argv else parser.parse_args()
-    if arguments.completion:
+    flags = parser.parse_args() if "--" in rest else parser.parse_intermixed_args()
+    if flags.completion:
         import shtab
 
-        print(shtab.complete(subcommand_parser(*SUBCOMMANDS), arguments.completion))
+        print(shtab.complete(subcommand_parser(*SUBCOMMANDS), flags.completion))
         return 0
-    from chat.cli.start import start
+    draft = read_question(" ".join(flags.question))
+    if draft is None and (flags.question or flags.json or not (sys.stdin and sys.stdin.isatty())):
+        parser.error(say("cli.no_question"))
+    import asyncio
 
-    return start(arguments, folders, loaded or settings(), parser.error)
+    from chat.cli.run import run
+
+    return asyncio.run(run(flags, draft))
 
 
-def _subcommand(arguments: argparse.Namespace, folders: Folders, settings: Settings) -> int:
+def _subcommand(shared: argparse.Namespace, words: list[str]) -> int:
+    from chat.environment import settings_in_force
+    from chat.folders import Folders
+
+    folders = Folders.find()
+    _take_language(shared)
+    arguments = subcommand_parser(words[0]).parse_args(words)
+    gc.freeze()
     gc.enable()
-    if arguments.subcommand == "feishu":
+    if words[0] == "doctor":
+        from chat.cli import doctor
+
+        return doctor.run(folders, partial(settings_in_force, folders, shared))
+    if words[0] == "feishu":
         from chat.cli import feishu
 
-        return feishu.run(arguments, folders, settings)
+        return feishu.run(arguments, folders, settings_in_force(folders, shared))
     from chat.cli import sessions
 
     return sessions.run(arguments, folders)
+
+
+def _take_language(shared: argparse.Namespace) -> None:
+    """Help, doctor and stored sessions must be within reach with a broken settings file too."""
+    from chat.environment import settings_in_force
+    from chat.folders import Folders
+
+    with suppress(Problem):
+        settings_in_force(Folders.find(), shared)

@@ -1,39 +1,26 @@
-"""From the flags to a client with its session open, and the question if there is one."""
+"""From the flags to a client with its session open."""
 
 import argparse
-import asyncio
 import json
 import logging
 import os
-import sys
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import NoReturn
 
 from chat.backends.base import Json
-from chat.cli.run import run
 from chat.client import Client, Mode
 from chat.folders import Folders
 from chat.settings import Settings
-from chat.turn.draft import MOST_CHARACTERS, Draft
-from chat.words import Problem, say
-from sessions.messages import Attachment
+from chat.words import Problem
 from sessions.session import Session
 from tools.masking import SECRET_VARIABLES
 
 
-def start(
-    flags: argparse.Namespace,
-    folders: Folders,
-    settings: Settings,
-    wrong_usage: Callable[[str], NoReturn],
-) -> int:
-    draft = _question(" ".join(flags.question))
-    if draft is None and (flags.question or not sys.stdin.isatty() or flags.json):
-        wrong_usage(say("cli.no_question"))
+def open_client(
+    flags: argparse.Namespace, folders: Folders, settings: Settings, *, one_shot: bool
+) -> Client:
     mode = Mode(
-        one_shot=draft is not None,
+        one_shot=one_shot,
         named=bool(flags.session or flags.resume or flags.latest),
         save=not flags.no_save,
         approve_all=flags.yes,
@@ -57,27 +44,7 @@ def start(
     if flags.num_ctx:
         conversation.options["num_ctx"] = flags.num_ctx
     client.use_system(flags.system, flags.persona)
-    question = client.message_from(draft) if draft else None
-    return asyncio.run(run(client, question, flags))
-
-
-def _question(words: str) -> Draft | None:
-    piped = ""
-    if sys.stdin and not sys.stdin.isatty():
-        from tools.text_files import Unreadable, decode
-
-        data = sys.stdin.buffer.read(MOST_CHARACTERS + 1)
-        if len(data) > MOST_CHARACTERS:
-            raise Problem("turn.message_too_long", most=MOST_CHARACTERS)
-        try:
-            piped = decode(data).replace("\r\n", "\n").strip("\n")
-        except Unreadable:
-            raise Problem("cli.stdin_not_text") from None
-    if not piped.strip():
-        return Draft(words) if words.strip() else None
-    if not words.strip():
-        return Draft(piped, pasted=((0, len(piped)),))
-    return Draft(words, attachments=(Attachment("stdin", "text", piped),))
+    return client
 
 
 def _format(name: str | None) -> str | Json | None:

@@ -48,7 +48,7 @@ class IdleWork:
             await conversation.prepare()
             if self._may_warm():
                 await meter.learn_window(quietly=True)
-                await conversation.services.toolbox.settled()
+                await conversation.settle_tools()
             await self._compact_early()
             self._on_change()
             fits = meter.limit is None or meter.used() <= meter.limit

@@ -5,11 +5,11 @@ import signal
 import sys
 from contextlib import suppress
 
-from chat.answers import TYPING_PAUSE, decision_hint, read_decision
+from chat.answers import decision_hint, read_decision
 from chat.approvals import Approval, Decision
 from chat.client import Client
 from chat.events import Event, Notice, ToolChanged
-from chat.keyboard import can_ask, is_dumb, keyboard
+from chat.keyboard import TYPING_PAUSE, can_ask, is_dumb, keyboard
 from chat.streams import note
 from chat.words import tell
 

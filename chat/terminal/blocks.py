@@ -7,7 +7,8 @@ from typing import Literal
 from chat.policy import is_open
 from chat.reply import AnswerPart, ReasoningPart, ToolPart
 from chat.terminal.cells import wrap
-from chat.terminal.rows import Rows
+from chat.terminal.markdown.stream import MarkdownStream
+from chat.terminal.parts import PartRows
 from chat.visible import visible
 from chat.words import say
 
@@ -18,7 +19,7 @@ Kind = Literal["question", "row", "answer", "note"]
 
 @dataclass(slots=True)
 class Frame:
-    rows: Rows
+    rows: PartRows
     room: int
     now: float
     screen_full: bool = False
@@ -37,7 +38,7 @@ class Block:
 
 
 class Still(Block):
-    def __init__(self, kind: Kind, lines: Callable[[Rows], list[str]]) -> None:
+    def __init__(self, kind: Kind, lines: Callable[[PartRows], list[str]]) -> None:
         super().__init__()
         self.kind, self._lines = kind, lines
 
@@ -115,11 +116,9 @@ class ReasoningBlock(Foldable):
 class AnswerBlock(Block):
     kind = "answer"
 
-    def __init__(self, part: AnswerPart, model: str, rows: Rows) -> None:
-        from chat.terminal.markdown.stream import MarkdownStream
-
+    def __init__(self, part: AnswerPart, model: str, rows: PartRows) -> None:
         super().__init__()
-        self.closing: Callable[[Rows], str] | None = None  # the rule below, once that is known
+        self.closing: Callable[[PartRows], str] | None = None  # the rule below, once that is known
         self._part, self._width = part, rows.width
         self._stream = MarkdownStream(rows.width, rows.theme)
         self._fed = 0

@@ -47,15 +47,11 @@ class Composer:
         self,
         keyboard: Input,
         bindings: KeyBindingsBase,
-        completer: Completer,
-        history: History,
     ) -> None:
         self.mark = "❯"
         self.completes = True
         self.buffer = Buffer(
             multiline=True,
-            history=history,
-            completer=completer,
             complete_while_typing=Condition(lambda: self.completes),
             tempfile_suffix=".md",
         )
@@ -73,6 +69,11 @@ class Composer:
         self.app.before_render += lambda app: self.buffer.load_history_if_not_yet_loaded()
         # Esc must act at once, and not make an Enter that follows it into Alt+Enter.
         self.app.ttimeoutlen = self.app.timeoutlen = 0.03
+
+    def equip(self, completer: Completer, history: History) -> None:
+        self.buffer.completer, self.buffer.history = completer, history
+        self.buffer.reset(self.buffer.document)
+        self.app.invalidate()
 
     def replace(self, text: str) -> None:
         self.buffer.cancel_completion()

@@ -13,13 +13,12 @@ from chat.terminal.device import (
     MODES_ON,
     Device,
 )
-from chat.terminal.flow import Flow
 from chat.terminal.rows import Rows
 from chat.terminal.stage import DRAG_SETTLES, Cursor, Stage
 from chat.terminal.theme import Theme
-from sessions.messages import Message
 
 if TYPE_CHECKING:
+    from chat.terminal.flow import Flow
     from chat.terminal.viewer import Viewer
 
 SHORTEST_FRAME = 0.008  # seconds
@@ -28,14 +27,14 @@ Footing = Callable[[Rows, int], tuple[list[str], Cursor | None]]
 
 
 class Display:
-    def __init__(self, footing: Footing, model: Callable[[], str], *, hide_reasoning: bool) -> None:
+    def __init__(self, footing: Footing) -> None:
         """`footing` gives the rows below the flow and the caret in them, for a height."""
         self.device = Device()
         self.viewer: Viewer | None = None
         theme = Theme(color=not os.environ.get("NO_COLOR"))
         # One column stays spare, for characters that terminals measure differently.
-        rows = Rows(theme, self.device.size()[0] - 1)
-        self.flow = Flow(rows, model, hide_reasoning=hide_reasoning)
+        self.rows = Rows(theme, self.device.size()[0] - 1)
+        self.flow: Flow | None = None  # the prompt is up before there is one
         self._footing = footing
         self._stage = Stage(self.device.write)
         self._loop = asyncio.get_running_loop()
@@ -59,7 +58,7 @@ class Display:
             self.close_viewer()
             self._is_ours = False
             self._stage.paint(
-                self.flow.fold_all() if for_good else [], [], None, self.device.size()
+                self.flow.fold_all() if self.flow and for_good else [], [], None, self.device.size()
             )
             self.device.write(MODES_OFF)
 
@@ -71,12 +70,9 @@ class Display:
         finally:
             self.take()
 
-    def open_viewer(self, messages: list[Message]) -> None:
-        from chat.terminal.viewer import Viewer
-
-        size = self.device.size()
-        self._stage.paint([], [], None, size)
-        self.viewer = Viewer(messages, self.flow.rows, size[1], self.close_viewer)
+    def open_viewer(self, viewer: "Viewer") -> None:
+        self._stage.paint([], [], None, self.device.size())
+        self.viewer = viewer
         self.device.write(ENTER_ALTERNATE)
 
     def close_viewer(self) -> None:
@@ -106,19 +102,24 @@ class Display:
             return
         size = columns, lines = self.device.size()
         flow = self.flow
-        if flow.rows.width != columns - 1:
-            flow.rows = Rows(flow.rows.theme, columns - 1)
-        if self.viewer:
+        if self.rows.width != columns - 1:
+            self.rows = Rows(self.rows.theme, columns - 1)
+            if flow:
+                flow.fit(self.rows)
+        if self.viewer and flow:
             self._stage.paint_page(self.viewer.draw(flow.rows, lines))
             return
-        below, caret = self._footing(flow.rows, lines)
+        below, caret = self._footing(self.rows, lines)
         # The live area must be shorter than the screen: a row that scrolls off cannot be erased.
         surplus = max(len(below) - (lines - 2), 0)
         below = below[surplus:]
-        final, live = flow.frame(lines - 1 - len(below))
+        final, live = flow.frame(lines - 1 - len(below)) if flow else ([], [])
         cursor = caret and (len(live) + max(caret[0] - surplus, 0), caret[1])
         self._stage.paint(final, live + below, cursor, size)
-        self.wake_in(DRAG_SETTLES if self._stage.is_being_resized else flow.next_change())
+        if self._stage.is_being_resized:
+            self.wake_in(DRAG_SETTLES)
+        elif flow:
+            self.wake_in(flow.next_change())
 
     def wake_in(self, seconds: float | None) -> None:
         if seconds is None:

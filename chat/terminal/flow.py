@@ -26,6 +26,7 @@ from chat.terminal.blocks import (
     Still,
     ToolBlock,
 )
+from chat.terminal.parts import PartRows
 from chat.terminal.rows import Rows, duration
 from chat.turn.history import recall
 from chat.words import say, tell
@@ -44,7 +45,7 @@ NOTICEABLE_WAIT = 1.0  # seconds
 
 class Flow:
     def __init__(self, rows: Rows, model: Callable[[], str], *, hide_reasoning: bool) -> None:
-        self.rows = rows
+        self.fit(rows)
         self._model, self._hide_reasoning = model, hide_reasoning
         self._blocks: list[Block] = []
         self._last_kind: Kind | None = None
@@ -53,6 +54,10 @@ class Flow:
         self._answer: AnswerBlock | None = None
         self._in_turn = False
         self._wait, self._wait_began = "", 0.0
+
+    def fit(self, rows: Rows) -> None:
+        """Takes the terminal's present width."""
+        self.rows = PartRows(rows.theme, rows.width)
 
     def handle(self, event: Event, *, echo: bool = True) -> None:
         now = time.monotonic()
@@ -89,7 +94,7 @@ class Flow:
     def note(self, text: str, level: Level) -> None:
         self.add("note", lambda rows: rows.note(text, level))
 
-    def add(self, kind: Kind, lines: Callable[[Rows], list[str]]) -> None:
+    def add(self, kind: Kind, lines: Callable[[PartRows], list[str]]) -> None:
         self._append(Still(kind, lines))
 
     def interject(self, lines: list[str]) -> None:
@@ -100,10 +105,10 @@ class Flow:
 
     def recap(self, turns: Sequence[list[Message]]) -> None:
         for start, reply in map(recall, turns):
-            self.add("question", partial(Rows.question, start=start))
+            self.add("question", partial(PartRows.question, start=start))
             for part in reply.parts:
                 end = reply.end if part is reply.parts[-1] else None
-                lines = partial(Rows.part, part=part, model=start.model, is_open=False, end=end)
+                lines = partial(PartRows.part, part=part, model=start.model, is_open=False, end=end)
                 self.add("answer" if isinstance(part, AnswerPart) else "row", lines)
 
     def toggle_live(self) -> bool:
@@ -167,7 +172,7 @@ class Flow:
 
     def _show(self, part: Part) -> None:
         self._parts_shown += 1
-        self._close_answer(Rows.rule)
+        self._close_answer(PartRows.rule)
         if isinstance(part, ToolPart):
             self._append(ToolBlock(part))
         elif isinstance(part, ReasoningPart):
@@ -182,7 +187,7 @@ class Flow:
         self._last_kind = block.kind
         self._blocks.append(block)
 
-    def _close_answer(self, rule: Callable[[Rows], str]) -> bool:
+    def _close_answer(self, rule: Callable[[PartRows], str]) -> bool:
         answer, self._answer = self._answer, None
         if answer:
             answer.closing = rule

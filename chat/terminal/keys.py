@@ -10,7 +10,7 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
 
 if TYPE_CHECKING:
-    from chat.terminal.screen import InlineScreen
+    from chat.terminal.prompt import Prompt
     from chat.terminal.viewer import Viewer
 
 # Shift+Enter, as terminals that tell it from Enter send it unasked.
@@ -31,42 +31,42 @@ VIEWER_KEYS: dict[tuple[str, ...], Callable[["Viewer"], None]] = {
 }
 
 
-def bindings(screen: "InlineScreen") -> KeyBindings:
+def bindings(prompt: "Prompt") -> KeyBindings:
     keys = KeyBindings()
-    viewing = Condition(lambda: screen.display.viewer is not None)
-    asked = Condition(lambda: screen.asker.current is not None) & ~viewing
+    viewing = Condition(lambda: prompt.display.viewer is not None)
+    asked = Condition(lambda: prompt.asker.current is not None) & ~viewing
     anywhere = ~viewing & ~is_searching
     writing = anywhere & ~asked
 
     def bind(*names: str, when: Filter = writing, do: Callable[[], None]) -> None:
         keys.add(*names, filter=when)(lambda event: do())
 
-    bind("enter", when=anywhere, do=screen.submit)
-    bind("escape", when=anywhere, do=screen.escape)
-    bind("c-c", when=anywhere, do=screen.interrupt)
-    bind("c-o", when=anywhere, do=screen.open_live_or_viewer)
-    bind("c-g", do=screen.accept_offer)
-    bind("c-l", when=anywhere, do=screen.display.clear)
-    bind("escape", "enter", do=lambda: screen.composer.buffer.insert_text("\n"))
+    bind("enter", when=anywhere, do=prompt.submit)
+    bind("escape", when=anywhere, do=prompt.escape)
+    bind("c-c", when=anywhere, do=prompt.interrupt)
+    bind("c-o", when=anywhere, do=lambda: prompt.host.open_more())
+    bind("c-g", do=prompt.accept_offer)
+    bind("c-l", when=anywhere, do=prompt.display.clear)
+    bind("escape", "enter", do=lambda: prompt.composer.buffer.insert_text("\n"))
     if hasattr(signal, "SIGTSTP"):
-        bind("c-z", when=anywhere, do=screen.suspend)
+        bind("c-z", when=anywhere, do=prompt.suspend)
 
     @keys.add("c-j", filter=anywhere)
     def new_line(event: KeyPressEvent) -> None:
         # Before the prompt was up, the terminal turned Enter into this key.
-        if screen.is_starting and not event.key_processor.input_queue:
-            screen.submit()
-        elif not screen.asker.current:
+        if prompt.is_starting and not event.key_processor.input_queue:
+            prompt.submit()
+        elif not prompt.asker.current:
             event.current_buffer.insert_text("\n")
 
-    @keys.add("c-d", filter=writing & Condition(lambda: not screen.composer.buffer.text))
+    @keys.add("c-d", filter=writing & Condition(lambda: not prompt.composer.buffer.text))
     def leave(event: KeyPressEvent) -> None:
-        screen.leave()
+        prompt.leave()
 
     @keys.add("up", filter=writing)
     def up(event: KeyPressEvent) -> None:
-        if screen.queue and not event.current_buffer.text:
-            screen.give_back(None)
+        if prompt.queue and not event.current_buffer.text:
+            prompt.give_back(None)
         else:
             event.current_buffer.auto_up()
 
@@ -74,14 +74,14 @@ def bindings(screen: "InlineScreen") -> KeyBindings:
     @keys.add("down", filter=asked)
     @keys.add("tab", filter=asked)
     def move(event: KeyPressEvent) -> None:
-        if screen.asker.current:
-            screen.asker.current.move(-1 if event.key_sequence[0].key == Keys.Up else 1)
+        if prompt.asker.current:
+            prompt.asker.current.move(-1 if event.key_sequence[0].key == Keys.Up else 1)
 
     @keys.add(
-        "backspace", filter=writing & Condition(lambda: bool(screen.placeholder_before_caret()))
+        "backspace", filter=writing & Condition(lambda: bool(prompt.placeholder_before_caret()))
     )
     def drop_paste(event: KeyPressEvent) -> None:
-        event.current_buffer.delete_before_cursor(len(screen.placeholder_before_caret()))
+        event.current_buffer.delete_before_cursor(len(prompt.placeholder_before_caret()))
 
     # The short wait that keeps Esc quick is too short for a chord, so its two keys are bound apart.
     @keys.add("c-x", filter=writing, eager=True)
@@ -91,21 +91,21 @@ def bindings(screen: "InlineScreen") -> KeyBindings:
     @keys.add("c-e", filter=writing)
     def editor_or_line_end(event: KeyPressEvent) -> None:
         if [press.key for press in event.previous_key_sequence] == [Keys.ControlX]:
-            screen.open_editor()
+            prompt.open_editor()
         else:
             buffer = event.current_buffer
             buffer.cursor_position += buffer.document.get_end_of_line_position()
 
     @keys.add(Keys.BracketedPaste, filter=anywhere)
     def paste(event: KeyPressEvent) -> None:
-        screen.paste(event.data)
+        prompt.paste(event.data)
 
     @keys.add(Keys.Any, filter=viewing, eager=True)
     def in_viewer(event: KeyPressEvent) -> None:
         key = event.key_sequence[0].key
         name = {"c-m": "enter", "c-i": "tab"}.get(key, key)
         for names, action in VIEWER_KEYS.items():
-            if name in names and screen.display.viewer:
-                action(screen.display.viewer)
+            if name in names and prompt.display.viewer:
+                action(prompt.display.viewer)
 
     return keys

@@ -13,7 +13,7 @@ from chat.context.compaction import split_turns
 from chat.events import TurnEnded, TurnStarted
 from chat.reply import AnswerPart, Part
 from chat.terminal.cells import fold, width
-from chat.terminal.rows import Rows
+from chat.terminal.parts import PartRows
 from chat.terminal.stage import STYLE_CODE
 from chat.turn.history import recall
 from chat.words import say
@@ -38,7 +38,7 @@ class Entry:
 
 class Viewer:
     def __init__(
-        self, messages: list[Message], rows: Rows, height: int, close: Callable[[], None]
+        self, messages: list[Message], rows: PartRows, height: int, close: Callable[[], None]
     ) -> None:
         self.close = close
         self._turns = split_turns(messages)
@@ -50,7 +50,7 @@ class Viewer:
         self._top: Place = (0, 0)
         self.to_end()
 
-    def draw(self, rows: Rows, height: int) -> list[str]:
+    def draw(self, rows: PartRows, height: int) -> list[str]:
         self._height = height
         if rows != self._rows:
             self._rows = rows

@@ -72,7 +72,7 @@ class Turn:
             if file.kind == "image" and not info.vision:
                 raise Problem("turn.no_vision", name=file.name, model=info.name)
         await self._meter.learn_window()
-        await self._conversation.services.toolbox.settled()
+        await self._conversation.settle_tools()
 
     async def _answer(self) -> None:
         hint, rounds = "", 0

@@ -1,6 +1,7 @@
 """Calls, approvals without a terminal, and the ways that small models go wrong."""
 
 import itertools
+import json
 import signal
 
 import psutil
@@ -101,3 +102,12 @@ def test_cancelling_the_first_of_two_calls_answers_both_and_ends_the_command(oll
     assert [role for role, _ in said(model.requests[-1])] == [
         *("user", "assistant", "tool", "tool", "user")
     ]
+
+
+def test_no_tools_starts_no_mcp_server(ollark, home):
+    servers = {"s": {"command": "touch", "args": [str(home / "started")]}}
+    (home / "mcp.json").write_text(json.dumps({"mcpServers": servers}))
+    ollark("--no-tools", "hi")
+    assert not (home / "started").exists()
+    assert ollark("hi").stdout == "Hello.\n"
+    assert (home / "started").exists()

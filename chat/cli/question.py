@@ -1,0 +1,25 @@
+"""The question of a one-shot run: the arguments, and whatever is piped in."""
+
+import sys
+
+from chat.turn.draft import MOST_CHARACTERS, Draft
+from chat.words import Problem
+
+
+def read_question(words: str) -> Draft | None:
+    piped = ""
+    if sys.stdin and not sys.stdin.isatty():
+        from tools.text_files import Unreadable, decode
+
+        data = sys.stdin.buffer.read(MOST_CHARACTERS + 1)
+        if len(data) > MOST_CHARACTERS:
+            raise Problem("turn.message_too_long", most=MOST_CHARACTERS)
+        try:
+            piped = decode(data).strip("\n")
+        except Unreadable:
+            raise Problem("cli.stdin_not_text") from None
+    if not piped.strip():
+        return Draft(words) if words.strip() else None
+    if not words.strip():
+        return Draft(piped, pasted=((0, len(piped)),))
+    return Draft(words, piped=piped)

@@ -1,0 +1,33 @@
+"""From what the user wrote to the message that is stored and sent."""
+
+from pathlib import Path
+
+from chat import attachments
+from chat.turn.draft import MOST_CHARACTERS, Draft
+from chat.visible import well_formed
+from chat.words import Problem
+from prompts.sanitizer import Sanitizer
+from sessions.messages import Attachment, Message
+
+
+def to_message(draft: Draft, folder: Path, sanitizer: Sanitizer | None) -> Message:
+    if len(draft.text) > MOST_CHARACTERS:
+        raise Problem("turn.message_too_long", most=MOST_CHARACTERS)
+    # Pasted text is not the user's own: an `@path` in it must not attach a file.
+    mentions = [
+        mention
+        for mention in attachments.find(draft.text, folder)
+        if not any(start <= mention.start < end for start, end in draft.pasted)
+    ]
+    names = {found.path: found.name for found in mentions}
+    files = [attachments.load(path, name) for path, name in names.items()]
+    if draft.piped:
+        files.insert(0, Attachment("stdin", "text", draft.piped))
+    message = Message("user", well_formed(draft.text), attachments=tuple(files))
+    if sanitizer:
+        spans = sorted([*draft.pasted, *((found.start, found.end) for found in mentions)])
+        fixed = sanitizer.fix(draft.text, spans)
+        if fixed.fixes:
+            message.typed, message.content = message.content, well_formed(fixed.text)
+            message.details["fixes"] = [list(fix) for fix in fixed.fixes]
+    return message
