@@ -31,6 +31,14 @@ def is_dumb() -> bool:
 def keyboard() -> "Input":
     from prompt_toolkit.input import create_input
 
-    if sys.stdin.isatty() or sys.platform == "win32":
+    if sys.platform == "win32":
         return create_input()
-    return create_input(open(os.ttyname(sys.stdout.fileno()), encoding="utf-8"))  # noqa: PTH123
+    from prompt_toolkit.input.vt100 import Vt100Input
+
+    from chat.paste_reader import PasteReader
+
+    is_ours = sys.stdin and sys.stdin.isatty()
+    terminal = sys.stdin if is_ours else open(os.ttyname(sys.stdout.fileno()))  # noqa: PTH123, SIM115
+    keys = Vt100Input(terminal)
+    keys.stdin_reader = PasteReader(terminal.fileno())
+    return keys

@@ -1,6 +1,5 @@
 """How each part of a conversation looks. Pure: parts in, rows out."""
 
-
 from rich.style import Style
 
 from chat.events import TurnEnded, TurnStarted
