@@ -120,7 +120,12 @@ class PartRows(Rows):
         return rows
 
     def _header(self, mark: str, style: Style, sentence: str, is_open: bool) -> str:
-        sentence = clip(one_line(sentence), self.width - 4)
+        # What follows the last dot is the result, such as an exit status: cut before it.
+        subject, dot, result = one_line(sentence).rpartition(" · ")
+        room = self.width - 4
+        sentence = clip(
+            clip(subject, max(room - width(dot + result), room // 3)) + dot + result, room
+        )
         arrow = "▾" if is_open else "▸"
         return f"{self.theme.paint(mark, style)} {self.theme.paint(f'{sentence} {arrow}', QUIET)}"
 

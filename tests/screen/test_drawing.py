@@ -163,6 +163,13 @@ def test_a_command_shows_its_latest_output_then_folds_to_its_verdict(chat, model
     assert "  130" not in terminal.history()
 
 
+def test_a_long_commands_row_is_cut_before_its_verdict(chat, model):
+    model.script = in_order([call("run_command", command="true " + "word " * 30)], ["Done."])
+    terminal = chat("--yes", size=(50, 24))
+    ask(terminal, "go")
+    assert re.search(r"\n✓ Ran true word .*… · exit 0 ▸\n", terminal.screen())
+
+
 def test_control_codes_and_markup_are_shown_and_never_obeyed(chat, model):
     text = "[/INST] a\x1b]0;title\x07b\u202e"
     model.script = in_order(
