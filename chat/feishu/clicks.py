@@ -3,6 +3,7 @@
 import asyncio
 import json
 import threading
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -28,7 +29,7 @@ class Click(NamedTuple):
 
 
 class Listener:
-    """Runs `chat.feishu.receiver`."""
+    """Runs `chat.feishu.receiver`, and again whenever its connection is lost."""
 
     def __init__(
         self,
@@ -36,6 +37,7 @@ class Listener:
         store_file: Path,
         language: Language,
         tell: Callable[[Problem], None],
+        first_pause: float = 1,
     ) -> None:
         self._setup = {
             "app_id": settings.app_id,
@@ -45,7 +47,7 @@ class Listener:
             "store_file": str(store_file),
             "language": language,
         }
-        self._tell = tell
+        self._tell, self._first_pause = tell, first_pause
         self._task: asyncio.Task[None] | None = None
         self._tried = asyncio.Event()
 
@@ -72,23 +74,46 @@ class Listener:
             await asyncio.wait([self._task])
 
     async def _run(self) -> None:
+        pause, misses = self._first_pause, 0
         try:
-            child = await asyncio.create_subprocess_exec(
-                *python("chat.feishu.receiver"),
-                stdin=asyncio.subprocess.PIPE,
-                stdout=asyncio.subprocess.PIPE,
-                stderr=asyncio.subprocess.DEVNULL,
-                env=environment(),
-                start_new_session=True,
-            )
-        except OSError as error:
-            self._tell(Problem("feishu.no_clicks", cause=error.strerror))
-            return
+            while True:
+                began = time.monotonic()
+                misses = 0 if await self._run_child() else misses + 1
+                if misses == 1:
+                    self._tell(Problem("feishu.clicks_delayed"))
+                self._tried.set()
+                if time.monotonic() - began > 60:
+                    pause = self._first_pause
+                await asyncio.sleep(pause)
+                pause = min(2 * pause, 30)
+        except (Problem, OSError) as cause:
+            self._tell(Problem("feishu.no_clicks", cause=cause))
+
+    async def _run_child(self) -> bool:
+        """Returns whether it ever connected. Raises if another try would fare no better."""
+        child = await asyncio.create_subprocess_exec(
+            *python("chat.feishu.receiver"),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.DEVNULL,
+            env=environment(),
+            start_new_session=True,
+        )
         assert child.stdin and child.stdout
+        connected = False
         try:
             child.stdin.write(json.dumps(self._setup).encode() + b"\n")
-            cause = await self._follow(child.stdout)
-            self._tell(Problem("feishu.no_clicks", cause=cause))
+            async for line in child.stdout:
+                # A start-up hook of this Python may print something else first.
+                match json.loads(line) if line.startswith(b'["') else None:
+                    case ["up"]:
+                        connected = True
+                        self._tried.set()
+                    case ["down"]:
+                        return connected
+                    case ["failed", int(code), str(message)]:
+                        raise explain(code, one_line(message)[:200])
+            raise Problem("feishu.listener_ended")
         finally:
             child.stdin.close()
             try:
@@ -97,19 +122,6 @@ class Listener:
             except TimeoutError:
                 child.kill()
                 await child.wait()
-
-    async def _follow(self, reports: asyncio.StreamReader) -> Problem:
-        """Returns why the child gave up."""
-        async for line in reports:
-            if not line.startswith(b'["'):  # a start-up hook of this Python may print
-                continue
-            match json.loads(line):
-                case ["failed", int(code), str(message)]:
-                    return explain(code, one_line(message)[:200])
-                case ["down"] if not self._tried.is_set():
-                    self._tell(Problem("feishu.clicks_delayed"))
-            self._tried.set()
-        return Problem("feishu.listener_ended")
 
 
 class Slots:

@@ -45,7 +45,7 @@ class Mirror:
         self.takes_approvals = isinstance(bot, AppBot) and bool(settings.approvers)
         self._remote: Remote | None = None
         if self.takes_approvals:
-            listener = Listener(settings, store_file, language, self._courier.tell)
+            listener = Listener(settings, store_file, language, self._courier.tell, 2 * timing.gap)
             self._remote = Remote(approvals, settings.approvers, listener, Slots(store_file))
         self._reply: ReplyCards | None = None
         self._replies = asyncio.Lock()  # keeps their cards in order

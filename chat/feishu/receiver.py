@@ -2,10 +2,9 @@
 
 Feishu's SDK blocks for ever, takes an event loop at import and logs secrets to stdout, so it gets
 a process to itself. That reads one line of JSON from stdin and ends when stdin does. It reports
-with lines of JSON: `["up"]`, `["down"]`, and before it gives up `["failed", code, message]`.
+with lines of JSON: `["up"]`, and then, as it ends, `["down"]` or `["failed", code, message]`.
 """
 
-import asyncio
 import json
 import logging
 import os
@@ -74,11 +73,8 @@ def main() -> None:
     def report(*words: object) -> None:
         print(json.dumps(words), file=reports, flush=True)
 
-    def give_up(error: BaseException | None) -> None:
-        code = getattr(error, "code", 0)
-        if code == 514 and error and error.__context__:
-            code = 1000040350  # the one refused upgrade that the SDK takes as final; it drops why
-        report("failed", code, str(error).replace(setup["app_secret"], "***"))
+    def end(*words: object) -> None:
+        report(*words)
         os._exit(1)
 
     def on_click(click: Any) -> dict[str, object]:
@@ -89,10 +85,6 @@ def main() -> None:
             kind, key = "error", "card.toast_failed"
         return {"toast": {"type": kind, "content": say_in(setup["language"], key, {})}}
 
-    loop = asyncio.new_event_loop()
-    asyncio.set_event_loop(loop)
-    # A reconnection that is refused for good ends only its own task.
-    loop.set_exception_handler(lambda _, context: give_up(context.get("exception")))
     from lark_channel import EventDispatcherHandler  # type: ignore[import-untyped]
     from lark_channel.ws import client as sdk  # type: ignore[import-untyped]
 
@@ -110,11 +102,15 @@ def main() -> None:
         trust_env_proxy=False,
         handshake_timeout=TIMEOUT,
     )
-    client.on_reconnecting = lambda: report("down")
+    # The SDK would wait up to 30 s, then 2 minutes between tries. The parent restarts us sooner.
+    client.on_reconnecting = lambda: end("down")
     try:
         client.start()
     except Exception as error:
-        give_up(error)
+        code = getattr(error, "code", 0)
+        if code == 514 and error.__context__:
+            code = 1000040350  # the one refused upgrade that the SDK takes as final; it drops why
+        end("failed", code, str(error).replace(setup["app_secret"], "***"))
 
 
 def _end_with_parent() -> None:

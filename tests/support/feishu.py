@@ -194,7 +194,7 @@ class Feishu(ThreadingHTTPServer):
         if (body.get("AppID"), body.get("AppSecret")) != (APP_ID, APP_SECRET):
             raise Refused(514, "auth failed", status=200)
         timing = {"PingInterval": 120, "ReconnectCount": -1}
-        timing |= {"ReconnectInterval": 1, "ReconnectNonce": 1}
+        timing |= {"ReconnectInterval": 120, "ReconnectNonce": 30}
         return {"data": {"URL": self.sockets.new_address(), "ClientConfig": timing}}
 
     def on_send(self, request, body):
