@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from sessions.errors import DamagedStore, StoreError, explain
+from sessions.errors import NO_ROOM_TO_SHARE, DamagedStore, StoreError, explain
 from sessions.schema import APPLICATION_ID, MIGRATIONS
 
 BUSY_SECONDS = 15.0  # long enough to sit out another process's `sweep` of a large store
@@ -21,18 +21,15 @@ class Database:
         self.path = path
         self._turn = threading.RLock()
         self._damage: DamagedStore | None = None
+        self._is_open = False
         with self._guarded():
             if path:
-                self._prepare(path)
-            self._connection = sqlite3.connect(
-                path or ":memory:", BUSY_SECONDS, isolation_level=None, check_same_thread=False
-            )
-        try:
-            with self._guarded():
-                self._set_up()
-        except StoreError:
-            self.close()
-            raise
+                path.parent.mkdir(0o700, parents=True, exist_ok=True)
+                # Never opens an existing file: closing it would drop this process's SQLite locks.
+                with suppress(FileExistsError):
+                    path.touch(0o600, exist_ok=False)
+        with self._connected():
+            pass
 
     def run(self, statement: str, *values: object) -> sqlite3.Cursor:
         return self._connection.execute(
@@ -45,7 +42,7 @@ class Database:
     @contextmanager
     def reading(self) -> Iterator[None]:
         """One unchanging view, whatever other processes write meanwhile."""
-        with self._guarded(), self._connection:
+        with self._connected(), self._connection:
             self.run("BEGIN")
             yield
 
@@ -54,7 +51,7 @@ class Database:
         """All or nothing."""
         if self._damage:
             raise self._damage
-        with self._guarded(), self._connection:
+        with self._connected(), self._connection:
             self.run("BEGIN IMMEDIATE")
             self._format(self._connection)  # a newer version may have migrated it since
             yield
@@ -64,7 +61,7 @@ class Database:
 
         `secure_delete` is not enough: it misses the copies left behind when rows change pages.
         """
-        with self._guarded():
+        with self._connected():
             try:
                 self.run("VACUUM")
             finally:
@@ -73,6 +70,50 @@ class Database:
     def close(self) -> None:
         with self._guarded():
             self._connection.close()
+            self._is_open = True  # so that no later use connects again
+
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        """Sharing the store takes a 32 KB file. On a full disk, it is ours alone for one use."""
+        with self._guarded():
+            if self._is_open:
+                yield
+                return
+            try:
+                self._connect(alone=False)
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode not in NO_ROOM_TO_SHARE:
+                    raise
+            else:
+                yield
+                return
+            self._connect(alone=True)
+            try:
+                yield
+            finally:
+                self._disconnect()
+
+    def _connect(self, *, alone: bool) -> None:
+        if self.path and not alone and Path(f"{self.path}-wal").exists():
+            # Closing a writable connection folds the journal into the file, so look first.
+            address = f"{self.path.absolute().as_uri()}?mode=ro"
+            with closing(sqlite3.connect(address, BUSY_SECONDS, uri=True)) as connection:
+                self._format(connection)
+        self._connection = sqlite3.connect(
+            self.path or ":memory:", BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        self._is_open = True
+        try:
+            if alone:
+                self.run("PRAGMA locking_mode = EXCLUSIVE")
+            self._set_up()
+        except BaseException:
+            self._disconnect()
+            raise
+
+    def _disconnect(self) -> None:
+        self._is_open = False
+        self._connection.close()
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
@@ -84,17 +125,6 @@ class Database:
                 if isinstance(failure, DamagedStore):
                     self._damage = failure
                 raise failure from error
-
-    def _prepare(self, path: Path) -> None:
-        path.parent.mkdir(0o700, parents=True, exist_ok=True)
-        # Never opens an existing file: closing it would drop this process's SQLite locks.
-        with suppress(FileExistsError):
-            path.touch(0o600, exist_ok=False)
-        if Path(f"{path}-wal").exists():
-            # Closing a writable connection folds the journal into the file, so look first.
-            address = f"{path.absolute().as_uri()}?mode=ro"
-            with closing(sqlite3.connect(address, BUSY_SECONDS, uri=True)) as connection:
-                self._format(connection)
 
     def _format(self, connection: sqlite3.Connection) -> int:
         application, found, tables = connection.execute(

@@ -4,6 +4,9 @@ import errno
 import sqlite3
 from pathlib import Path
 
+# How SQLite fails when it cannot make the file that its connections share.
+NO_ROOM_TO_SHARE = (sqlite3.SQLITE_IOERR_SHMOPEN, sqlite3.SQLITE_IOERR_SHMSIZE)
+
 
 class StoreError(Exception):
     """A failure to show as one line: a catalogue key and its values."""

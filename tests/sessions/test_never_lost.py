@@ -171,6 +171,32 @@ def test_what_a_full_disk_refused_is_written_once_there_is_room(spawn, store, st
     assert len(store.recent(5)) == 1
 
 
+@pytest.mark.parametrize("ending", ["store.close()", "os._exit(0)"])
+def test_a_session_opens_on_a_disk_that_is_full_from_the_start(spawn, path, ending):
+    pytest.importorskip("resource")
+    spawn(f"""
+        import os
+        store = Store(path)
+        store.new("/", name="x").append(Message("assistant", "half", status="streaming"))
+        {ending}
+    """).wait()
+    child = spawn("""
+        import resource
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))
+        store = Store(path)
+        session = store.open("x")
+        print(session.messages[0].status, len(store.search("half", 5))); input()
+        resource.setrlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+        session.append(Message("user", "after"))
+    """)
+    assert child.stdout.readline() == "cut_off 1\n"
+    other = Store(path)  # is not locked out meanwhile
+    print(file=child.stdin, flush=True)
+    assert child.wait() == 0
+    assert contents(other.transcript("x").messages) == ["half", "after"]
+    assert is_sound(path)
+
+
 def test_a_locked_store_is_named_and_closing_makes_up_for_it(path, monkeypatch):
     monkeypatch.setattr("sessions.database.BUSY_SECONDS", 0.05)
     store = Store(path)
