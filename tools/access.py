@@ -12,25 +12,26 @@ from tools.results import Permission, Phrase
 
 _SECRET_FOLDERS = frozenset(
     {".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".password-store", ".secrets"}
-    | {"gcloud", "keychains", "keyrings"}
+    | {"gcloud", "keychains", "keyrings", "secrets"}
 )
 _SECRET_NAMES = re.compile(
     r"""
-      \.env(rc|[._-](?!(.*\.)?(example|sample|template|dist)$).*)?
+    ( \.env(rc|[._-](?!(.*\.)?(example|sample|template|dist)$).*)?
     | .*\.(env|pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|gpg|tfvars|tfstate(\.backup)?)
     | id_(rsa|dsa|ecdsa|ed25519)(?!.*\.pub$).*
     | [._]netrc | \.(npmrc|pypirc|pgpass|htpasswd|git-credentials|vault-token|my\.cnf|dev\.vars)
     | \.?(credentials?|secrets?|client_secret.*|token)(\.(json|ya?ml|toml|ini|txt|xml|csv))?
     | \..*_history | \.?mcp\.json | kubeconfig
+    ) (~ | \.(bak|backup|old|orig|save))?
     """,
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
 _SECRET_PATHS = re.compile(
-    r"(/\.git/config|/gh/hosts\.yml|^/proc/.*/(environ|cmdline)|^/etc/g?shadow-?)$", re.IGNORECASE
+    r"(/\.git/(modules/.*/)?config|/gh/hosts\.yml|^/proc/.*/(environ|cmdline)|^/etc/g?shadow-?)$",
+    re.IGNORECASE,
 )
-_PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,9}-----(\r?\n|\\n)")
-_KEY_SEARCH_BYTES = 4096
-_INVENTED = re.compile(r"(/home/user|/path/to)(/+|$)")
+_PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,9}-----([\r\n]|\\[rn])")
+_KEY_SEARCH_BYTES = 2**20
 
 
 def secret_name(name: str, is_folder: bool) -> bool:
@@ -48,15 +49,14 @@ def holds_key(data: bytes) -> bool:
 class Access:
     def __init__(self, folder: Path, own_folders: Sequence[Path]) -> None:
         self.folder = _real(folder)
-        self._own_folders = [_folded(_real(own)) for own in own_folders]
+        # Settings are often links into a repository of dotfiles, and are ours there too.
+        ours = [path for own in own_folders for path in (own, *_links_in(own))]
+        self._own = {str(_real(path)).lower() for path in ours}
         self._home = _real(Path("~"))
         self._granted: set[Grant] = set()
 
     def resolve(self, given: str) -> Path:
         """Where a path really leads, links followed."""
-        # Small models put these before a bare file name. Rows and approvals name the true path.
-        if (invented := _INVENTED.match(given)) and not os.path.lexists(invented[1]):
-            given = given[invented.end() :]
         return _real(self.folder / os.path.expanduser(given))  # noqa: PTH111 (never raises)
 
     def name(self, path: Path) -> str:
@@ -75,13 +75,13 @@ class Access:
         self._granted.update(need.grants[:1])
 
     def is_own(self, path: str) -> bool:
-        """Whether `path` is one of our folders itself."""
-        return _folded(path) in self._own_folders
+        """Whether `path` itself is one of our folders or files."""
+        return path.lower() in self._own
 
     def is_secret(self, given: str) -> bool:
         """By its own name or, if it is a link, by where it leads."""
         path = self.resolve(given)
-        if any(_folded(path).is_relative_to(own) for own in self._own_folders):
+        if any(_folded(path).is_relative_to(own) for own in self._own):
             return True
         for named in (path, Path(os.path.normpath(self.folder / given))):
             if secret_place(str(named)) or any(secret_name(part, True) for part in named.parts):
@@ -111,7 +111,8 @@ class Access:
 
     def to_write(self, given: str, question: Phrase, diff: str) -> Need:
         path = self.resolve(given)
-        if self._is_inside(path) and not _in_git(path) and not self.is_secret(given):
+        in_git = _in_git(path) or _in_git(Path(given))  # .git may be a link
+        if self._is_inside(path) and not in_git and not self.is_secret(given):
             always = Phrase("tools.always_write")
             return Need(Permission(question, diff, "diff", always), (("write", ""),))
         return Need(Permission(question, diff, "diff"))
@@ -144,6 +145,13 @@ def to_call(tool: str, source: str, arguments: dict[str, Any]) -> Need:
 
 def _real(path: Path) -> Path:
     return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 (never raises)
+
+
+def _links_in(folder: Path) -> list[Path]:
+    try:
+        return [path for path in folder.iterdir() if path.is_symlink()]
+    except OSError:
+        return []
 
 
 def _folded(path: Path | str) -> Path:

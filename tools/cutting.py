@@ -1,5 +1,7 @@
 """Cuts text to a number of UTF-8 bytes, and words sizes."""
 
+ASK_FOR_LESS = "[Cut to fit. For the rest, call the tool again and ask for less.]"
+
 
 def size_of(text: str) -> int:
     return len(text.encode(errors="replace"))

@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal
 
@@ -29,9 +30,18 @@ class ServerConfig:
     @property
     def secrets(self) -> list[str]:
         query = re.findall(r"[?&]([^=&]+)=([^&#]+)", self.url)
-        named = [*self.env.items(), *self.headers.items(), *query]
+        words = [part for word in self.command[1:] for part in word.split("=", 1)]
+        flags = [(name, value) for name, value in pairwise(words) if _is_flag(name, value)]
+        named = [*self.env.items(), *self.headers.items(), *query, *flags]
         values = [value for name, value in named if _SECRET_NAME.search(name)]
+        for text in (self.url, *self.command, *self.env.values()):
+            values += re.findall(r"://[^/:@]*:([^/@]+)@", text)  # a password in an address
         return [re.sub(r"(?i)^(bearer|basic|token) ", "", value) for value in values]
+
+
+def _is_flag(name: str, value: str) -> bool:
+    """As in `--api-key VALUE`, or docker's `-e API_KEY=VALUE`."""
+    return bool(re.fullmatch(r"--[\w-]+|[A-Z_]+", name)) and not value.startswith("-")
 
 
 class _Invalid(Exception):
@@ -45,9 +55,12 @@ def read_servers(
     """The servers that are switched on, and a warning for each entry that cannot be used."""
     if not os.path.lexists(path):
         return [], []
+    # Editors allow comments and trailing commas.
+    import jsonc  # type: ignore[import-untyped]
+
     file = {"file": str(path)}
     try:
-        document = json.loads(read_text(path).rstrip() or "{}")
+        document = jsonc.loads(read_text(path).rstrip() or "{}")
     except Unreadable as error:
         return [], [Phrase(error.key, error.values)]
     except (ValueError, RecursionError) as error:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from tools import schemas
 from tools.access import to_call
 from tools.builtin.commands import SHOWN_BYTES
-from tools.cutting import both_ends, brief
+from tools.cutting import ASK_FOR_LESS, both_ends, brief
 from tools.masking import Mask
 from tools.mcp_config import ServerConfig
 from tools.plans import Failure, Plan, Stream, Tool
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 CONNECT_SECONDS = 60  # a first `npx` downloads the server
 CALL_SECONDS = 300
 _PROBE_SECONDS = 10
-_CUT = "[Cut to fit. For the rest, call the tool again and ask for less.]"
 
 
 class Server:
@@ -114,7 +113,7 @@ class Server:
                 text, failed = _cause(error), True
             text = self._mask(text)
             return ToolResult(
-                both_ends(text, budget, _CUT) or "Done.",
+                both_ends(text, budget, ASK_FOR_LESS) or "Done.",
                 Phrase("tools.call_failed" if failed else "tools.called", named),
                 "error" if failed else "ok",
                 output=both_ends(text, SHOWN_BYTES, "…"),

@@ -1,5 +1,6 @@
 """The ways to reach an MCP server. Heavy: import it off the loop."""
 
+import asyncio
 import logging
 import os
 import re
@@ -19,7 +20,7 @@ from mcp.client.streamable_http import streamable_http_client
 from tools.masking import Mask
 from tools.mcp_config import ServerConfig
 from tools.network import is_loopback
-from tools.processes import end_family, is_alive
+from tools.processes import end_family, guard, is_alive
 from tools.threads import off_loop
 
 _LARGEST_LOG = 2**20
@@ -36,6 +37,7 @@ class Link:
         self._config, self._mask, self._log_folder = config, mask, log_folder
         self._marker = os.urandom(8).hex()  # the SDK does not say which process it started
         self._process: psutil.Process | None = None
+        self._guard: asyncio.Task[None] | None = None
         self._logger: threading.Thread | None = None
 
     def open(self) -> AbstractAsyncContextManager[Any]:
@@ -75,7 +77,8 @@ class Link:
         self._logger.start()
         with os.fdopen(writing, "w") as stderr:
             async with stdio_client(parameters, stderr) as streams:
-                self._find_process()
+                if process := self._find_process():
+                    self._guard = asyncio.create_task(guard(process.pid))
                 yield streams
 
     def has_exited(self) -> bool:
@@ -97,6 +100,8 @@ class Link:
         # If it died long ago, its id may be a stranger's by now.
         if process and (process.is_running() or not psutil.pid_exists(process.pid)):
             await end_family(process.pid)
+        if self._guard:
+            self._guard.cancel()
         if logger := self._logger:
             await off_loop(lambda: logger.join(0.2))  # its last words are the clue
 

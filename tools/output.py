@@ -4,8 +4,8 @@ import codecs
 import re
 
 from tools.cutting import brief, byte_count
+from tools.encodings import NotText, UnknownEncoding, encoding_of
 from tools.masking import Mask
-from tools.text_files import Unreadable, encoding_of
 
 _KEPT = 256 * 1024  # of each end
 _LIVE = 8 * 1024
@@ -57,8 +57,10 @@ class Output:
         """As a terminal would leave it: no colours, and a progress bar in its last state."""
         try:
             encoding = encoding_of(bytes(data))
-        except Unreadable:
+        except (NotText, UnknownEncoding):
             encoding = "utf-8"  # a NUL or two, as from `find -print0`, is no reason to show nothing
-        lines = _ESCAPES.sub("", data.decode(encoding, "replace")).split("\n")
+        text = _ESCAPES.sub("", data.decode(encoding, "replace"))
+        # A progress bar ends its line at last; a file with CR line ends never does.
+        lines = text.split("\n" if "\n" in text else "\r")
         text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
         return self._mask(text.rstrip())

@@ -26,6 +26,8 @@ _UNATTENDED = {
     "GIT_TERMINAL_PROMPT": "0",
     "PYTHONUNBUFFERED": "1",
 }
+# Its input closes only when we die. $0 is the process group.
+_GUARD = f'read -r _; kill -s TERM -- "-$0" && sleep {_GRACE} && kill -s KILL -- "-$0"'
 
 
 class Process(asyncio.SubprocessProtocol):
@@ -39,6 +41,7 @@ class Process(asyncio.SubprocessProtocol):
         self._transport: asyncio.SubprocessTransport | None = None
         self._exited = asyncio.Event()
         self._drained = asyncio.Event()
+        self._guard: asyncio.Task[None] | None = None
         self.pid = 0
         self.status: int | None = None
 
@@ -95,10 +98,13 @@ class Process(asyncio.SubprocessProtocol):
         finally:
             self._transport = None
             transport.close()
+            if self._guard:
+                self._guard.cancel()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.SubprocessTransport, transport)
         self.pid = self._transport.get_pid()
+        self._guard = asyncio.create_task(guard(self.pid))
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         self.output.add(data)
@@ -116,6 +122,29 @@ class Process(asyncio.SubprocessProtocol):
         if self._transport and (code := self._transport.get_returncode()) is not None:
             self.status = code if code >= 0 else 128 - code  # a signal, as a shell reports it
         self._exited.set()
+
+
+async def guard(group: int) -> None:
+    """Until cancelled, keeps a shell that ends a process group if we are killed outright."""
+    if sys.platform == "win32":
+        return
+    with (
+        suppress(OSError),
+        subprocess.Popen(
+            ["/bin/sh", "-c", _GUARD, str(group)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            env={"PATH": os.defpath},
+            start_new_session=True,
+        ) as shell,
+    ):
+        try:
+            while True:
+                os.killpg(group, 0)  # raises once it has gone, before its id can be a stranger's
+                await asyncio.sleep(1)
+        finally:
+            shell.kill()
 
 
 def family(leader: int) -> "set[psutil.Process]":

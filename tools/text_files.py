@@ -8,14 +8,10 @@ import time
 from functools import lru_cache
 from pathlib import Path
 
+from tools.encodings import NotText, UnknownEncoding, encoding_of
+
 LARGEST_FILE = 64 * 2**20
 PDF_SECONDS = 60
-
-# Named, because a short file fits many of the encodings that nobody here uses.
-_ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("gb18030", "big5", "cp1252"),
-)
 
 
 class Unreadable(Exception):
@@ -38,52 +34,40 @@ def document_text(data: bytes, name: str) -> str:
 
 def decode(data: bytes, name: str = "") -> str:
     """`data` as text, without a byte order mark and with "\\n" line ends."""
-    return plain_lines(data.decode(encoding_of(data, name), "replace").removeprefix("\ufeff"))
+    return plain_lines(data.decode(known_encoding(data, name), "replace").removeprefix("\ufeff"))
+
+
+def known_encoding(data: bytes, name: str = "") -> str:
+    try:
+        return encoding_of(data)
+    except NotText:
+        if name:
+            cause = f"{name} is a binary file, not text."
+            raise Unreadable("tools.binary", cause, path=name) from None
+        raise Unreadable("tools.binary_input", "The data is binary, not text.") from None
+    except UnknownEncoding as error:
+        name, maybe = name or "stdin", " / ".join(error.candidates) or "?"
+        cause = f"{name} is not UTF-8, and its encoding cannot be told for sure (maybe {maybe})."
+        advice = "Ask the user which it is; iconv converts it."
+        raise Unreadable(
+            "tools.unknown_encoding", f"{cause} {advice}", path=name, maybe=maybe
+        ) from None
 
 
 def plain_lines(text: str) -> str:
-    return text.replace(line_end_of(text), "\n").replace("\r\n", "\n")
-
-
-def encoding_of(data: bytes, name: str = "") -> str:
-    return likely_encodings(data, name)[0]
-
-
-def likely_encodings(data: bytes, name: str = "") -> list[str]:
-    """The likeliest encoding of `data`, then any that fit nearly as well."""
-    if b"\0" not in data:
-        if _mostly_utf8(data):
-            return ["utf-8"]  # nearly every file, so the detector's 40 ms import is seldom paid
-        # ASCII lines would drown the one Chinese comment in a program; colours look binary.
-        telling = (line for line in io.BytesIO(data) if not line.isascii())
-        data = b"".join(telling).replace(b"\x1b", b"")
-    import chardet
-
-    guesses = chardet.detect_all(
-        data, ignore_threshold=True, include_encodings=_ENCODINGS, compat_names=False
-    )
-    close = guesses[0]["confidence"] / 2
-    if likely := [g["encoding"] for g in guesses if g["encoding"] and g["confidence"] >= close]:
-        return likely
-    if name:
-        raise Unreadable("tools.binary", f"{name} is a binary file, not text.", path=name)
-    raise Unreadable("tools.binary_input", "The data is binary, not text.")
-
-
-def _mostly_utf8(data: bytes) -> bool:
-    """True also of a log with a few stray bytes among its valid characters."""
-    text = data.decode(errors="ignore")
-    stray = len(data) - len(text.encode())
-    return not stray or 5 * stray <= len(text) - len(text.encode("ascii", "ignore"))
+    plain = text.replace("\r\n", "\n")
+    return plain.replace("\r", "\n") if line_end_of(text) == "\r" else plain
 
 
 def line_end_of(text: str) -> str:
     """The line end that most of `text` uses."""
     if "\r" not in text:
         return "\n"
-    if "\n" not in text:
-        return "\r"
-    return "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
+    pairs = text.count("\r\n")
+    counts = {"\n": text.count("\n") - pairs, "\r\n": pairs, "\r": text.count("\r") - pairs}
+    # "\r\r\n" is CRLF converted twice, and its first CR ends no line.
+    counts["\r"] -= text.count("\r\r\n")
+    return max(counts, key=counts.__getitem__)
 
 
 def read_bytes(path: Path, name: str, limit: int = LARGEST_FILE) -> bytes:

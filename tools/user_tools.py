@@ -13,6 +13,7 @@ from typing import Any
 
 from tools.access import to_call
 from tools.builtin.commands import COMMAND_SECONDS, process_result
+from tools.cutting import ASK_FOR_LESS
 from tools.plans import Plan, Stream, Tool
 from tools.registry import require
 from tools.results import Phrase, ToolResult
@@ -76,6 +77,8 @@ def _plan(
             verdict, summary = "The tool failed.", Phrase("tools.call_failed", named)
         else:
             verdict, summary = "", Phrase("tools.called", named)
-        return process_result(process, verdict, summary, budget, failed=bool(verdict))
+        return process_result(
+            process, verdict, summary, budget, failed=bool(verdict), cut=ASK_FOR_LESS
+        )
 
     return Plan(Phrase("tools.calling", named), name, run, to_call(name, file.name, arguments))

@@ -55,12 +55,58 @@ async def test_links_are_resolved_before_the_rules_apply(box, work, user):
     assert (await box.call("search_files", pattern="needle")).output == ""
 
 
-async def test_a_folder_that_a_model_invents_means_the_working_folder(box, work):
-    write(work, {"notes.md": "text"})
-    result = await box.call("read_file", path="/path/to/notes.md")
-    assert worded(result.summary) == "Read notes.md · 1 line"
-    assert await box.ask("read_file", path="/path/to/.env")
-    assert await box.ask("read_file", path="/path/to/../notes.md")
+@pytest.mark.parametrize(
+    ("tool", "more"),
+    [("read_file", {}), ("search_files", {}), ("edit_file", {"old_text": "t", "new_text": "x"})],
+)
+async def test_an_invented_folder_is_not_guessed_at_but_gets_a_hint(box, work, tool, more):
+    write(work, {"docs/notes.md": "text"})
+    result = await box.call(tool, path="/path/to/docs/notes.md", **more)
+    assert worded(result.summary) == "/path/to/docs/notes.md does not exist"
+    assert result.content.endswith(f"working folder, {work}. Did you mean docs/notes.md?")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        *[(name, "needle") for name in (".env~", "tls.key.bak", "secrets/db", "prod.env.OLD")],
+        (".git/modules/lib/config", "needle"),
+        ("values.yaml", "a: b\n" * 2000 + "-----BEGIN PRIVATE KEY-----\nneedle"),
+    ],
+    ids=lambda value: value[:24],
+)
+async def test_copies_of_secrets_and_keys_deep_in_a_file(box, work, name, content):
+    write(work, {name: content})
+    assert (await box.ask("read_file", path=name)).question.key == "tools.ask_secret"
+    assert "needle" not in (await box.call("search_files", pattern="needle")).content
+
+
+async def test_our_settings_are_ours_where_a_link_leads_too(work, home):
+    write(work, {"ollark.toml": "needle"})
+    (home / "config.toml").symlink_to(work / "ollark.toml")
+    box = Box(work, home)
+    for path in ("ollark.toml", str(home / "config.toml")):
+        assert (await box.ask("read_file", path=path)).question.key == "tools.ask_secret"
+        assert (await box.ask("write_file", path=path, content="x")).always is None
+    assert "needle" not in (await box.call("search_files", pattern="needle")).content
+    await box.close()
+
+
+async def test_always_does_not_cover_a_linked_git_folder(box, work):
+    write(work, {"repository/HEAD": ""})
+    (work / ".git").symlink_to("repository")
+    await box.always("write_file", path="a", content="x")
+    assert await box.ask("write_file", path=".git/hooks/pre-commit", content="x")
+
+
+async def test_a_secret_file_s_diff_holds_only_what_the_model_wrote(box, work):
+    write(work, {".env": "API_KEY=hunter2\nc2VjcmV0==\n"})
+    asked = await box.ask("write_file", path=".env", content="DEBUG=1\n")
+    assert asked.detail == "-API_KEY=[secret hidden]\n-[secret hidden]\n+DEBUG=1"
+    edit = {"path": ".env", "old_text": "API_KEY", "new_text": "KEY"}
+    assert (await box.ask("edit_file", **edit)).detail == "-API_KEY\n+KEY"
+    assert (await box.call("edit_file", **edit)).output == "-API_KEY\n+KEY"
+    assert (work / ".env").read_text().startswith("KEY=hunter2")
 
 
 async def test_a_link_swapped_in_after_the_check_is_not_read(box, work, user):

@@ -131,3 +131,13 @@ def test_output_is_the_same_however_it_arrives(pieces, size):
         streamed += output.take_new()
     output.finish()
     assert streamed + output.take_new() == output.text() == data.decode().replace(SECRET, MASK)
+
+
+async def test_output_with_cr_line_ends_is_not_taken_for_a_progress_bar(box):
+    assert (await box.call("run_command", command=r"printf 'a\rb\rc\r'")).output == "a\nb\nc"
+
+
+async def test_a_task_s_cut_output_says_so(box):
+    await box.call("run_command", command="seq 5000; sleep 60", background=True)
+    await until(lambda: box.tasks()[0].last_line == "5000")
+    assert "Only its latest output" in (await box.call("list_tasks")).content

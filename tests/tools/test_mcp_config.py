@@ -62,7 +62,7 @@ def test_a_bad_entry_is_named_and_costs_no_other(tmp_path):
 
 def test_a_bad_file_names_its_cause(tmp_path):
     assert read_servers(tmp_path / "none.json") == read(tmp_path, " \n") == ([], [])
-    assert "line 4" in read(tmp_path, '\n\n{"mcpServers": {\n,}}')[1][0]
+    assert "line 4" in read(tmp_path, '\n\n{"mcpServers": {\n x}}')[1][0]
     assert '"mcpServers"' in read(tmp_path, {"x": {"url": URL}})[1][0]
 
 
@@ -78,3 +78,22 @@ FIELDS = st.sampled_from(["command", "args", "env", "cwd", "url", "headers", "ty
 def test_any_entry_is_either_used_or_named(tmp_path_factory, entry):
     servers, problems = read(tmp_path_factory.getbasetemp(), {"mcpServers": {"x": entry}})
     assert len(servers) + len(problems) == 1
+
+
+def test_comments_and_trailing_commas(tmp_path):
+    text = '// mine\r\n{"servers": { /* one */ "x": {"url": "%s",}, // two\r\n},}'
+    [server], problems = read(tmp_path, text % URL)
+    assert (server.url, problems) == (URL, [])
+
+
+def test_a_windows_path_with_single_backslashes_is_named_and_not_mangled(tmp_path):
+    servers, [problem] = read(tmp_path, r'{"servers": {"x": {"command": "C:\Users\me"}}}')
+    assert not servers
+    assert "escape" in problem
+
+
+def test_keys_among_the_arguments_are_secrets(tmp_path):
+    arguments = ["--api-key", "one", "--token=two", "-e", "DB_PASSWORD=three", "--auth", "--port"]
+    arguments += ["8000", "postgres://me:four@localhost/db"]
+    [server], _ = read(tmp_path, {"servers": {"x": {"command": "a", "args": arguments}}})
+    assert server.secrets == ["one", "two", "three", "four"]

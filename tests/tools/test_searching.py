@@ -80,3 +80,25 @@ async def test_a_name_that_is_not_utf8_and_a_looping_link_do_no_harm(box, work):
     write(work, {os.fsdecode(b"\xff.txt"): "needle", ".gitignore": "*.log"})
     (work / "loop").symlink_to(work)
     assert await found(box, pattern="needle") == ["?.txt:1: needle"]
+
+
+async def test_a_double_star_stands_for_whole_folders(box, work):
+    write(work, dict.fromkeys(["a/test.py", "a/b/test.py", "a/mytest.py"], ""))
+    for glob in ("**/test.py", "a/**/test.py"):
+        assert (await box.call("search_files", glob=glob)).output.split()[::3] == [
+            "a/test.py",
+            "a/b/test.py",
+        ]
+
+
+async def test_an_unknown_encoding_hides_neither_matches_nor_ignore_rules(box, work):
+    comment = "# 測試\n".encode("big5")
+    write(work, {".gitignore": comment + b"b\n", "a": comment + b"needle", "b": "needle"})
+    result = await box.call("search_files", pattern="needle")
+    assert result.output == "a:2: needle"
+    assert "unknown encoding" in result.content
+
+
+async def test_a_file_with_more_matches_says_how_to_get_them(box, work):
+    write(work, {"log": "needle\n" * 30})
+    assert "give it as path" in (await box.call("search_files", pattern="needle")).content

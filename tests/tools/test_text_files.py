@@ -43,6 +43,57 @@ def test_usual_encodings_read_correctly_even_when_short(text, encoding):
     assert decode(text.encode(encoding)) == text
 
 
+WORDS = {
+    "big5": "待辦事項 會議記錄 密碼 電話 購物清單 客戶 日期 中文 香蕉 失敗 生日快樂 記得帶傘",
+    "gb18030": "待办事项 会议记录 电话 系统 状态 学校 目录 摘要 模式 工具 买牛奶 會議記錄",
+}
+
+
+@pytest.mark.parametrize("form", ["{}", "- {}\n", 'name = "{}"\n'])
+@pytest.mark.parametrize("encoding", WORDS)
+def test_everyday_words(encoding, form):
+    texts = [form.format(word) for word in WORDS[encoding].split()]
+    assert [decode(text.encode(encoding)) for text in texts] == texts
+
+
+@pytest.mark.parametrize("text", ["é", "café ±2°", "αβ", "ϵ = 1", "да", "σ²", "ươ", "é α"])
+def test_short_utf8_that_is_also_valid_gb18030_stays_utf8(text):
+    assert decode(text.encode()) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("測試", "big5"),  # 代刚 in GB18030
+        ("備註", "big5"),
+        ("订单", "gb18030"),  # 隆等 in Big5
+        ('a = "是"', "big5"),
+        ("会議のメモ", "cp932"),
+        ("Привет, мир", "cp1251"),
+        ("안녕하세요", "cp949"),
+    ],
+)
+def test_too_little_to_tell_by_is_said_and_not_guessed(text, encoding):
+    with pytest.raises(Unreadable) as raised:
+        decode(text.encode(encoding), "a.txt")
+    assert worded(raised.value).startswith("Cannot tell the encoding of a.txt")
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("明日の会議は午後三時からです。資料を忘れないでください。", "cp932"),
+        ("Сегодня хорошая погода, поэтому после работы мы пойдём гулять в парк.", "cp1251"),
+    ],
+)
+def test_a_sentence_in_another_encoding_is_read(text, encoding):
+    assert decode(text.encode(encoding)) == text
+
+
+def test_cr_line_ends_with_a_line_feed_added_at_the_end():
+    assert decode(b"a\rb\rc\n") == "a\nb\nc\n"
+
+
 def test_a_stray_byte_does_not_garble_a_utf8_log():
     assert decode("系统状态正常\n".encode() + b"\xff") == "系统状态正常\n\ufffd"
 
@@ -61,7 +112,7 @@ def test_any_bytes_give_text_or_a_named_cause(data):
     try:
         decode(data).encode()
     except Unreadable as error:
-        assert worded(error) == "The input is not text"
+        assert worded(error).startswith(("The input is not text", "Cannot tell the encoding"))
 
 
 def test_pdf(tmp_path, capfd):

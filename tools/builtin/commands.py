@@ -54,10 +54,10 @@ def run_command(
 
 
 def process_result(
-    process: Process, verdict: str, summary: Phrase, budget: int, *, failed: bool
+    process: Process, verdict: str, summary: Phrase, budget: int, *, failed: bool, cut: str = _CUT
 ) -> ToolResult:
     text = process.output.text()
-    fitted = both_ends(text, budget - size_of(verdict) - 1, _CUT)
+    fitted = both_ends(text, budget - size_of(verdict) - 1, cut)
     return ToolResult(
         f"{fitted}\n{verdict}".strip("\n") or "Done.",
         summary,
@@ -97,4 +97,7 @@ def _report(task: Task, room: int) -> str:
     else:
         state = "stopped by the user" if task.stopped else f"exit status {info.exit_status}"
     header = f"Task {task.id} ({state}): {brief(task.command, 100)}"
-    return f"{header}\n{tail(task.process.output.text(), room - size_of(header) - 2)}".rstrip()
+    text = task.process.output.text()
+    if size_of(text) > room - size_of(header) - 2:
+        header += "\n[Only its latest output; for all of it, run it with > FILE.]"
+    return f"{header}\n{tail(text, room - size_of(header) - 2)}".rstrip()

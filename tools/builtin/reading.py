@@ -9,7 +9,6 @@ from tools.workspace import Workspace, changed_since_approval
 
 _ADVICE = {
     "tools.is_folder": "List it with search_files.",
-    "tools.missing": "Find the right path with search_files.",
     "tools.too_large": "Use run_command with head, tail or grep.",
 }
 _NOTE_BYTES = 130
@@ -32,6 +31,8 @@ def read_file(
         try:
             text = space.mask(read_text(file, name))
         except Unreadable as error:
+            if error.key == "tools.missing":
+                raise space.missing(file, "Find the right path with search_files.") from None
             advice = _ADVICE.get(error.key, "")
             raise Failure(f"{error} {advice}".strip(), error.key, **error.values) from None
         return _excerpt(text, name, start_line, end_line, max(skip_chars, 0), budget)

@@ -12,9 +12,9 @@ from typing import Any
 from tools.access import holds_key
 from tools.builtin.walking import Entry, Tree
 from tools.cutting import brief, byte_count, size_of
-from tools.plans import Failure, Plan, Stream
+from tools.plans import Plan, Stream
 from tools.results import Phrase, ToolResult
-from tools.text_files import Unreadable, decode, read_text
+from tools.text_files import Unreadable, decode, plain_lines, read_text
 from tools.threads import off_loop
 from tools.workspace import Workspace, changed_since_approval
 
@@ -23,7 +23,7 @@ LARGEST_SEARCHED = 16 * 2**20
 _MOST_PER_FILE = 20  # so that one log cannot crowd out the rest of a folder
 _MORE = ": …"
 _LINE_BYTES = 200
-_NOTE_BYTES = 260
+_CUT = "Cut to fit; narrow the pattern, path or glob to see the rest."
 _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NOFOLLOW", 0)
 
 
@@ -50,19 +50,20 @@ def search_files(space: Workspace, pattern: str = "", path: str = "", glob: str 
         if space.access.resolve(path) != root:
             raise changed_since_approval(name)
         if not os.path.lexists(root):
-            raise Failure(f"{name} does not exist.", "tools.missing", path=name)
-        lines, is_cut = _take(map(space.mask, search.lines()), budget - _NOTE_BYTES)
-        notes = search.notes()
-        if is_cut:
-            notes.insert(0, "Cut to fit; narrow the pattern, path or glob to see the rest.")
+            raise space.missing(root, "Leave out path to search it.")
+        lines, is_cut = _take(map(space.mask, search.lines()), budget)
+        notes = " ".join(search.notes())
+        lines, is_crowded = _take(lines, budget - size_of(notes) - len(_CUT) - 4)
+        if is_cut := is_cut or is_crowded:
+            notes = f"{_CUT} {notes}".strip()
         found = "\n".join(lines)
-        content = found or ("No matches." if query else "Nothing to list.")
+        content = found if found or is_cut else "No matches." if query else "Nothing to list."
         if is_cut or search.timed_out:
             key = "tools.searched_some" if query else "tools.listed_some"
         else:
             key = "tools.searched" if query else "tools.listed"
         return ToolResult(
-            content + (f"\n[{' '.join(notes)}]" if notes else ""),
+            content + (f"\n[{notes}]" if notes else ""),
             Phrase(key, {**values, "count": sum(not line.endswith(_MORE) for line in lines)}),
             output=found,
             form="list",
@@ -92,7 +93,8 @@ class _Search:
         self._space, self._root, self._pattern, self._glob = space, root, pattern, glob
         self._regex, self._is_regex = _compile(pattern)
         self._tree: Tree | None = None
-        self._too_large = 0
+        self._too_large = self._keys = self._undecoded = 0
+        self._has_more = False
         self.deadline = float("inf")
         self.timed_out = False
 
@@ -111,12 +113,16 @@ class _Search:
         return (_described(prefix + entry.name, entry) for entry in folders_first)
 
     def notes(self) -> list[str]:
-        left_out = self._tree.left_out if self._tree else 0
+        left_out = self._keys + (self._tree.left_out if self._tree else 0)
         notes = {
             f"Stopped after {SEARCH_SECONDS} s; narrow the path.": self.timed_out,
             "The pattern is no RE2 regex, so it was taken as text.": not self._is_regex,
             f"Skipped {left_out} ignored, secret or locked entries.": left_out,
             f"Skipped {self._too_large} files over {LARGEST_SEARCHED >> 20} MB.": self._too_large,
+            f"Searched only the ASCII of {self._undecoded} files of unknown encoding.": (
+                self._undecoded
+            ),
+            "… marks a file with more matches; give it as path to see them.": self._has_more,
         }
         return [note for note, applies in notes.items() if applies]
 
@@ -137,6 +143,7 @@ class _Search:
                 matches = self._matches(prefix + inside, data)
                 yield from islice(matches, _MOST_PER_FILE)
                 if next(matches, None):
+                    self._has_more = True
                     yield prefix + inside + _MORE
 
     def _text(self, entry: Entry) -> bytes:
@@ -155,11 +162,20 @@ class _Search:
                     data += os.read(descriptor, size - len(data))
             finally:
                 os.close(descriptor)
-            if holds_key(data):
-                return b""
-            return data if data.isascii() and b"\r" not in data else decode(data).encode()
-        except (OSError, Unreadable):
+        except OSError:
             return b""
+        if not data.isascii() or b"\r" in data:
+            try:
+                data = decode(data).encode()
+            except Unreadable as error:
+                if error.key != "tools.unknown_encoding":
+                    return b""
+                self._undecoded += 1
+                data = plain_lines(data.decode("ascii", "replace")).encode()
+        if holds_key(data):
+            self._keys += 1
+            return b""
+        return data
 
     def _matches(self, name: str, data: bytes) -> Iterator[str]:
         if not self._regex.search(data):
@@ -199,10 +215,14 @@ def _glob_test(glob: str) -> Callable[[str], object]:
     """Matches a path's end, so that "*.py" and "tests/*.{js,ts}" work at any depth."""
     if not glob:
         return bool
-    glob = glob.removeprefix("./").replace("**/", "*")
+    glob = glob.removeprefix("./")
     braces = re.fullmatch(r"([^{]*){([^}]*)}(.*)", glob)
     start, choices, end = braces.groups() if braces else (glob, "", "")
-    globs = [fnmatch.translate(f"*/{start}{choice}{end}") for choice in choices.split(",")]
+    globs = [
+        fnmatch.translate(f"*/{start}{choice}{end}".replace("**/", folders))
+        for choice in choices.split(",")
+        for folders in ("", "*/")[: 1 + ("**/" in glob)]
+    ]
     match = re.compile("|".join(globs), re.IGNORECASE).match
     return lambda path: match("/" + path)
 

@@ -51,11 +51,13 @@ class Tree:
         return shown, rules
 
     def _is_hidden(self, entry: Entry, rules: Rules) -> bool:
-        if entry.is_dir(follow_symlinks=False):
-            secret = secret_name(entry.name, True) or self._access.is_own(entry.path)
-            return secret or _is_ignored(entry.path + os.sep, rules)
-        secret = secret_name(entry.name, False) or secret_place(entry.path)
-        return secret or _is_ignored(entry.path, rules)
+        is_folder = entry.is_dir(follow_symlinks=False)
+        return (
+            secret_name(entry.name, is_folder)
+            or secret_place(entry.path)
+            or self._access.is_own(entry.path)
+            or _is_ignored(entry.path + os.sep * is_folder, rules)
+        )
 
 
 def _is_ignored(path: str, rules: Rules) -> bool:
@@ -80,9 +82,13 @@ def _rules_above(root: Path, working_folder: Path) -> Rules:
 
 def _read_rules(folder: Path, name: str) -> Rules:
     try:
-        lines = decode(read_bytes(folder / name, name, 2**20)).split("\n")
+        data = read_bytes(folder / name, name, 2**20)
     except Unreadable:
         return ()
+    try:
+        lines = decode(data).split("\n")
+    except Unreadable:  # one odd comment must not switch off every rule
+        lines = data.decode(errors="replace").splitlines()
     from pathspec import GitIgnoreSpec
     from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 

@@ -1,6 +1,7 @@
 """Writing and editing files, in the encoding and line ends that they already have."""
 
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,10 +11,12 @@ from tools.masking import MASK
 from tools.plans import Failure, Plan, Stream, failing
 from tools.results import FileChange, Phrase, ToolResult
 from tools.saving import digest, save
-from tools.text_files import Unreadable, likely_encodings, line_end_of, plain_lines, read_bytes
+from tools.text_files import Unreadable, known_encoding, line_end_of, plain_lines, read_bytes
 from tools.workspace import Workspace, changed_since_approval
 
 LARGEST_EDIT = 16 * 2**20
+_REMOVED = re.compile(r"^(-(?:[\w .-]{1,40}[=:](?=[^=\n]))?).+", re.MULTILINE)  # keeps a name
+_ENOUGH_TO_TELL = 8  # bytes beyond ASCII; an encoding told from fewer is only likely
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,8 +71,7 @@ def edit_file(space: Workspace, path: str, old_text: str, new_text: str) -> Plan
     def rewrite(document: _Document) -> str:
         name, text = document.name, document.text
         if document.data is None:
-            advice = "Create it with write_file."
-            raise Failure(f"{name} does not exist. {advice}", "tools.missing", path=name)
+            raise space.missing(space.access.resolve(path), "Create it with write_file.")
         if document.encode(text) != document.data:
             raise document.garbled(f"it is not all valid {document.encoding}")
         for line_end in (line_end_of(text), "\r\n", "\n"):  # a file may mix them
@@ -83,16 +85,21 @@ def edit_file(space: Workspace, path: str, old_text: str, new_text: str) -> Plan
                     path=name,
                 )
             return text.replace(old, _with_line_ends(new_text, line_end))
+        hint = _hint(space.mask(plain_lines(text)), old_text)
         raise Failure(
-            f"old_text is not in {name}. Copy it exactly. {_hint(space.mask(text), old_text)}",
-            "tools.edit_not_found",
-            path=name,
+            f"old_text is not in {name}. Copy it exactly. {hint}", "tools.edit_not_found", path=name
         )
 
-    return _plan(space, path, "tools.editing", rewrite)
+    return _plan(space, path, "tools.editing", rewrite, (old_text, new_text))
 
 
-def _plan(space: Workspace, given: str, doing: str, rewrite: Callable[[_Document], str]) -> Plan:
+def _plan(
+    space: Workspace,
+    given: str,
+    doing: str,
+    rewrite: Callable[[_Document], str],
+    replacement: tuple[str, str] | None = None,
+) -> Plan:
     path = space.access.resolve(given)
     name = space.access.name(path)
     activity = Phrase(doing, {"path": name})
@@ -115,8 +122,11 @@ def _plan(space: Workspace, given: str, doing: str, rewrite: Callable[[_Document
         # Why it fails tells the model something of the file, as a read would.
         return Plan(activity, name, failing(error), space.access.to_read(given))
 
-    context = 0 if space.access.is_secret(given) else 2  # the diff may be shown on a card
-    change = diff(plain_lines(document.text), plain_lines(text), context)
+    is_secret = space.access.is_secret(given)
+    change = diff(plain_lines(document.text), plain_lines(text), 0 if is_secret else 2)
+    shown = change.text
+    if is_secret:  # a diff is stored and may go on a card, so it holds only what the model wrote
+        shown = diff(*replacement, 2).text if replacement else _REMOVED.sub(rf"\1{MASK}", shown)
     is_new = document.data is None
 
     async def run(budget: int, stream: Stream) -> ToolResult:
@@ -126,7 +136,9 @@ def _plan(space: Workspace, given: str, doing: str, rewrite: Callable[[_Document
         try:
             save(path, data)
         except OSError as error:
-            raise _cannot_write(name, error.strerror or str(error)) from None
+            cause = error.strerror or str(error)
+            content = f"Cannot write {name}: {cause}. The working folder is {space.access.folder}."
+            raise Failure(content, "tools.cannot_write", path=name, cause=cause) from None
         summary = Phrase(
             "tools.created" if is_new else "tools.edited",
             {"path": name, "added": change.added, "removed": change.removed},
@@ -134,13 +146,13 @@ def _plan(space: Workspace, given: str, doing: str, rewrite: Callable[[_Document
         return ToolResult(
             f"{'Created' if is_new else 'Saved'} {name}.",
             summary,
-            output=change.text,
+            output=shown,
             form="diff",
             change=FileChange(str(path), document.data, digest(data)),
         )
 
     question = Phrase("tools.ask_create" if is_new else "tools.ask_edit", {"path": name})
-    return Plan(activity, name, run, space.access.to_write(given, question, change.text))
+    return Plan(activity, name, run, space.access.to_write(given, question, shown))
 
 
 def _content(path: Path, name: str) -> bytes | None:
@@ -154,16 +166,15 @@ def _open(path: Path, name: str) -> _Document:
         raise Unreadable("tools.binary", f"{name} is a PDF, which cannot be edited.", path=name)
     if not os.access(path, os.W_OK) or not path.stat().st_mode & 0o222:
         raise Failure(f"{name} is read-only.", "tools.read_only", path=name)
-    encoding, *rivals = likely_encodings(data, name)
+    encoding = known_encoding(data, name)
     if encoding in ("utf-16", "utf-32"):  # these codecs would write this machine's byte order
         encoding += "-le" if data.startswith(b"\xff\xfe") else "-be"
     text = data.decode(encoding, "replace")
     mark = "\ufeff" if text.startswith("\ufeff") else ""
-    return _Document(name, data, text.removeprefix(mark), encoding, mark, not rivals)
-
-
-def _cannot_write(name: str, cause: str) -> Failure:
-    return Failure(f"Cannot write {name}: {cause}.", "tools.cannot_write", path=name, cause=cause)
+    is_certain = encoding.startswith("utf") or (
+        len(data) - len(text.encode("ascii", "ignore")) > _ENOUGH_TO_TELL
+    )
+    return _Document(name, data, text.removeprefix(mark), encoding, mark, is_certain)
 
 
 def _with_line_ends(text: str, line_end: str) -> str:
