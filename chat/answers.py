@@ -8,7 +8,7 @@ from chat.words import say, tell
 from tools.results import Permission
 
 YES = ("y", "yes", "是", "好")
-NO = ("n", "no", "否", "不")
+NO = ("n", "no", "否", "不", "不要", "不行", "不用")
 
 
 def read_yes_or_no(text: str) -> bool | None:

@@ -63,15 +63,18 @@ class Client:
 
     def __init__(self, settings: Settings, folders: Folders, mode: Mode) -> None:
         self.settings, self.folders, self.mode = settings, folders, mode
-        self.folder = Path.cwd()
+        try:
+            self.folder = Path.cwd()
+        except FileNotFoundError:
+            raise Problem("cli.no_folder") from None
         self.approvals = Approvals()
         self.listeners: list[Emit] = []
         self.mirror: Mirror | None = None
         self.server = Server(settings, folders)
-        self.store = Store(folders.store_file if mode.save else None)
-        # Under `--no-save`, what is already stored can still be read.
-        is_apart = not mode.save and folders.store_file.exists()
-        self.archive = Store(folders.store_file) if is_apart else self.store
+        self.store = self.archive = Store(folders.store_file if mode.save else None)
+        if not mode.save and folders.store_file.exists():
+            with suppress(StoreError):  # what is already stored can still be read
+                self.archive = Store(folders.store_file)
         self.toolbox = make_toolbox(settings, folders, self.emit, keeps_logs=mode.save)
         self._services = Services(
             settings, self.archive, self.server, self.toolbox, self.emit, mode.format

@@ -1,7 +1,6 @@
 """A chat from start to exit: one message or command at a time, on whichever screen."""
 
 import asyncio
-import re
 import time
 from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
@@ -15,12 +14,14 @@ from chat.events import Event, Notice, TurnEnded, Waiting
 from chat.faults import as_problem
 from chat.screen import Screen
 from chat.turn.draft import Draft
+from chat.turn.question import to_draft
 from chat.words import say, tell
 from sessions.messages import Message
 from sessions.session import Session
 
-COMMAND = re.compile(r"\s*/([A-Za-z]+)(?:\s+(.*?))?\s*", re.DOTALL)
 TURNS_REDRAWN = 3
+INPUTS_RECALLED = 1000
+LONGEST_RECALLED = 200_000  # characters; the session itself holds a longer message
 COPY_LABELS = {"copied": "screen.copied", "sent": "screen.copy_sent", "failed": "screen.not_copied"}
 
 
@@ -32,7 +33,8 @@ class Controller:
         self._is_over = False
         self.idle = IdleWork(client.conversation, client.meter, self.refresh)
         self._job: asyncio.Task[Any] | None = None
-        self._side_jobs: set[asyncio.Task[None]] = set()
+        self._side_jobs: set[asyncio.Task[Any]] = set()
+        self._one_copy_at_a_time = asyncio.Lock()
         self._told: set[str] = set()
         client.listeners.append(self._handle)
 
@@ -42,8 +44,8 @@ class Controller:
 
     async def chat(self) -> None:
         self.introduce()
-        await self._run(self.client.conversation.prepare())
         try:
+            await self._run(self._connect())
             while not self._is_over:
                 self.idle.start()
                 draft = await self.screen.read()
@@ -53,10 +55,14 @@ class Controller:
             pass
         finally:
             self.idle.stop()
+            await asyncio.gather(*self._side_jobs)
 
     async def answer_once(self, question: Message) -> TurnEnded | None:
         self._say_folder()
-        end: TurnEnded | None = await self._run(self.send(question))
+        try:
+            end: TurnEnded | None = await self._run(self.send(question))
+        finally:
+            await asyncio.gather(*self._side_jobs)
         return end
 
     def stop(self) -> bool:
@@ -71,33 +77,30 @@ class Controller:
 
     def accept(self, draft: Draft) -> bool:
         """Notes what was entered. True if it is a command that need not wait, and has been run."""
-        from chat.commands.table import COMMANDS
+        from chat.commands.table import runs_at_once
 
         conversation = self.client.conversation
-        with conversation.saving():
-            self.client.store.add_input(conversation.session.id, draft.text)
-        match = COMMAND.fullmatch(draft.text)
-        command = COMMANDS.get(match[1].lower()) if match else None
-        if not (self.is_busy and command and command.at_once):
+        if len(draft.text) <= LONGEST_RECALLED:
+            with conversation.saving():
+                self.client.store.add_input(conversation.session.id, draft.for_history())
+        if not (self.is_busy and draft.command and runs_at_once(*draft.command)):
             return False
-        job = asyncio.create_task(self._guarded(self._take(draft)))
-        self._side_jobs.add(job)
-        job.add_done_callback(self._side_jobs.discard)
+        self._on_the_side(self._take(draft))
         return True
+
+    def earlier_inputs(self) -> list[Draft]:
+        """Newest first."""
+        return list(map(Draft.from_history, self.client.store.inputs(INPUTS_RECALLED)))
 
     def user_is_typing(self) -> None:
         if not self.is_busy:
             self.idle.user_is_typing()
 
-    async def send(self, question: Message, draft: Draft | None = None) -> TurnEnded:
+    async def send(self, question: Message) -> TurnEnded:
         client, turn = self.client, self.client.new_turn()
         end = await turn.run(question)
-        copied = ""
-        try:
-            if client.copies and end.outcome == "complete" and end.answer:
-                copied = await self.copy(end.answer)
-        finally:
-            self.screen.sign_off(copied)
+        is_copied = client.copies and end.outcome == "complete" and end.answer
+        self.screen.sign_off(self._on_the_side(self.copy(end.answer)) if is_copied else None)
         if client.mode.one_shot:
             if client.mode.named:
                 client.remember_model()
@@ -109,7 +112,7 @@ class Controller:
             isinstance(turn.problem, TooLarge)
             and client.conversation.session.messages[-1] is question
         ):
-            self._take_back(question, draft, turn.problem)
+            self._take_back(question, turn.problem)
         elif end.outcome != "complete":
             self.screen.give_back(None)
         elif turn.hit_round_limit:
@@ -118,7 +121,8 @@ class Controller:
 
     async def copy(self, text: str) -> str:
         """Returns what became of it, in a word or two."""
-        copied = await self.screen.copy(text)
+        async with self._one_copy_at_a_time:
+            copied = await self.screen.copy(text)
         if copied.hint and copied.hint.key not in self._told:
             self._told.add(copied.hint.key)
             self.screen.tell(tell(copied.hint), copied.hint.level)
@@ -126,10 +130,10 @@ class Controller:
 
     async def switch_to(self, session: Session, *, quietly: bool = False) -> None:
         """A new session keeps the model in use."""
-        before = self.client.conversation
+        before, is_new = self.client.conversation, not session.settings
         self.client.open(session)
         conversation = self.client.conversation
-        if not session.settings:
+        if is_new:
             conversation.wanted_model, conversation.think = before.wanted_model, before.think
             conversation.options = dict(before.options)
         self.idle = IdleWork(conversation, self.client.meter, self.refresh)
@@ -162,20 +166,29 @@ class Controller:
         self.window_share = meter.used() / meter.window if meter.window else None
         self.screen.refresh()
 
+    async def _connect(self) -> None:
+        with self.waiting(say("screen.connecting")):
+            await self.client.conversation.prepare()
+
     async def _take(self, draft: Draft) -> None:
         from chat.commands.table import run_command
 
         try:
-            if (match := COMMAND.fullmatch(draft.text)) and await run_command(
-                self, match[1], match[2] or ""
-            ):
+            if draft.command and await run_command(self, *draft.command):
                 return
             question = self.client.message_from(draft)
         except Exception:
-            if not COMMAND.fullmatch(draft.text) or "\n" in draft.text or len(draft.text) > 40:
+            # A short command is sooner typed again than cleared away.
+            if not draft.command or len(draft.command[1].split()) > 2:
                 self.screen.give_back(draft)
             raise
-        await self.send(question, draft)
+        await self.send(question)
+
+    def _on_the_side(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        job = asyncio.create_task(self._guarded(work))
+        self._side_jobs.add(job)
+        job.add_done_callback(self._side_jobs.discard)
+        return job
 
     async def _run(self, work: Coroutine[Any, Any, Any]) -> Any:
         """As a task of its own, which `stop` can cancel without ending the chat."""
@@ -187,7 +200,12 @@ class Controller:
                 await asyncio.wait([job])
             work.close()
         self.refresh()
-        return None if job.cancelled() else job.result()
+        if not job.cancelled():
+            return job.result()
+        if not self._is_over:
+            self.screen.tell(say("screen.stopped"))
+            self.screen.give_back(None)
+        return None
 
     async def _guarded(self, work: Coroutine[Any, Any, Any]) -> Any:
         try:
@@ -195,14 +213,14 @@ class Controller:
         except Exception as error:
             self.screen.tell(str(as_problem(error)), "error")
 
-    def _take_back(self, question: Message, draft: Draft | None, problem: TooLarge) -> None:
+    def _take_back(self, question: Message, problem: TooLarge) -> None:
         conversation = self.client.conversation
         with conversation.saving():
             conversation.session.rewind(question)
-        self.screen.give_back(draft or Draft.from_stored(question.typed or question.content))
+        self.screen.give_back(to_draft(question))
         if problem.window:
             text = say("screen.offer_window", window=problem.window)
-            self.screen.offer(text, f"/context {problem.window}")
+            self.screen.offer(text, f"/context {problem.window}", then_send=True)
 
     def _say_folder(self) -> None:
         session = self.client.conversation.session

@@ -41,6 +41,9 @@ class Conversation:
         self.think: Think | None = stored.get("think", settings.think)
         self.options: dict[str, Any] = dict(stored.get("options", settings.model_options))
         self.info: ModelInfo | None = None
+        # Where a summary failed, the turns before this message are left out. That is not stored,
+        # so they are summarised at the next chance.
+        self.first_sent: Message | None = None
         self._save_failing = False
 
     async def prepare(self) -> ModelInfo:
@@ -69,12 +72,15 @@ class Conversation:
         return self.wanted_model or ""
 
     @property
-    def tools(self) -> Sequence[Json]:
-        return self.services.toolbox.definitions() if self._wants_tools else ()
+    def history(self) -> list[Message]:
+        messages = self.session.messages
+        if self.first_sent and self.first_sent in messages:
+            return messages[messages.index(self.first_sent) :]
+        return messages
 
     @property
-    def custom_system(self) -> str | None:
-        return self.session.system if self.session.settings.get("system_for") == "user" else None
+    def tools(self) -> Sequence[Json]:
+        return self.services.toolbox.definitions() if self._wants_tools else ()
 
     def set_system(self, text: str | None) -> None:
         """The user's own system prompt, sent exactly as it is; None goes back to the default."""
@@ -106,7 +112,7 @@ class Conversation:
     def request(self, messages: Sequence[Message] | None = None) -> Request:
         """The next request, or one like it with other messages."""
         if messages is None:
-            history = filter(None, map(self.as_sent, self.session.messages))
+            history = filter(None, map(self.as_sent, self.history))
             messages = [*self.opening(self.session.summary), *history]
         return Request(
             self.model,

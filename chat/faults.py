@@ -1,7 +1,10 @@
 """Any failure as one line for the user."""
 
-import logging
+import time
+import traceback
+from contextlib import suppress
 
+from chat.folders import Folders
 from chat.words import Problem
 from sessions.errors import StoreError
 from tools.text_files import Unreadable
@@ -14,5 +17,11 @@ def as_problem(error: BaseException) -> Problem:
         return Problem(error.key, **error.values)
     if isinstance(error, OSError) and error.strerror:
         return Problem("cli.system_refused", cause=error.strerror, path=error.filename or "")
-    logging.getLogger("ollark").error("Unexpected failure", exc_info=error)
-    return Problem("cli.unexpected", cause=f"{type(error).__name__}: {error}"[:200])
+    log = Folders.find().logs / "errors.log"
+    with suppress(OSError):
+        log.parent.mkdir(0o700, parents=True, exist_ok=True)
+        with log.open("a", encoding="utf-8") as file:
+            # Not the error's own words, which may quote a secret or the conversation.
+            file.write(f"{time.ctime()} {type(error).__name__}\n")
+            traceback.print_tb(error.__traceback__, file=file)
+    return Problem("cli.unexpected", cause=f"{type(error).__name__}: {error}"[:200], log=log)

@@ -37,7 +37,7 @@ def keyboard() -> "Input":
 
     from chat.paste_reader import PasteReader
 
-    is_ours = sys.stdin and sys.stdin.isatty()
+    is_ours = sys.stdin.isatty()
     terminal = sys.stdin if is_ours else open(os.ttyname(sys.stdout.fileno()))  # noqa: PTH123, SIM115
     keys = Vt100Input(terminal)
     keys.stdin_reader = PasteReader(terminal.fileno())

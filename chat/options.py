@@ -36,6 +36,7 @@ THINK_LEVELS: dict[str, Think] = SWITCH | {
     "high": "high",
     "max": "max",
 }
+RANGES = {"temperature": (0, 10), "top_p": (0, 1), "min_p": (0, 1), "typical_p": (0, 1)}
 SMALLEST_WINDOW = 256
 
 
@@ -64,6 +65,9 @@ def read_option(name: str, value: object) -> Any:
         raise Problem(key, name=name, value=value) from None
     if name == "num_ctx" and number < SMALLEST_WINDOW:
         raise Problem("settings.window_too_small", value=value, smallest=SMALLEST_WINDOW)
+    least, most = RANGES.get(name, (number, number))
+    if not least <= number <= most:
+        raise Problem("settings.out_of_range", name=name, value=value, least=least, most=most)
     return number
 
 

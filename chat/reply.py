@@ -69,7 +69,7 @@ class Reply:
             case ToolChanged():
                 self._end_text(now)
                 if tool := self._running(event.call.id):
-                    tool.latest = event
+                    tool.latest, tool.started = event, now
                 else:
                     self.parts.append(ToolPart(event, now))
             case ToolOutput(call_id, text):

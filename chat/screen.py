@@ -1,5 +1,6 @@
 """What a chat needs of its front end, be that the drawn terminal or plain lines."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, Protocol
@@ -42,17 +43,17 @@ class Screen(Protocol):
         """Shows stored turns again."""
 
     def give_back(self, draft: "Draft | None") -> None:
-        """Returns a message, and any that were queued, to the prompt."""
+        """Returns a message, and any others that were queued, to the prompt."""
 
-    def offer(self, text: str, command: str) -> None:
-        """Lets the user run `command` with the least effort."""
+    def offer(self, text: str, command: str, *, then_send: bool = False) -> None:
+        """Lets the user run `command`, and perhaps send the draft after it, with least effort."""
 
     async def pick(self, title: str, find: Finder) -> str | None: ...
 
     async def copy(self, text: str) -> "Copied": ...
 
-    def sign_off(self, copied: str) -> None:
-        """Follows each turn's end, with what became of the copy of its answer."""
+    def sign_off(self, copying: asyncio.Task[str] | None) -> None:
+        """Follows each turn's end. The task tells what became of the copy of its answer."""
 
 
 def among(choices: Sequence[Choice]) -> Finder:

@@ -3,6 +3,7 @@
 import argparse
 import gc
 import io
+import os
 import sys
 from contextlib import suppress
 from functools import partial
@@ -18,6 +19,9 @@ FAILED, INTERRUPTED = 1, 130
 
 def main() -> int:
     gc.disable()  # while modules load, it finds nothing; a chat turns it on again
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:  # closed by the caller
+            setattr(sys, name, open(os.devnull, "r+"))  # noqa: PTH123, SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
@@ -60,7 +64,7 @@ def _dispatch() -> int:
         print(shtab.complete(subcommand_parser(*SUBCOMMANDS), flags.completion))
         return 0
     draft = read_question(" ".join(flags.question))
-    if draft is None and (flags.question or flags.json or not (sys.stdin and sys.stdin.isatty())):
+    if draft is None and (flags.question or flags.json or not sys.stdin.isatty()):
         parser.error(say("cli.no_question"))
     import asyncio
 

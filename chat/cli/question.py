@@ -8,15 +8,17 @@ from chat.words import Problem
 
 def read_question(words: str) -> Draft | None:
     piped = ""
-    if sys.stdin and not sys.stdin.isatty():
+    if not sys.stdin.isatty():
         from tools.text_files import Unreadable, decode
 
         data = sys.stdin.buffer.read(MOST_CHARACTERS + 1)
         if len(data) > MOST_CHARACTERS:
             raise Problem("turn.message_too_long", most=MOST_CHARACTERS)
         try:
-            piped = decode(data).strip("\n")
-        except Unreadable:
+            piped = decode(data, "stdin").strip("\n")
+        except Unreadable as error:
+            if error.key == "tools.unknown_encoding":
+                raise
             raise Problem("cli.stdin_not_text") from None
     if not piped.strip():
         return Draft(words) if words.strip() else None

@@ -32,7 +32,11 @@ def open_client(
         tools=settings.tools and not flags.no_tools,
         copy=settings.copy and not flags.no_copy,
     )
-    _log_to(folders.logs if mode.save else None)
+    if flags.system is not None or flags.persona:
+        settings = replace(settings, system=flags.system, persona=flags.persona)
+    # No library may write over the screen.
+    logging.captureWarnings(True)
+    logging.getLogger().addHandler(logging.NullHandler())
     client = Client(settings, folders, mode)
     for name in SECRET_VARIABLES:  # they have been read; no child, such as an editor, may see them
         os.environ.pop(name, None)
@@ -67,24 +71,3 @@ def _session(flags: argparse.Namespace, client: Client) -> Session:
     if flags.session is None:
         return client.store.new(str(client.folder), listed=not client.mode.one_shot)
     return client.named_session(flags.session)
-
-
-class _ErrorLog(logging.FileHandler):
-    """Made only when there is something to write, and private."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        path = Path(self.baseFilename)
-        path.parent.mkdir(0o700, parents=True, exist_ok=True)
-        path.touch(0o600)
-        super().emit(record)
-
-
-def _log_to(folder: Path | None) -> None:
-    """No library may write over the screen. Only our own faults are kept."""
-    logging.raiseExceptions = False
-    logging.captureWarnings(True)
-    logging.getLogger().addHandler(logging.NullHandler())
-    if folder:
-        log = _ErrorLog(folder / "errors.log", encoding="utf-8", delay=True)
-        log.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
-        logging.getLogger("ollark").addHandler(log)

@@ -4,14 +4,15 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
+from os.path import expanduser
 from pathlib import Path
 
 from chat.client import Client
 from chat.context.compaction import split_turns
 from chat.controller import Controller
 from chat.screen import Choice
-from chat.turn.draft import Draft
 from chat.turn.history import recall
+from chat.turn.question import to_draft
 from chat.words import Problem, say
 from sessions.messages import Message
 from sessions.store import SessionInfo
@@ -20,6 +21,7 @@ SESSIONS_OFFERED = 50
 
 
 async def new(chat: Controller, name: str) -> None:
+    _check_not_open(chat, name)
     await chat.switch_to(chat.client.store.new(str(chat.client.folder), name=name or None))
 
 
@@ -53,24 +55,31 @@ async def switch(chat: Controller, wanted: str) -> None:
 async def retry(chat: Controller, argument: str) -> None:
     if argument.lower() not in ("", "raw"):
         raise Problem("settings.one_of", value=argument, choices="raw")
-    asked = _take_back_last_turn(chat)
-    again = replace(asked, details=dict(asked.details), id=None)
+    asked, *answered = _take_back_last_turn(chat)
+    again = _copy(asked)
     if argument:
-        again = Message("user", asked.typed or asked.content, attachments=asked.attachments)
+        again.content, again.typed = asked.typed or asked.content, None
+        again.details.pop("fixes", None)
     await chat.send(again)
+    conversation = chat.client.conversation
+    if answered and conversation.session.messages[-1:] == [again]:  # nothing came this time
+        _take_back_last_turn(chat)
+        for message in (asked, *answered):
+            conversation.add(_copy(message))
+        chat.screen.tell(say("commands.earlier_answer_stays"))
 
 
 async def edit(chat: Controller, argument: str) -> None:
-    asked = _take_back_last_turn(chat)
-    chat.screen.give_back(Draft.from_stored(asked.typed or asked.content))
+    chat.screen.give_back(to_draft(_take_back_last_turn(chat)[0]))
 
 
 async def undo(chat: Controller, argument: str) -> None:
-    asked = _take_back_last_turn(chat)
+    asked = _take_back_last_turn(chat)[0]
     chat.screen.tell(say("commands.undone", text=" ".join(asked.content[:60].split())))
 
 
 async def fork(chat: Controller, name: str) -> None:
+    _check_not_open(chat, name)
     session = chat.client.conversation.session
     await chat.switch_to(session.fork(name or None), quietly=True)
     chat.screen.tell(say("commands.forked", id=chat.client.conversation.session.id, old=session.id))
@@ -87,7 +96,7 @@ async def export(chat: Controller, name: str) -> None:
 
     session = chat.client.conversation.session
     default = re.sub(r"[^\w.-]", "-", f"ollark-{session.id}.md")
-    path = Path(name.strip("\"'") or default).expanduser().absolute()
+    path = Path(expanduser(name.strip("\"'") or default)).absolute()  # noqa: PTH111 (never raises)
     save(session.transcript(), path)
     chat.screen.tell(say("commands.exported", path=path))
 
@@ -107,10 +116,19 @@ async def copy(chat: Controller, number: str) -> None:
     chat.screen.tell(await chat.copy(text))
 
 
-def _take_back_last_turn(chat: Controller) -> Message:
+def _take_back_last_turn(chat: Controller) -> list[Message]:
     conversation = chat.client.conversation
     if not (turn := conversation.session.last_turns(1)):
         raise Problem("commands.no_turn")
     with conversation.saving():
         conversation.session.rewind(turn[0])
-    return turn[0]
+    return turn
+
+
+def _copy(message: Message) -> Message:
+    return replace(message, details=dict(message.details), id=None)
+
+
+def _check_not_open(chat: Controller, name: str) -> None:
+    if name.lower() == chat.client.conversation.session.id.lower():
+        raise Problem("commands.already_here", id=name)

@@ -67,6 +67,8 @@ async def set_option(chat: Controller, argument: str) -> None:
     conversation = chat.client.conversation
     name, _, value = argument.removeprefix("parameter ").replace("=", " ", 1).partition(" ")
     name, value = name.lower().replace("-", "_"), value.strip()
+    if name == "num_ctx":
+        return await context(chat, value)
     if name in OPTIONS and value.lower() == "default":
         conversation.options.pop(name, None)
     elif name and (value or name not in OPTIONS):
@@ -76,6 +78,7 @@ async def set_option(chat: Controller, argument: str) -> None:
         chat.screen.table([(key, str(item)) for key, item in conversation.options.items()])
     else:
         chat.screen.tell(say("commands.no_options"))
+    return None
 
 
 async def context(chat: Controller, size: str) -> None:
@@ -92,8 +95,8 @@ async def context(chat: Controller, size: str) -> None:
     try:
         with chat.waiting(say("screen.loading", model=info.name)):
             await meter.learn_window(quietly=True)
-    except Problem:
-        conversation.options = before  # most likely, it does not fit in memory
+    except BaseException:
+        conversation.options = before  # it does not fit in memory, or the user stopped it
         raise
     conversation.save_settings()
     used, fixed, tools = meter.used(), meter.fixed(), meter.tools(conversation.tools)

@@ -40,7 +40,7 @@ async def leave(chat: Controller, argument: str) -> None:
 
 
 TABLE = (
-    Command("help", "", "commands.about_help", show_help, at_once=True),
+    Command("help", "", "commands.about_help", show_help),
     Command("new", "[name]", "commands.about_new", history.new),
     Command("sessions", "[id]", "commands.about_sessions", history.switch, history.choices),
     Command("retry", "[raw]", "commands.about_retry", history.retry, words("raw")),
@@ -67,21 +67,31 @@ TABLE = (
     Command("exit", "", "commands.about_exit", leave, at_once=True),
 )
 COMMANDS = {command.name: command for command in TABLE}
-OTHER_NAMES = {"bye": "exit", "quit": "exit", "clear": "new", "resume": "sessions"}
+OTHER_NAMES = {"": "help", "?": "help", "bye": "exit", "quit": "exit", "clear": "new"}
+
+
+def runs_at_once(written: str, argument: str) -> bool:
+    command = _find(written, argument)
+    return command is not None and command.at_once
 
 
 async def run_command(chat: Controller, written: str, argument: str) -> bool:
-    """False if this is a message that starts with a path, such as `/tmp is full`."""
-    name = OTHER_NAMES.get(written.lower(), written.lower())
-    if name not in COMMANDS:
-        if Path("/", written[:200]).exists():
-            return False
-        if close := get_close_matches(name, COMMANDS, n=1):
-            raise Problem("commands.mistyped", name=written, nearest=close[0])
-        if argument:
-            return False
-        raise Problem("commands.unknown", name=written)
-    if name != "exit":
+    """False if this is a message after all, such as `/tmp is full`."""
+    command = _find(written, argument)
+    close = get_close_matches(written.lower(), COMMANDS, n=1)
+    if not command and (Path("/", written).exists() or (argument and not close)):
+        return False
+    if not command or command.name != "exit":
         chat.screen.echo(f"/{written} {argument}")
-    await COMMANDS[name].run(chat, argument)
+    if not command:
+        key = "commands.mistyped" if close else "commands.unknown"
+        raise Problem(key, name=written, nearest=close and close[0])
+    if argument and not command.usage:
+        raise Problem("commands.takes_nothing", name=command.name)
+    await command.run(chat, argument)
     return True
+
+
+def _find(written: str, argument: str) -> Command | None:
+    name = written.lower()
+    return COMMANDS.get(name if argument else OTHER_NAMES.get(name, name))

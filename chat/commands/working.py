@@ -37,10 +37,10 @@ async def tools(chat: Controller, argument: str) -> None:
 
 async def tasks(chat: Controller, argument: str) -> None:
     toolbox = chat.client.toolbox
-    if argument:
+    if argument.lower() not in ("", "list"):
         number = argument.lower().removeprefix("stop").strip()
         if not (number.isdecimal() and await toolbox.stop_task(int(number))):
-            raise Problem("commands.unknown_task", number=number)
+            raise Problem("commands.unknown_task")
     rows = [
         (
             f"{task.id}  {task.command[:40]}",

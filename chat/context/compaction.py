@@ -57,7 +57,9 @@ async def compact(conversation: Conversation, meter: Meter, turns: list[Turn]) -
         if not notes:
             raise Problem("context.empty_summary")
         summary = notes
-    _cut(conversation, turns, summary)
+    with conversation.saving():
+        conversation.session.compact(summary, _first_after(conversation, turns))
+    conversation.first_sent = None
     summarised = sum(map(len, batches))
     conversation.services.emit(Notice("context.summarised", {"count": summarised}))
     if left_out := len(turns) - summarised:
@@ -65,15 +67,13 @@ async def compact(conversation: Conversation, meter: Meter, turns: list[Turn]) -
 
 
 def leave_out(conversation: Conversation, turns: list[Turn], cause: Problem) -> None:
-    _cut(conversation, turns, conversation.session.summary or "")
+    conversation.first_sent = _first_after(conversation, turns)
     values = {"count": len(turns), "cause": str(cause)}
     conversation.services.emit(Notice("context.left_out", values, "warning"))
 
 
-def _cut(conversation: Conversation, turns: list[Turn], summary: str) -> None:
-    session, dropped = conversation.session, sum(map(len, turns))
-    with conversation.saving():
-        session.compact(summary, next(iter(session.messages[dropped : dropped + 1]), None))
+def _first_after(conversation: Conversation, turns: list[Turn]) -> Message | None:
+    return next(iter(conversation.session.messages[sum(map(len, turns)) :]), None)
 
 
 def _summary_room(meter: Meter) -> int:

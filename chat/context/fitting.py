@@ -40,7 +40,8 @@ async def make_room(conversation: Conversation, meter: Meter, *, refused: bool =
     if len(current) == 1 and alone > window - window // 8:
         _refuse_if_hopeless(conversation, meter, alone)
     freed = False
-    if turns := oldest_turns(conversation, meter, target // 2 - meter.fixed(), keep=1):
+    turns = oldest_turns(conversation, meter, target // 2 - meter.fixed(), keep=1)
+    if sum(map(len, turns)) > len(conversation.session.messages) - len(conversation.history):
         conversation.services.emit(Waiting("summarising"))
         try:
             await compact(conversation, meter, turns)
@@ -91,7 +92,7 @@ def _stub_results(conversation: Conversation, meter: Meter, target: int) -> bool
     excess, stubbed = meter.used() - target * 3 // 4, 0
     whole = [
         message
-        for message in conversation.session.messages
+        for message in conversation.history
         if message.role == "tool" and not message.details.get("stub")
     ]
     for message in whole:

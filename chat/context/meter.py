@@ -50,7 +50,7 @@ class Meter:
         state, length, tokens = self._counted
         if state != self._state(length):
             length, tokens = 0, self.fixed() + self.estimator.count(session.summary or "")
-        tokens += self.count(session.messages[length:])
+        tokens += self.count(self._conversation.history[length:])
         self._counted = self._mark(tokens)
         return tokens
 
@@ -116,13 +116,13 @@ class Meter:
         self._conversation.session.settings["estimator"] = learnt
 
     def _mark(self, tokens: int) -> tuple[object, int, int]:
-        length = len(self._conversation.session.messages)
+        length = len(self._conversation.history)
         return self._state(length), length, tokens
 
     def _state(self, length: int) -> object:
         """All that a count of the first `length` messages depends on."""
         conversation, session = self._conversation, self._conversation.session
-        last = session.messages[length - 1 : length] if length else []
+        last = conversation.history[length - 1 : length] if length else []
         tools = [tool["function"]["name"] for tool in conversation.tools]
         sizes = [len(message.content) for message in last]
         return conversation.model, session.system, session.summary, tools, last, sizes

@@ -2,14 +2,14 @@
 
 import asyncio
 import signal
-import sys
 from contextlib import suppress
 
 from chat.answers import decision_hint, read_decision
 from chat.approvals import Approval, Decision
 from chat.client import Client
 from chat.events import Event, Notice, ToolChanged
-from chat.keyboard import TYPING_PAUSE, can_ask, is_dumb, keyboard
+from chat.keyboard import TYPING_PAUSE, can_ask, keyboard
+from chat.pipe.line_prompt import read_line
 from chat.streams import note
 from chat.words import tell
 
@@ -38,7 +38,7 @@ class Asker:
         decision = None
         try:
             while not decision:
-                decision = read_decision(await read_line("? "), permission)
+                decision = read_decision((await read_line("? ")).text, permission)
         except EOFError:
             decision = Decision("deny", "terminal")
         except InterruptedError:
@@ -55,19 +55,6 @@ class Asker:
                 await asyncio.wait_for(client.mirror.unreachable(), seconds)
         if client.approvals.answer(approval.id, Decision("deny", "nobody", reason=NOBODY)):
             client.emit(notice)
-
-
-async def read_line(prompt: str, draft: str = "") -> str:
-    """Raises EOFError for Ctrl+D, and InterruptedError for Ctrl+C."""
-    from prompt_toolkit import PromptSession
-    from prompt_toolkit.application import create_app_session
-    from prompt_toolkit.output import create_output
-    from prompt_toolkit.output.plain_text import PlainTextOutput
-
-    output = PlainTextOutput(sys.stderr) if is_dumb() else create_output(always_prefer_tty=True)
-    with create_app_session(keyboard(), output):
-        session: PromptSession[str] = PromptSession(interrupt_exception=InterruptedError)
-        return await session.prompt_async(prompt, default=draft, handle_sigint=False)
 
 
 async def _typing_pause() -> None:

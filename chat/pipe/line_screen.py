@@ -1,10 +1,11 @@
 """A chat in plain lines: for `--plain`, dumb terminals and redirected output."""
 
+import asyncio
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from chat.pipe.asking import read_line
+from chat.pipe.line_prompt import read_line
 from chat.screen import Finder, Level
 from chat.streams import note
 from chat.turn.draft import Draft
@@ -22,19 +23,17 @@ class LineScreen:
     controller: "Controller"
 
     def __init__(self) -> None:
-        self._draft = ""
+        self._draft: Draft | None = None
 
     async def read(self) -> Draft:
-        draft, self._draft = self._draft, ""
         while True:
+            draft, self._draft = self._draft, None
             try:
-                text = await read_line("❯ ", draft)
+                entered = await read_line("❯ ", draft, self.controller.earlier_inputs())
             except InterruptedError:
                 note(say("screen.how_to_leave"))
-                draft = ""
                 continue
-            if text.strip():
-                entered = Draft.from_stored(text)
+            if entered.text.strip():
                 self.controller.accept(entered)
                 return entered
 
@@ -56,16 +55,16 @@ class LineScreen:
             note(f"❯ {start.text}\n{reply.answer}\n")
 
     def give_back(self, draft: Draft | None) -> None:
-        self._draft = draft.text if draft else ""
+        self._draft = draft
 
-    def offer(self, text: str, command: str) -> None:
+    def offer(self, text: str, command: str, *, then_send: bool = False) -> None:
         note(say("screen.offer_command", text=text, command=command))
 
     async def pick(self, title: str, find: Finder) -> str | None:
         choices = {str(number): choice for number, choice in enumerate(find("")[:20], 1)}
         self.table([(key, f"{choice.label}  {choice.detail}") for key, choice in choices.items()])
         try:
-            choice = choices.get((await read_line(f"{title} ")).strip())
+            choice = choices.get((await read_line(f"{title} ")).text.strip())
         except (EOFError, InterruptedError):
             return None
         return choice.value if choice else None
@@ -75,5 +74,5 @@ class LineScreen:
 
         return await copy(text, lambda code: print(code, end="", file=sys.stderr, flush=True))
 
-    def sign_off(self, copied: str) -> None:
+    def sign_off(self, copying: asyncio.Task[str] | None) -> None:
         """Plain output has no footer."""

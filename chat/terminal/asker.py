@@ -10,6 +10,7 @@ from chat.keyboard import TYPING_PAUSE
 from chat.terminal.composer import Composer
 from chat.terminal.display import Display
 from chat.terminal.rows import Rows
+from chat.turn.draft import Draft
 from chat.words import say
 
 if TYPE_CHECKING:
@@ -22,12 +23,14 @@ class Asker:
         self._composer, self._display = composer, display
         self._shown: Question[Any] | None = None
         self._body: tuple[Rows, list[str]] | None = None
+        self._is_above = False
+        self._stray: list[Draft] = []
         self._last_key_at = 0.0
         self._one_at_a_time = asyncio.Lock()
 
     async def ask(self, question: Question[Answer]) -> Answer | None:
         async with self._one_at_a_time:
-            self._shown, self._body = question, None
+            self._shown, self._body, self._is_above = question, None, False
             self._display.refresh()
             try:
                 if question.needs_pause:
@@ -41,9 +44,10 @@ class Asker:
         self._last_key_at = time.monotonic()
 
     def submit(self) -> None:
-        if self.current:
-            self.current.submit(self._composer.buffer.text)
-            self._composer.buffer.reset()
+        typed = self._composer.pastes.draft()
+        if self.current and not self.current.submit(typed.text) and typed.text.strip():
+            self._stray.append(typed)  # most likely, the user was still writing a message
+        self._composer.write(Draft(""))
 
     def dismiss(self) -> bool:
         if self.current and self.current.dismissable:
@@ -57,16 +61,20 @@ class Asker:
             return [], []
         if self._body is None or self._body[0] != rows:
             body = question.body(rows)
-            if len(body) > room - 4 and question.needs_pause and self._display.flow:
-                # Too tall to stay live, so it goes to scrollback, where all of it can be read.
-                self._display.flow.interject(body)
+            flow = self._display.flow
+            # Too tall to stay live, it goes to scrollback, where all of it can be read.
+            if flow and question.needs_pause and not self._is_above and len(body) > room - 4:
+                flow.interject(body)
+                self._is_above = True
+            if self._is_above:
                 body = rows.note(say("screen.see_above", count=len(body)), "warning")
-                question.body = lambda rows: body
             self._body = rows, body
         if not self.current:
             return list(self._body[1]), [rows.quiet(f"  {say('screen.after_pause')}")]
         typed = self._composer.buffer.text
-        return list(self._body[1]), question.below(rows, typed, room - len(self._body[1]) + 2)
+        below = question.below(rows, typed, room - len(self._body[1]) + 2)
+        stray = rows.note(say("screen.no_answer"), "warning") if self._stray else []
+        return self._body[1] + stray, below
 
     async def _typing_pause(self) -> None:
         """Until it ends, keys still go to the draft."""
@@ -78,13 +86,13 @@ class Asker:
 
     async def _lend_prompt(self, question: Question[Answer]) -> Answer | None:
         composer = self._composer
-        draft = composer.buffer.document
+        draft, caret = composer.pastes.draft(), composer.buffer.cursor_position
         self.current, composer.mark, composer.completes = question, "›", False
-        composer.buffer.reset()
-        composer.app.invalidate()
-        try:
-            return await question.answer
-        finally:
-            self.current, composer.mark, composer.completes = None, "❯", True
-            composer.buffer.reset(draft)
-            composer.app.invalidate()
+        composer.write(Draft(""))
+        with composer.lent():
+            try:
+                return await question.answer
+            finally:
+                self.current, composer.mark, composer.completes = None, "❯", True
+                stray, self._stray = self._stray, []
+                composer.write(Draft.joined([draft, *stray]), caret=None if stray else caret)

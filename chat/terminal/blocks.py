@@ -65,6 +65,8 @@ class ToolBlock(Foldable):
         self._part = part
 
     def draw(self, frame: Frame) -> list[str]:
+        if self._part.latest.state == "approval-requested":
+            return []  # the question stands in its place
         opened = is_open(self._part, frame.now, opened_by_user=self.opened_by_user)
         rows = frame.rows.tool(self._part, frame.now, is_open=opened, latest=self.latest(frame))
         if self._part.latest.result is None:
@@ -118,7 +120,9 @@ class AnswerBlock(Block):
 
     def __init__(self, part: AnswerPart, model: str, rows: PartRows) -> None:
         super().__init__()
-        self.closing: Callable[[PartRows], str] | None = None  # the rule below, once that is known
+        self.closing: Callable[[PartRows], str | None] | None = (
+            None  # the rule below, once that is known
+        )
         self._part, self._width = part, rows.width
         self._stream = MarkdownStream(rows.width, rows.theme)
         self._fed = 0
@@ -141,9 +145,9 @@ class AnswerBlock(Block):
         if not self._finished:
             self._finished = True
             self.final += stream.finish()
-        if self.closing is None:
+        if not (closing := self.closing and self.closing(rows)):
             return [self._rule]
-        self.final.append(self.closing(rows))
+        self.final.append(closing)
         if stream.failed:
             self.final += rows.note(say("screen.render_failed"), "warning")
         self.done = True

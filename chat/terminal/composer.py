@@ -4,7 +4,8 @@ Its own renderer draws to nowhere. The stage must be the only writer to the term
 windows miscount the rows of wrapped Chinese, which can hide the caret's line.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 from prompt_toolkit.application import Application
 from prompt_toolkit.buffer import Buffer
@@ -18,10 +19,12 @@ from prompt_toolkit.layout import BufferControl, HSplit, Layout, SearchBufferCon
 from prompt_toolkit.output import DummyOutput
 from prompt_toolkit.search import SearchDirection, SearchState
 
+from chat.pastes import Pastes
 from chat.terminal.cells import clip, cuts, width
 from chat.terminal.rows import PLAIN, Rows
 from chat.terminal.stage import Cursor
 from chat.terminal.theme import ACCENT, QUIET
+from chat.turn.draft import Draft
 from chat.visible import one_line, visible
 from chat.words import say
 
@@ -55,6 +58,8 @@ class Composer:
             complete_while_typing=Condition(lambda: self.completes),
             tempfile_suffix=".md",
         )
+        self.pastes = Pastes(self.buffer)
+        self._returned: list[Draft] | None = None  # while the buffer is lent
         self._search = SearchBufferControl(ignore_case=True)
         controls = BufferControl(self.buffer, search_buffer_control=self._search), self._search
         self.app: Application[None] = Application(
@@ -70,15 +75,42 @@ class Composer:
         # Esc must act at once, and not make an Enter that follows it into Alt+Enter.
         self.app.ttimeoutlen = self.app.timeoutlen = 0.03
 
-    def equip(self, completer: Completer, history: History) -> None:
-        self.buffer.completer, self.buffer.history = completer, history
+    def equip(self, completer: Completer, earlier: Callable[[], Iterable[Draft]]) -> None:
+        self.buffer.completer = completer
+        self.buffer.history = Recall(lambda: map(self.pastes.shown, earlier()))
         self.buffer.reset(self.buffer.document)
         self.app.invalidate()
 
-    def replace(self, text: str) -> None:
-        self.buffer.cancel_completion()
-        self.buffer.text = text
-        self.buffer.cursor_position = len(text)
+    def take(self) -> Draft:
+        """Empties the prompt. Up brings the text back."""
+        draft = self.pastes.draft()
+        self.buffer.history.append_string(self.pastes.shown(draft))
+        self.write(Draft(""))
+        return draft
+
+    def write(self, draft: Draft, *, whole: bool = False, caret: int | None = None) -> None:
+        text = self.pastes.shown(draft, whole=whole)
+        self.buffer.reset(Document(text, len(text) if caret is None else min(caret, len(text))))
+        self.pastes.follow()
+        self.app.invalidate()
+
+    def put_before(self, drafts: Iterable[Draft]) -> None:
+        if self._returned is None:
+            self.write(Draft.joined([*drafts, self.pastes.draft()]))
+        else:
+            self._returned += drafts
+
+    @contextmanager
+    def lent(self) -> Iterator[None]:
+        """To a question or an editor. What is given back meanwhile waits for the end of that."""
+        returned: list[Draft] = []
+        self._returned = returned
+        try:
+            yield
+        finally:
+            self._returned = None
+            if returned:
+                self.put_before(returned)
 
     def rows(self, rows: Rows, most: int) -> tuple[list[str], Cursor]:
         """At most `most` rows of the text, around the caret, and then any menu."""
@@ -114,14 +146,16 @@ def menu(rows: Rows, entries: list[tuple[str, str]], chosen: int | None) -> list
 def _lay_out(document: Document, mark: str, rows: Rows, most: int) -> tuple[list[str], Cursor]:
     text, position, room = document.text, document.cursor_position, rows.width - 2
     # Only as much text as could be in view is measured.
-    start = text.rfind("\n", 0, max(position - most * room, 0)) + 1
+    in_view = most * room
+    start = text.rfind("\n", 0, max(position - in_view, 0)) + 1
+    start += max((position - start) // in_view - 1, 0) * in_view
     before = visible(text[start:position]).expandtabs(4)
-    shown = before + visible(text[position : position + most * room]).expandtabs(4)
+    shown = before + visible(text[position : position + in_view]).expandtabs(4)
     lines: list[str] = []
     caret, offset = (0, 0), 0
     for line in shown.split("\n"):
         for first, last in cuts(line, room):
-            if offset + first <= len(before):
+            if offset + first <= len(before) <= offset + last:
                 caret = len(lines), 2 + width(line[first : len(before) - offset])
             lines.append(f"  {line[first:last]}")
         offset += len(line) + 1

@@ -111,10 +111,10 @@ class Display:
             return
         below, caret = self._footing(self.rows, lines)
         # The live area must be shorter than the screen: a row that scrolls off cannot be erased.
-        surplus = max(len(below) - (lines - 2), 0)
-        below = below[surplus:]
+        surplus = min(max(len(below) - (lines - 2), 0), caret[0] if caret else lines)
+        below = below[surplus:][: lines - 2]
         final, live = flow.frame(lines - 1 - len(below)) if flow else ([], [])
-        cursor = caret and (len(live) + max(caret[0] - surplus, 0), caret[1])
+        cursor = caret and (len(live) + caret[0] - surplus, caret[1])
         self._stage.paint(final, live + below, cursor, size)
         if self._stage.is_being_resized:
             self.wake_in(DRAG_SETTLES)

@@ -1,5 +1,6 @@
 """The conversation as it flows up the screen: events in, final lines and live rows out."""
 
+import asyncio
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -84,12 +85,20 @@ class Flow:
             case _:
                 self._wait, self._wait_began = "silent", now
 
-    def sign_off(self, copied: str) -> None:
-        if end := self._reply.end:
-            if not self._close_answer(lambda rows: rows.footer(end, copied)) and not end.error:
-                self.note(say("screen.stopped"), "info")
-            if end.error:
-                self.note(tell(end.error), "error")
+    def sign_off(self, copying: asyncio.Task[str] | None) -> None:
+        """The footer stays live until it can say what became of the copy."""
+        if not (end := self._reply.end):
+            return
+
+        def footer(rows: PartRows) -> str | None:
+            if copying and not copying.done():
+                return None
+            return rows.footer(end, copying.result() if copying and not copying.cancelled() else "")
+
+        if not self._close_answer(footer) and not end.error:
+            self.note(say("screen.stopped"), "info")
+        if end.error:
+            self.note(tell(end.error), "error")
 
     def note(self, text: str, level: Level) -> None:
         self.add("note", lambda rows: rows.note(text, level))
@@ -187,7 +196,7 @@ class Flow:
         self._last_kind = block.kind
         self._blocks.append(block)
 
-    def _close_answer(self, rule: Callable[[PartRows], str]) -> bool:
+    def _close_answer(self, rule: Callable[[PartRows], str | None]) -> bool:
         answer, self._answer = self._answer, None
         if answer:
             answer.closing = rule

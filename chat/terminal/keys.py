@@ -54,7 +54,7 @@ def bindings(prompt: "Prompt") -> KeyBindings:
     @keys.add("c-j", filter=anywhere)
     def new_line(event: KeyPressEvent) -> None:
         # Before the prompt was up, the terminal turned Enter into this key.
-        if prompt.is_starting and not event.key_processor.input_queue:
+        if prompt.is_starting:
             prompt.submit()
         elif not prompt.asker.current:
             event.current_buffer.insert_text("\n")
@@ -66,7 +66,7 @@ def bindings(prompt: "Prompt") -> KeyBindings:
     @keys.add("up", filter=writing)
     def up(event: KeyPressEvent) -> None:
         if prompt.queue and not event.current_buffer.text:
-            prompt.give_back(None)
+            prompt.take_back_queued()
         else:
             event.current_buffer.auto_up()
 
@@ -78,10 +78,13 @@ def bindings(prompt: "Prompt") -> KeyBindings:
             prompt.asker.current.move(-1 if event.key_sequence[0].key == Keys.Up else 1)
 
     @keys.add(
-        "backspace", filter=writing & Condition(lambda: bool(prompt.placeholder_before_caret()))
+        "backspace",
+        filter=writing & Condition(lambda: bool(prompt.composer.pastes.placeholder_before_caret())),
     )
     def drop_paste(event: KeyPressEvent) -> None:
-        event.current_buffer.delete_before_cursor(len(prompt.placeholder_before_caret()))
+        event.current_buffer.delete_before_cursor(
+            len(prompt.composer.pastes.placeholder_before_caret())
+        )
 
     # The short wait that keeps Esc quick is too short for a chord, so its two keys are bound apart.
     @keys.add("c-x", filter=writing, eager=True)

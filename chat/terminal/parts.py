@@ -13,7 +13,6 @@ from chat.words import say, tell
 from tools.results import Permission
 
 TOOL_MARKS = {
-    "approval-requested": ("?", WARNING),
     "output-available": ("✓", GOOD),
     "output-error": ("✗", BAD),
     "output-denied": ("⊘", WARNING),
@@ -30,9 +29,7 @@ class PartRows(Rows):
         shown = "\n".join(text[: LONG_QUESTION * self.width].split("\n")[:LONG_QUESTION])
         if not whole and shown != text:
             text = "\n".join(shown[: 6 * self.width].split("\n")[:6])
-            rest.append(
-                say("screen.more_text", count=start.text.count("\n") - text.count("\n") + 1)
-            )
+            rest.append(say("screen.more_characters", count=len(start.text) - len(text)))
         if start.fixes:
             rest.append(" · ".join(f"{wrong} → {right}" for wrong, right in start.fixes))
         if start.attachments:
@@ -89,7 +86,7 @@ class PartRows(Rows):
     ) -> list[str]:
         state, result = part.latest, part.latest.result
         sentence = tell(state.summary)
-        if not result and state.state != "approval-requested" and now - part.started >= 2:
+        if not result and now - part.started >= 2:
             sentence += f" · {duration(now - part.started)}"
         rows = [self._header(*TOOL_MARKS.get(state.state, RUNNING), sentence, is_open)]
         if result is None:

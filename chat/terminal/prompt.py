@@ -15,7 +15,6 @@ from chat.terminal.asker import Asker
 from chat.terminal.composer import Composer
 from chat.terminal.display import Display
 from chat.terminal.keys import bindings
-from chat.terminal.pastes import Pastes
 from chat.terminal.rows import Rows
 from chat.terminal.stage import Cursor
 from chat.turn.draft import Draft
@@ -56,7 +55,6 @@ class Prompt:
         self.host = Host()
         self.queue: deque[Draft] = deque()
         self.is_starting = True
-        self.pastes = Pastes()
         self.display = Display(self._footing)
         self.composer = Composer(keyboard(), bindings(self))
         self.asker = Asker(self.composer, self.display)
@@ -64,7 +62,7 @@ class Prompt:
         self._arrived = asyncio.Event()
         self._is_leaving = False
         self._laid_out: tuple[Rows, list[str], Cursor] | None = None  # kept until the next key
-        self._offer: tuple[str, str] | None = None
+        self._offer: tuple[str, str, bool] | None = None
         self._hint, self._interrupted_at = "", 0.0
 
     @asynccontextmanager
@@ -110,13 +108,14 @@ class Prompt:
         return self.queue.popleft()
 
     def give_back(self, draft: Draft | None) -> None:
-        texts = [self.pastes.collapse(each) for each in (draft, *self.queue) if each]
-        self.queue.clear()
-        if texts:
-            self.composer.replace("\n".join(filter(None, (*texts, self.composer.buffer.text))))
+        """Queued commands stay queued: joined to a message, they would swallow it."""
+        messages = [each for each in self.queue if not each.command]
+        self.queue = deque(each for each in self.queue if each.command)
+        if returned := [draft, *messages] if draft else messages:
+            self.composer.put_before(returned)
 
-    def offer(self, text: str, command: str) -> None:
-        self._offer = text, command
+    def offer(self, text: str, command: str, *, then_send: bool) -> None:
+        self._offer = text, command, then_send
         self.display.refresh()
 
     # What the keys do
@@ -126,8 +125,7 @@ class Prompt:
         if self.asker.current:
             self.asker.submit()
         elif buffer.text.strip() and not self._only_asks:
-            draft = self.pastes.expand(buffer.text)
-            buffer.reset(append_to_history=True)
+            draft = self.composer.take()
             self._offer = None
             if not self.host.accept(draft):
                 self.queue.append(draft)
@@ -142,8 +140,10 @@ class Prompt:
     def interrupt(self) -> None:
         if self.asker.dismiss() or self.host.stop():
             return
-        if self.composer.buffer.text:
-            self.composer.buffer.reset(append_to_history=True)  # Up brings it back
+        if self.queue:  # entered this very moment
+            self.take_back_queued()
+        elif self.composer.buffer.text:
+            self.composer.take()
         elif time.monotonic() - self._interrupted_at < SECOND_PRESS:
             self.leave()
         else:
@@ -154,12 +154,16 @@ class Prompt:
         self._arrived.set()
         self.host.stop()
 
+    def take_back_queued(self) -> None:
+        self.composer.put_before([self.queue.pop()])
+
     def accept_offer(self) -> None:
         if self._offer:
-            self.queue.append(Draft(self._offer[1]))
+            (_, command, then_send), self._offer = self._offer, None
+            self.queue.append(Draft(command))
             self._arrived.set()
-            self.submit()
-            self._offer = None
+            if then_send:
+                self.submit()
 
     def paste(self, pasted: str) -> None:
         from chat.attachments import dragged, mention
@@ -171,21 +175,18 @@ class Prompt:
             space = " " if buffer.document.char_before_cursor.strip() else ""
             buffer.insert_text(space + "".join(f"{mention(file)} " for file in files))
         else:
-            buffer.insert_text(self.pastes.take(pasted))
-
-    def placeholder_before_caret(self) -> str:
-        return self.pastes.placeholder_before(self.composer.buffer.document.text_before_cursor)
+            self.composer.pastes.insert(pasted)
 
     def open_editor(self) -> None:
-        async def edit() -> None:
-            draft = self.pastes.expand(self.composer.buffer.text)
-            with self.display.lent():
-                self.composer.replace(draft.text)
-                await self.composer.buffer.open_in_editor()
-            self.composer.replace(self.pastes.restore(self.composer.buffer.text))
-            self.composer.app.invalidate()
+        composer = self.composer
 
-        self.composer.app.create_background_task(edit())
+        async def edit() -> None:
+            with self.display.lent(), composer.lent():
+                composer.write(composer.pastes.draft(), whole=True)
+                await composer.buffer.open_in_editor()
+                composer.write(composer.pastes.draft())
+
+        composer.app.create_background_task(edit())
 
     def suspend(self) -> None:
         async def stop_until_continued() -> None:

@@ -34,9 +34,11 @@ class Question(Generic[Answer]):
     def below(self, rows: Rows, typed: str, room: int) -> list[str]:
         return [rows.quiet(f"  {line}") for line in wrap(self._hint, rows.width - 2)]
 
-    def submit(self, typed: str) -> None:
+    def submit(self, typed: str) -> bool:
+        """False if the text was not meant for this question."""
         if (answer := self._read(typed)) is not None:
             self.settle(answer)
+        return answer is not None
 
     def move(self, step: int) -> None:
         pass
@@ -68,6 +70,10 @@ class Picker(Question[str]):
             rows.quiet(f"  {say('screen.no_match')}")
         ]
         return listed + super().below(rows, typed, room)[:1]
+
+    def submit(self, typed: str) -> bool:
+        super().submit(typed)
+        return True
 
     def move(self, step: int) -> None:
         self._index = (self._index + step) % max(len(self._choices), 1)

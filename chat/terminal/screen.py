@@ -9,11 +9,10 @@ from chat.approvals import Approval
 from chat.client import Client
 from chat.clipboard import Copied, copy
 from chat.controller import Controller
-from chat.events import Event, ToolChanged, TurnStarted
+from chat.events import Event, ToolChanged, TurnEnded, TurnStarted
 from chat.screen import Finder, Level
 from chat.terminal.blocks import Kind
 from chat.terminal.completion import ChatCompleter
-from chat.terminal.composer import Recall
 from chat.terminal.flow import Flow
 from chat.terminal.parts import PartRows
 from chat.terminal.prompt import Host, Prompt
@@ -25,7 +24,6 @@ from chat.visible import one_line
 from chat.words import say
 from sessions.messages import Message
 
-INPUTS_RECALLED = 1000
 EVERY_TURN = 2**31
 
 
@@ -44,7 +42,7 @@ class InlineScreen(Host):
         for draft in prompt.queue:  # entered before the chat had begun
             self.accept(draft)
         prompt.host = self
-        prompt.composer.equip(ChatCompleter(client), Recall(self._earlier_inputs))
+        prompt.composer.equip(ChatCompleter(client), self.controller.earlier_inputs)
 
     # For the controller and the commands
 
@@ -67,8 +65,8 @@ class InlineScreen(Host):
     def give_back(self, draft: Draft | None) -> None:
         self.prompt.give_back(draft)
 
-    def offer(self, text: str, command: str) -> None:
-        self.prompt.offer(text, command)
+    def offer(self, text: str, command: str, *, then_send: bool = False) -> None:
+        self.prompt.offer(text, command, then_send=then_send)
 
     async def pick(self, title: str, find: Finder) -> str | None:
         return await self.prompt.asker.ask(Picker(title, find))
@@ -76,8 +74,10 @@ class InlineScreen(Host):
     async def copy(self, text: str) -> Copied:
         return await copy(text, self._display.device.write)
 
-    def sign_off(self, copied: str) -> None:
-        self.flow.sign_off(copied)
+    def sign_off(self, copying: asyncio.Task[str] | None) -> None:
+        self.flow.sign_off(copying)
+        if copying:
+            copying.add_done_callback(lambda _: self.refresh())
         self.refresh()
 
     def refresh(self) -> None:
@@ -105,7 +105,8 @@ class InlineScreen(Host):
             self.progress = ""
         if activity := self.controller.activity:
             self._display.wake_in(1)
-            return f"{activity[0]} · {duration(time.monotonic() - activity[1])}"
+            if not self.progress and (waited := time.monotonic() - activity[1]) >= 1:
+                return f"{activity[0]} · {duration(waited)}"
         return self.progress or self.flow.waiting()
 
     def status_line(self) -> str:
@@ -124,6 +125,8 @@ class InlineScreen(Host):
     def _handle(self, event: Event) -> None:
         self.progress = ""
         self.flow.handle(event, echo=not self._client.mode.one_shot)
+        if self._display.viewer and isinstance(event, ToolChanged | TurnEnded):
+            self._display.viewer.update(self._client.conversation.session.last_turns(EVERY_TURN))
         if isinstance(event, ToolChanged):
             self._follow_approval(event)
         self.refresh()
@@ -140,7 +143,7 @@ class InlineScreen(Host):
     async def _approve(self, approval: Approval) -> None:
         permission = approval.permission
         question = Question(
-            lambda rows: ["", *self.flow.rows.permission(permission)],
+            lambda rows: self.flow.rows.permission(permission),
             decision_hint(permission),
             lambda typed: read_decision(typed, permission),
             dismissable=False,
@@ -151,10 +154,3 @@ class InlineScreen(Host):
     def _add(self, kind: Kind, lines: Callable[[PartRows], list[str]]) -> None:
         self.flow.add(kind, lines)
         self.refresh()
-
-    def _earlier_inputs(self) -> list[str]:
-        texts = self._client.store.inputs(INPUTS_RECALLED)
-        for text in texts:
-            if Draft.from_stored(text).pasted:
-                self.prompt.pastes.protect(text)
-        return texts

@@ -50,6 +50,12 @@ class Viewer:
         self._top: Place = (0, 0)
         self.to_end()
 
+    def update(self, messages: list[Message]) -> None:
+        """Takes in what a reply has added. The reader stays where they are."""
+        self._turns = split_turns(messages) or self._turns
+        self._entries.clear()
+        self._top = min(self._top, (len(self._turns) - 1, self._top[1]))
+
     def draw(self, rows: PartRows, height: int) -> list[str]:
         self._height = height
         if rows != self._rows:

@@ -81,7 +81,9 @@ class Inference:
             self._emit(piece)
             if self._save_timer is None:
                 self._first_piece_at = self._first_piece_at or self._loop.time()
-                self._save_timer = self._loop.call_later(SAVE_EVERY, self._save)
+                self._save_timer = self._loop.call_later(
+                    SAVE_EVERY if self.stored else 0, self._save
+                )
 
     def _save(self) -> None:
         if self._save_timer:

@@ -24,6 +24,8 @@ def to_message(draft: Draft, folder: Path, sanitizer: Sanitizer | None) -> Messa
     if draft.piped:
         files.insert(0, Attachment("stdin", "text", draft.piped))
     message = Message("user", well_formed(draft.text), attachments=tuple(files))
+    if draft.pasted:
+        message.details["pasted"] = [list(span) for span in draft.pasted]
     if sanitizer:
         spans = sorted([*draft.pasted, *((found.start, found.end) for found in mentions)])
         fixed = sanitizer.fix(draft.text, spans)
@@ -31,3 +33,8 @@ def to_message(draft: Draft, folder: Path, sanitizer: Sanitizer | None) -> Messa
             message.typed, message.content = message.content, well_formed(fixed.text)
             message.details["fixes"] = [list(fix) for fix in fixed.fixes]
     return message
+
+
+def to_draft(message: Message) -> Draft:
+    spans = tuple((start, end) for start, end in message.details.get("pasted", ()))
+    return Draft(message.typed or message.content, spans)

@@ -100,3 +100,15 @@ def test_past_the_models_maximum_is_refused(ollark, model, repeats):
     model.max_context = 8192
     done = ollark("review", input=FILLER * repeats)
     assert (done.returncode, done.stdout, "8,192 at most" in done.stderr) == (1, "", True)
+
+
+def test_turns_left_out_in_an_outage_are_summarised_once_it_is_over(ollark, model):
+    for number in range(2):
+        ollark("-s", "s", f"Fact {number}. {FILLER * 100}")
+    model.script = lambda request: [{"status": 503, "error": "busy"}]
+    assert ollark("-s", "s", FILLER * 100).returncode == 1
+    model.script = lambda request: ["THE NOTES" if is_summary(request) else "Noted."]
+    model.requests.clear()
+    ollark("-s", "s", "And now?")
+    assert said(model.requests[0])[0][1].startswith("Fact 0.")
+    assert said(model.requests[-1])[1] == ("assistant", "THE NOTES")

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import signal
 import subprocess
 import threading
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.running import call, in_order, said
+from tests.support.running import OLLARK, call, in_order, said
 from tests.support.server import CUT, DROP, MODEL, Replay
 
 PNG = base64.b64decode(
@@ -261,3 +262,14 @@ def test_help_version_and_completion(ollark):
     script = ollark("--completion", "bash").stdout
     assert all(word in script for word in ("--resume", "export", "preview"))
     assert subprocess.run(["bash", "-n"], input=script, text=True, check=False).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("closed", "out"), [(">&-", ""), ("2>&-", "Hello.\n"), ("<&-", "Hello.\n")]
+)
+def test_a_closed_standard_stream(ollark, closed, out):
+    line = ["sh", "-c", f'"$0" "teh question" {closed}', OLLARK]
+    done = subprocess.run(
+        line, env=os.environ | ollark.env, input="", capture_output=True, text=True
+    )
+    assert (done.returncode, done.stdout, "Traceback" in done.stderr) == (0, out, False)

@@ -5,6 +5,7 @@ import os
 import random
 import threading
 import time
+from itertools import islice
 
 import pytest
 
@@ -109,7 +110,7 @@ def test_kill_9_at_any_moment(ollark, model, home, seed):
     model.rate, model.script = 100, in_order([*words[:20], *calls], words)
     chance = random.Random(seed)
     with ollark.start("--json", "--yes", "-s", "s", "go") as process:
-        seen = [json.loads(process.stdout.readline()) for _ in range(chance.randint(1, 110))]
+        seen = list(map(json.loads, islice(process.stdout, chance.randint(1, 100))))
         time.sleep(chance.uniform(0, 0.02))
         process.kill()
     store = Store(home / "sessions.db")

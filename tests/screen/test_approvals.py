@@ -4,7 +4,6 @@ import time
 
 import pytest
 
-from tests.screen.helpers import draft
 from tests.support.running import call, said
 
 READY = "y once"
@@ -39,7 +38,7 @@ def test_typing_through_the_question_never_answers_it(chat, model, tmp_path):
     terminal.say("y")
     terminal.wait("Done.")
     assert (tmp_path / "ran").exists()
-    assert draft(terminal) == "y"
+    assert "❯ y\n  yes please do something else\n" in terminal.screen()
 
 
 def test_no_with_a_reason(chat, model, tmp_path):
@@ -70,11 +69,11 @@ def test_always_covers_that_exact_command(chat, model, tmp_path):
 def test_esc_withdraws_the_question_and_gives_the_draft_back(chat, model, tmp_path):
     run_then_answer(model, "touch ran")
     terminal = chat()
-    terminal.type("go\rmy draft")
+    terminal.type("go\rqueued\rmy draft")
     terminal.wait(READY)
     terminal.key("Escape")
     terminal.wait("stopped")
-    terminal.until(lambda: draft(terminal) == "my draft")
+    terminal.until(lambda: "❯ queued\n  my draft\n" in terminal.screen())
     assert not (tmp_path / "ran").exists()
 
 

@@ -164,7 +164,7 @@ def test_a_message_too_large_keeps_the_draft_and_one_key_raises_the_window(chat,
     terminal.paste(FILLER * 600)
     terminal.key("Enter")
     terminal.wait("Press Ctrl+G to raise the window")
-    assert (draft(terminal), model.requests) == ("[Paste 2: 26,400 characters]", [])
+    assert (draft(terminal), model.requests) == ("[Pasted 26,400 characters]", [])
     terminal.key("C-g")
     terminal.wait("Hello.")
     assert said(model.requests[0]) == [("user", FILLER * 600)]
@@ -247,3 +247,37 @@ def test_a_plain_chat(launch, model):
         terminal.say(text)
     assert terminal.exit_status() == 0
     assert ("\nHello.\n" in terminal.history(), model.requests[0]["think"]) == (True, False)
+
+
+def test_a_new_session_keeps_the_model_options_and_the_flags_prompt(chat, model):
+    model.models.append("other:7b")
+    terminal = chat("--system", "Be a pirate.", "--num-ctx", "8k")
+    for text in ("/model other:7b", "/new", "hi"):
+        ask(terminal, text)
+    [request] = model.requests
+    assert (request["model"], request["options"]) == ("other:7b", {"num_ctx": 8192})
+    assert request["messages"][0]["content"] == "Be a pirate."
+
+
+def test_a_retry_that_gives_nothing_leaves_the_earlier_answer(chat, model):
+    model.script = in_order(["Good."], [{"status": 500, "error": "broken"}], ["Next."])
+    terminal = chat()
+    for text in ("hi", "/retry", "more"):
+        ask(terminal, text)
+    assert said(model.requests[-1]) == [("user", "hi"), ("assistant", "Good."), ("user", "more")]
+
+
+def test_esc_takes_back_a_larger_window_and_returns_the_queue(chat, model):
+    def chat_route(handler):
+        if "num_ctx" in handler.body.get("options", {}):
+            handler.play(handler.body, [threading.Event()])
+        handler.serve_model(handler.body)
+
+    model.routes["/api/chat"] = chat_route
+    terminal = chat()
+    terminal.type("/context 128k\rqueued\r")
+    terminal.wait("Loading replay:latest")
+    terminal.key("Escape")
+    terminal.until(lambda: draft(terminal) == "queued")
+    ask(terminal, "")
+    assert "options" not in model.requests[0]

@@ -221,10 +221,12 @@ def test_the_viewer_opens_parts_and_keeps_its_place_during_a_reply(chat, model, 
     assert "file words" not in terminal.screen()
     terminal.key("a")
     terminal.until(lambda: "file words" in terminal.screen())
-    page = terminal.screen()
+    page = terminal.screen().partition("Second begins.")[0]
     more.set()
     terminal.until(lambda: "zq0039" in terminal.tmux("show-buffer"))
-    assert terminal.screen() == page
+    assert terminal.screen().startswith(page)
+    terminal.key("G")
+    terminal.until(lambda: "zq0039" in terminal.screen())
     terminal.key("q")
     terminal.wait("zq0039")
     assert Counter(MARK.findall(terminal.history())) == {f"zq{n:04}": 1 for n in range(40)}

@@ -73,7 +73,7 @@ def test_a_long_paste_is_a_placeholder_that_backspace_takes_whole(chat, model):
     terminal = chat()
     terminal.paste(text)
     terminal.paste(text + "!")
-    terminal.wait("[Paste 1: 500 lines][Paste 2: 500 lines]")
+    terminal.wait("[Pasted 500 lines][Pasted 500 lines #2]")
     terminal.key("BSpace")
     ask(terminal, " sum up")
     assert questions(model) == [f"{text} sum up"]
@@ -244,3 +244,70 @@ def test_ctrl_z_hands_the_terminal_to_the_shell_and_back(launch, model):
 def child_of(pid):
     [child] = psutil.Process(pid).children()
     return child.pid
+
+
+@pytest.mark.parametrize("flags", [(), ("--plain",)])
+def test_a_paste_attaches_nothing_even_when_recalled_in_a_later_run(launch, model, tmp_path, flags):
+    (tmp_path / "private.txt").write_text("hidden words")
+    first = launch(*flags)
+    first.wait("Session")
+    first.wait("❯")
+    first.type("teh ")
+    first.paste("see @private.txt teh end")
+    first.key("Enter")
+    first.wait("Hello.")
+    later = launch(*flags)
+    later.wait("Session")
+    later.until(lambda: later.key("Up") or "teh end" in later.screen())
+    later.key("Enter")
+    later.wait("Hello.")
+    assert questions(model) == ["the see @private.txt teh end"] * 2
+
+
+def test_a_paste_that_was_deleted_protects_nothing(chat, model):
+    terminal = chat()
+    terminal.paste("teh")
+    terminal.key("C-u")
+    ask(terminal, "fix teh thing")
+    assert questions(model) == ["fix the thing"]
+
+
+def test_text_that_only_starts_like_a_command_runs_none(chat, model):
+    terminal = chat()
+    terminal.paste("/exit is what it prints\nwhy?")
+    ask(terminal, "")
+    ask(terminal, "/clear the cache, how?")
+    terminal.say("/undo my last git commit")
+    terminal.wait("takes nothing after it")
+    terminal.until(lambda: draft(terminal) == "/undo my last git commit")
+    terminal.key("C-a", "Space")
+    ask(terminal, "")
+    assert [len(said(request)) for request in model.requests] == [1, 3, 5]
+
+
+def test_a_queued_command_is_not_joined_to_a_queued_message(chat, model):
+    model.script = in_order(["Partial", threading.Event()], ["Next"])
+    terminal = chat()
+    terminal.say("one")
+    terminal.wait("Partial")
+    terminal.type("/system Be brief\rtwo\r")
+    terminal.key("C-c")
+    terminal.wait("System prompt: Be brief")
+    terminal.until(lambda: draft(terminal) == "two")
+
+
+def test_a_hanging_clipboard_does_not_hold_up_the_next_turn(chat, model, tmp_path):
+    (tmp_path / "xclip").write_text(
+        "#!/bin/sh\nuntil [ -e asked ]; do sleep 0.02; done\ncat >/dev/null"
+    )
+    (tmp_path / "xclip").chmod(0o755)
+
+    def script(request):
+        if len(said(request)) > 1:
+            (tmp_path / "asked").touch()
+        return ["Hello."]
+
+    model.script = script
+    terminal = chat(DISPLAY=":0", PATH=f"{tmp_path}:{os.environ['PATH']}")
+    terminal.type("one\rtwo\r")
+    terminal.wait("· copied ─", times=2)
