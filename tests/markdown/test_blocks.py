@@ -31,6 +31,24 @@ def test_headings():
     assert shown("text\n## One\nmore") == ["text", "", "One", "more"]
 
 
+def test_dashes_under_a_sentence_are_a_rule():
+    assert shown("Done.\n---\nNext", 5) == ["Done.", "", "┄" * 5, "", "Next"]
+
+
+def test_a_list_indented_by_four_spaces_is_no_code():
+    assert shown("Steps:\n    - a\n    - b\n\n    - c") == ["Steps:", "• a", "• b", "", "• c"]
+
+
+def test_a_typed_bullet_hangs_too():
+    assert shown("• one two\n- [ ]", 6) == ["• one", "  two", "☐"]
+
+
+def test_a_fence_opened_at_the_end_of_a_sentence():
+    text = "1. Try: ```python\n   # note\n   f(*a)\n   ```\n**Done**"
+    assert shown(text) == ["1. Try:", "╭─ python", "# note", "f(*a)", "╰─", "Done"]
+    assert code_blocks(text) == ["# note\nf(*a)"]
+
+
 def test_lists_hang_and_keep_their_numbers():
     text = (
         "9. nine is a long item\n10. ten\n  - two spaces nest\n    - deeper\n\n    more\n7) seven"
@@ -176,6 +194,18 @@ def test_long_cells_fold(long, cells):
     rows = shown(f"| k | v |\n|---|---|\n| 1 | {long} |", cells)
     assert max(map(width, rows)) <= cells
     assert long in "".join("".join(rows).split())
+
+
+@pytest.mark.parametrize(
+    "divider", ["|---+---|", "|——|——|", "| – | – |", "|-|-||", "|-|-|\n|---|---|"]
+)
+def test_a_divider_as_models_miswrite_it(divider):
+    assert shown(f"| a | b |\n{divider}\n| 1 | - |") == ["a  b", "─  ─", "1  -"]
+
+
+def test_a_drawn_box_stays_as_it_is():
+    box = ["+---+---+", "| a | b |", "+---+---+", "| 1 | 2 |", "+---+---+"]
+    assert shown("\n".join(box)) == box
 
 
 def test_columns_that_cannot_fit_become_fields():

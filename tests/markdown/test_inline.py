@@ -31,6 +31,9 @@ $5 and $10, or $5-$10, or 5$ and 6$, or 5 $ - 6 $
 $HOME/$USER and ${A}/${B} and $(a)$(b) and '$','$'
 体积=长*宽*高
 + 34
+* * * * * /usr/bin/job
+* */2 * * * job
+$2\frac{1}{2}$ and ${x^2}^3$
 价格$5，折扣后3$
 from $$ to $$$
 a $ or $ b
@@ -116,10 +119,31 @@ def test_markup(text, plain, code, stretches):
         (r"$90^\circ$, $5\,\text{km}$, $x \in \mathbb{R}$", "90°, 5 km, x ∈ ℝ"),
         (r"$\left( \frac{a}{b} \right)^2$", "( a/b )²"),
         (r"$\boxed{42}$", "[ 42 ]"),
+        (r"$\frac{1}{n(n+1)}$, $\frac{1}{2(x+1)}$", "1/(n(n+1)), 1/(2(x+1))"),
+        (r"$\sqrt{2(x+1)}$, $\sqrt{n!}$", "√(2(x+1)), √(n!)"),
+        (r"$\frac{1}{f(x)}$, $\frac{1}{\sqrt{2}}$", "1/f(x), 1/√2"),
+        (r"$\frac{1}{n}\sum x$, $\frac{1}{2}\text{kg}$", "(1/n)∑ x, (1/2)kg"),
+        (r"$\frac{\text{路程}}{\text{时间}}$", "路程/时间"),
+        (r"$\binom{n}{k}$ costs $x = \$5$", "C(n, k) costs x = $5"),
+        (r"$A = \begin{bmatrix} 1 & 2 \\ 3 & 4 \end{bmatrix}$", "A = [1, 2; 3, 4]"),
+        (r"$\begin{cases} x, & x > 0 \\ 0, & x \le 0 \end{cases}$", "{ x, x > 0; 0, x ≤ 0 }"),
     ],
 )
 def test_simple_maths_becomes_unicode(tex, text):
     assert shown(tex) == [text]
+
+
+def test_a_derivation_has_a_row_for_each_step():
+    lines = [
+        "1. So",
+        r"\[",
+        r"\begin{aligned}",
+        r"y &= x^2 \\[4pt]",
+        "&= 4",
+        r"\end{aligned}",
+        r"\]",
+    ]
+    assert shown("\n   ".join(lines)) == ["1. So", "   y = x²", "   = 4"]
 
 
 def test_emphasis_goes_on_over_lines_but_not_paragraphs():

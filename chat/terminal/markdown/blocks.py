@@ -8,17 +8,22 @@ import re
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from chat.visible import visible
+
 QUOTE = ">"
+PIECE = 64  # a line shorter than this is always read whole
 DEEPEST = 12  # further markers are text
 
 Kind = Literal["blank", "text", "heading", "rule", "underline", "fence", "code", "end", "indented"]
 
 _QUOTE = re.compile(r">(?![0-9=]|>[=>])")  # not >5, >= or a Python prompt
-_ITEM = re.compile(r"([-+*]|[0-9]{1,9}[.)])(?:[ \t]+|$)(\[[ xX]\][ \t]+)?")
+# Stars in a row are a line of a crontab.
+_ITEM = re.compile(r"([-+•]|\*(?! \*[ /])|[0-9]{1,9}[.)])(?:[ \t]+|$)(\[[ xX]\](?:[ \t]+|$))?")
 _RULE = re.compile(r"([-*_])[ \t]*(?:\1[ \t]*){2,}$")
 _UNDERLINE = re.compile(r"(?:={3,}|-{3,})[ \t]*$")
 _HEADING = re.compile(r"(#{1,6})[ \t]+(?=[^ \t])")
 _FENCE = re.compile(r"(`{3,}(?!.*`)|~{3,}(?!.*~~))(.*)")
+_FENCE_AFTER_TEXT = re.compile(r"([^`]*[:：.。]) ?```([A-Za-z][A-Za-z0-9+#]*)")
 _MATHS_ENDS = {"$$": "$$", "\\[": "\\]"}
 
 
@@ -39,6 +44,7 @@ class Line(NamedTuple):
     kept: int  # how many of the boxes were open before this line
     continues: bool = False  # in the same paragraph or indented code as the line before
     level: int = 0  # of a heading
+    lead: str = ""  # a sentence before a fence, on the same line
 
 
 class _Fence(NamedTuple):
@@ -72,11 +78,19 @@ class Reader:
             line = self._unfenced(rest, kept, self.last if inside else "blank")
             if line.kind == "fence":
                 self.fence = _open_fence(source, line.text)
+            elif line.kind == "text" and "```" in source and len(visible(source)) < PIECE:
+                line = self._split_off_fence(line)
         in_same_boxes = inside and len(line.boxes) == kept
         if not (line.kind == "blank" and self.last == "indented" and in_same_boxes):
             self.last = line.kind
         self.boxes = line.boxes
         return line
+
+    def _split_off_fence(self, line: Line) -> Line:
+        if not (found := _FENCE_AFTER_TEXT.fullmatch(line.text)):
+            return line
+        self.fence = _open_fence(" " * _margin(line.boxes) + "```", found[2])
+        return line._replace(kind="fence", text=found[2], lead=found[1])
 
     def _enter(self, rest: str) -> tuple[int, str]:
         """How many of the open boxes the line is in, and what follows the marks of its quotes."""
@@ -109,7 +123,7 @@ class Reader:
 
     def _unfenced(self, rest: str, kept: int, last: Kind) -> Line:
         boxes = self.boxes[:kept]
-        margin = boxes[-1].margin if boxes else 0
+        margin = _margin(boxes)
         column, body = _split_indent(rest)
         indent = max(column - margin, 0)
         if self.maths_end and body and last == "text" and not _FENCE.match(body):
@@ -118,7 +132,8 @@ class Reader:
             return Line("text", _dedent(rest, margin), boxes, kept, continues=True)
         self.maths_end = ""
         if indent >= 4 and body and last != "text":
-            in_list = boxes and boxes[-1].marker != QUOTE
+            # The box that the line is in, or the one that it has just left.
+            in_list = any(box.marker != QUOTE for box in self.boxes[max(kept - 1, 0) : kept + 1])
             if last == "indented" or not (_FENCE.match(body) or (in_list and _ITEM.match(body))):
                 return Line("indented", _dedent(rest, margin + 4), boxes, kept, last == "indented")
         if last == "text" and _UNDERLINE.match(body):
@@ -151,6 +166,10 @@ class Reader:
         if (end := _MATHS_ENDS.get(body[:2])) and end not in body[2:]:
             self.maths_end = end
         return Line("text", " " * indent * continues + body, boxes, kept, continues)
+
+
+def _margin(boxes: tuple[Box, ...]) -> int:
+    return boxes[-1].margin if boxes else 0
 
 
 def _open_fence(source: str, info: str) -> _Fence:

@@ -35,7 +35,10 @@ _ENTITY = re.compile(r"&(?:#([0-9]{1,7})|#[xX]([0-9a-fA-F]{1,6})|([A-Za-z0-9]{2,
 _BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
 _BLOCK_ESCAPE = re.compile(r"\\[#>+-]|[0-9]{1,9}\\[.)]")
 _PATH_OR_PATTERN = re.compile(r"\\[^*_`~$|]|:\\|\\\*\.\w")
-_MATHS_ENDS = {"$": "$", "$$": "$$", "\\(": "\\)", "\\[": "\\]"}
+_MATHS_ENDS = {
+    opening: re.compile(rf"(?<!\\){re.escape(closing)}")
+    for opening, closing in {"$": "$", "$$": "$$", "\\(": "\\)", "\\[": "\\]"}.items()
+}
 
 
 class _Undecided(Exception):
@@ -234,7 +237,8 @@ class _Scan:
     def maths(self, start: int, end: int) -> int:
         source, opening = self.source, self.source[start:end]
         displayed = opening in ("$$", "\\[")
-        close = source.find(_MATHS_ENDS[opening], end, start + REACH)
+        found = _MATHS_ENDS[opening].search(source, end, start + REACH)
+        close = found.start() if found else -1
         after = close + len(opening)
         if (close < 0 or after == len(source)) and self.may_go_on(start, over_lines=displayed):
             self.wait()

@@ -42,7 +42,14 @@ _SCRIPTS = {
     "_": dict(zip("0123456789+-=()aehijklmnoprstx", _LOWERED, strict=True)),
 }
 _TOKEN = re.compile(r"\\(?:text(?:bf|it|rm)?|mbox) ?\{[^{}\\]*\}|\\[A-Za-z]+|\\.|\s+|.", re.S)
-_ONE_TERM = re.compile(rf"(?:[0-9.]+|[d∂Δ√]?[^\W\d_]|∞)[{_RAISED}{_LOWERED}!]*|\w?\([^()]*\)")
+_ONE_TERM = re.compile(
+    rf"(?:√?[0-9.]+|[d∂Δ√]?[^\W\d_]|∞|[一-鿿]+)[{_RAISED}{_LOWERED}]*|[fghpP√]?\([^()]*\)"
+)
+_PRODUCT = re.compile(r"\w?\([^()]*\)|\w!")  # clear above a fraction's bar, but not below it
+_LARGE_OPERATORS = ("sum", "prod", "int", "iint", "oint")
+_ENVIRONMENT = re.compile(r"\\begin\{([a-z]+\*?)\}(.*?)\\end\{\1\}", re.S)
+_STEPS = ("aligned", "align", "gathered", "gather", "split", "equation")
+_BRACKETS = {"bmatrix": ("[", "]"), "pmatrix": ("(", ")"), "cases": ("\\{ ", " \\}")}
 _DEEPEST = 12
 
 _SURELY_TEX = re.compile(r"\\[A-Za-z]{2}|[_^]\{")
@@ -80,12 +87,37 @@ def is_formula(opening: str, tex: str, before: str, after: str) -> bool:
 
 
 def to_unicode(tex: str) -> str | None:
-    tokens = _TOKEN.findall(tex.strip())[::-1]  # taken from the end
+    """One line, or a line for each step of a derivation."""
+    tex = tex.strip()
+    whole = _ENVIRONMENT.fullmatch(tex)
+    is_steps = whole and whole[1].rstrip("*") in _STEPS
+    steps = _rows(whole[2].replace("&", "")) if whole and is_steps else [tex]
     try:
-        text = _sequence(tokens, 0)
+        lines = [_line(_ENVIRONMENT.sub(_bracketed, step)) for step in steps]
     except (_NotSimple, IndexError):  # the second: it ended where an argument or a brace was due
         return None
-    return re.sub(" {3,}", "  ", text).strip() or None
+    return "\n".join(lines) or None
+
+
+def _line(tex: str) -> str:
+    tokens = _TOKEN.findall(tex)[::-1]  # taken from the end
+    return re.sub(" {3,}", "  ", _sequence(tokens, 0)).strip()
+
+
+def _rows(tex: str) -> list[str]:
+    return [row.strip() for row in re.split(r"\\\\(?:\[[0-9.]+[a-z]{2}\])?", tex) if row.strip()]
+
+
+def _bracketed(environment: re.Match[str]) -> str:
+    """A matrix as [1, 2; 3, 4], and cases likewise."""
+    if environment[1] not in _BRACKETS:
+        raise _NotSimple
+    opening, closing = _BRACKETS[environment[1]]
+    rows = (
+        ", ".join(cell.strip().removesuffix(",") for cell in row.split("&"))
+        for row in _rows(environment[2])
+    )
+    return opening + "; ".join(rows) + closing
 
 
 def _sequence(tokens: list[str], depth: int) -> str:
@@ -97,10 +129,14 @@ def _sequence(tokens: list[str], depth: int) -> str:
         if token.endswith("frac"):
             # 1/2x would read as something else.
             before = text.rstrip()[-1:]
+            if before.isdecimal() and re.fullmatch("[0-9]+/[0-9]+", part):
+                raise _NotSimple  # two and a half, or two times a half
             if _operand_follows(tokens) or before.isalnum() or before in ("/", "÷", ")"):
                 part = f"({part})"
         elif token == "\\sqrt" and _operand_follows(tokens) and not part.endswith(")"):
             part = f"{part[0]}({part[1:]})"
+        elif token == "^" and text.endswith(tuple(_RAISED)):  # {x^2}^3 is not x²³
+            raise _NotSimple
         elif token in _SCRIPTS and part.startswith(token) and tokens and tokens[-1].isalnum():
             part += " "
         elif token[0] == "\\" and _FUNCTIONS.fullmatch(token[1:]) and text[-1:].isalnum():
@@ -147,7 +183,10 @@ def _command(name: str, tokens: list[str], depth: int) -> str:
         return name[name.index("{") + 1 : -1].replace("\n", " ")
     first = _argument(tokens, depth)
     if name in ("frac", "dfrac", "tfrac"):
-        return f"{_grouped(first)}/{_grouped(_argument(tokens, depth))}"
+        above = first if _PRODUCT.fullmatch(first) else _grouped(first)
+        return f"{above}/{_grouped(_argument(tokens, depth))}"
+    if name == "binom":
+        return f"C({first}, {_argument(tokens, depth)})"
     if name == "sqrt" and first != "[":
         return "√" + _grouped(first)
     if name in _FONTS:
@@ -158,6 +197,8 @@ def _command(name: str, tokens: list[str], depth: int) -> str:
         return f"(mod {first})"
     if name in _ACCENTS and len(first) == 1:
         return unicodedata.normalize("NFC", first + _ACCENTS[name])
+    if name == "overline" and first.isalnum():
+        return "".join(char + _ACCENTS[name] for char in first)
     if first in _ALPHABETS.get(name, ()):
         return _ALPHABETS[name][first]
     raise _NotSimple
@@ -184,5 +225,6 @@ def _operand_follows(tokens: list[str]) -> bool:
     token = next((token for token in reversed(tokens) if not token.isspace()), "")
     if token.startswith("\\"):
         name = token[1:]
-        return not (name in _OPERATORS or name in _SPACES or name.startswith(("right", "text")))
-    return token.isalnum() or token in ("(", "[", "{", "^", "!")
+        is_gap = name in _OPERATORS or name in ("quad", "qquad", "}") or name.startswith("right")
+        return name in _LARGE_OPERATORS or not is_gap
+    return token.isalnum() or token in ("(", "[", "{", "^", "!", "|")

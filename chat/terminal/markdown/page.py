@@ -19,11 +19,12 @@ _LONGEST_ROW = 8000  # of a table; a longer line is a paragraph
 _LONGEST_OPENING = 400  # of any other line that has to be seen whole
 
 _HEADINGS = {1: BOLD | CYAN | UNDERLINE, 2: BOLD | CYAN, 3: BOLD}
-_NEEDS_ITS_END = re.compile(r"(?:[-+*>\s0-9.)_=#]|\[.\])*+(?:$|```|~~~|\$\$|\\\[)|.*\|")
-_STARTS_ROW = re.compile(r"[-+*>\s0-9.)]*\|")
+_NEEDS_ITS_END = re.compile(r"(?:[-+*•>\s0-9.)_=#]|\[.\])*+(?:$|```|~~~|\$\$|\\\[)|.*\|")
+_STARTS_ROW = re.compile(r"[-+*•>\s0-9.)]*\|")
 _HALF_A_MARKER = re.compile(r"[\s>]*(?:[-+*_=]{1,3}|#{1,6} ?|[`~]{1,2})?")
 _HALF_A_FENCE = re.compile(r"[\s>]*[`~]{1,2}")
 _HALF_A_DIVIDER = re.compile(r"[-:|\s>]*")
+_SENTENCE_END = re.compile(r"[.。!！] *$")
 _CLOSING_HASHES = re.compile(r" #+ *$")
 
 
@@ -96,7 +97,9 @@ class Page:
         self.opening = ""
         self.in_line = not whole and line.kind in ("text", "heading", "code", "indented")
         if self.undecided and whole:
-            if line.kind == "underline" and not self.undecided.continues:
+            # Under a sentence, models mean a rule.
+            is_title = not (self.undecided.continues or _SENTENCE_END.search(self.undecided.text))
+            if line.kind == "underline" and is_title:
                 level = 1 if line.text[0] == "=" else 2
                 title, self.undecided = self.undecided._replace(level=level), None
                 return self._heading(title, "\n", view)
@@ -115,6 +118,9 @@ class Page:
                     rows += self.block.write(text, view) if self.block else []
                 self.blanks = 0
             case "fence":
+                if line.lead:
+                    rows += self._paragraph(line._replace(text=line.lead), "\n", view)
+                    line = line._replace(kept=len(line.boxes))
                 rows += self._start_code(line, line.text, view)
             case "end":
                 rows += self._end_block(view._replace(live=0))

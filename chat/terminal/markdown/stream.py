@@ -8,13 +8,14 @@ import logging
 import re
 
 from chat.terminal import cells
+from chat.terminal.markdown.blocks import PIECE
 from chat.terminal.markdown.highlight import highlighter_for
 from chat.terminal.markdown.margin import View
 from chat.terminal.markdown.page import Page
 from chat.terminal.theme import Theme
 from chat.visible import visible
 
-_PIECE = re.compile(r".{0,63}\n|.{64}")
+_PIECE = re.compile(rf".{{0,{PIECE - 1}}}\n|.{{{PIECE}}}")
 _NARROWEST = 4
 
 

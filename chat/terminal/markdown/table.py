@@ -20,7 +20,8 @@ _WHOLE_WORD = 20  # a longer word may be folded to make room for other columns
 _COMFORTABLE = 12  # what other columns must be left with before a longer word is kept whole
 _NARROWEST = 6  # below this, rows are shown as lists of fields
 
-_DIVIDER_CELL = re.compile(r":?-+:?")
+_DIVIDER = re.compile(r"(?!\+)(?=.*\|)(?=.*[-–—])[-–—+:| \t]+")  # a plus first starts a drawn box
+_SPARE_DIVIDER = re.compile(r"\|?(?: *:?-{3,}:? *\|)+")
 _BAR = re.compile(r"\\.|\|")
 _BAR_OUTSIDE_SPANS = re.compile(
     r"\\.|(?P<ticks>`++).{1,300}?(?<!`)(?P=ticks)(?!`)|\$[^\s$][^$]{0,80}(?<!\s)\$(?!\w)|\|"
@@ -40,9 +41,9 @@ def start_table(header: str, aligns: str, margin: Margin) -> "Table":
 
 def alignments(divider: str) -> str | None:
     """One of `<`, `^` and `>` for each column, if this is the line under a table's header."""
-    parts = _split(divider, _BAR)
-    if "|" not in divider or not all(map(_DIVIDER_CELL.fullmatch, parts)):
+    if not _DIVIDER.fullmatch(divider := divider.strip()):
         return None
+    parts = filter(None, _split(divider.replace("+", "|"), _BAR))
     return "".join("<" if part[-1] != ":" else "^" if part[0] == ":" else ">" for part in parts)
 
 
@@ -66,6 +67,8 @@ class Table:
         return "".join(line + "\n" for line in lines)
 
     def write(self, line: str, view: View) -> list[str]:
+        if _SPARE_DIVIDER.fullmatch(line.strip()):
+            return []
         self.waiting += (line,)
         if view.live:
             return []
