@@ -14,15 +14,25 @@ _UNIT = re.compile(rf"[{LETTERS}]+(?:['’][{LETTERS}]+)*|[^\s{HIDDEN}]")
 _INSIDE_WORD = re.compile(rf"(?<=[{LETTERS}])['’]?[{LETTERS}]")
 
 _CONTEXT = 24  # characters on each side that can show a word to be the subject of the sentence
-_VERSUS = r"\s*(?:or|vs\.?|versus|not|->|→|[和与與跟或、]|还是|還是|不是|[改写寫换換][成为為])\s*"
+_VERSUS = (
+    r"\s*(?:or|vs\.?|versus|not|instead of|->|→"
+    r"|[和与與跟或、]|还是|還是|不是|[改写寫换換][成为為])\s*"
+)
 _VERSUS_AFTER = re.compile(rf"(?:{_VERSUS}| (?:and|to|with) )(.*)")
 _VERSUS_BEFORE = re.compile(rf"(.*?){_VERSUS}\Z")
-_NAMED_BEFORE = re.compile(r"(?:spell|spelling of|the word|什[么麼]是|[单單][词詞])\s*\Z")
+_NAMED_BEFORE = re.compile(r"(?:the word|什[么麼]是|[单單][词詞])\s*\Z")
 _NAMED_AFTER = re.compile(
-    r"\s*(?:spel[lt]|(?:is )?a (?:typo|word)|是?什[么麼]意思|的意思|(?:[这這][个個]|一)[词詞]"
-    r"|怎[么麼][拼读讀]|拼[写寫错錯对對]|是[错錯][别別]?字)"
+    r"\s*(?:(?:is )?a word|是?什[么麼]意思|的意思|(?:[这這][个個]|一)[词詞]"
+    r"|怎[么麼][拼读讀]|[对對][吗嗎]|是什[么麼])"
 )
-_GIVEN_NAME = re.compile(r"\w,? [A-Z][a-z]+ \Z")
+# Fixing a text that is to be proofread would leave the model nothing to find.
+_ABOUT_SPELLING = re.compile(
+    r"typos?\b|\b(?:mis)?spel[lt]|proofread|grammar|correct (?:this|my|the following)"
+    r"|[错錯][别別]?字|[别別]字|改[错錯]|[纠糾][错錯]|校[对對]|拼[写寫错錯对對]|[写寫][错錯]",
+    re.ASCII,
+)
+_MID_SENTENCE = re.compile(r"[A-Za-z],? \Z")
+_AFTER_NAME = re.compile(r"(?: and| &)? (?:[A-Z][a-z]|\([0-9]{4})| (?:is|means) ")
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +47,8 @@ class Sanitizer:
         built_in = tomllib.loads(Path(__file__).with_name("typos.toml").read_text("utf-8"))
         self._guards = {word.strip().lower() for word in keep}
         for words in built_in["keep"].values():
-            self._guards.update(word.strip() for word in words.split(","))
+            self._guards.update(_listed(words))
+        self._fields = [(field["typos"], _listed(field["words"])) for field in built_in["fields"]]
         self._fixes: dict[str, tuple[str, str]] = {}
         self._lengths: dict[str, set[int]] = defaultdict(set)  # of typos, by their first unit
         for wrong, right in (built_in["fixes"] | dict(fixes)).items():
@@ -53,14 +64,23 @@ class Sanitizer:
 
     def fix(self, text: str, protected: Sequence[tuple[int, int]] = ()) -> Fixed:
         """`protected` are (start, end) spans to leave alone, such as pasted blocks."""
+        prose = only_prose(text, protected)
+        if _ABOUT_SPELLING.search(prose.lower()):
+            return Fixed(text)
+        real_words = {
+            typo
+            for typos, words in self._fields
+            if any(word in text for word in words)
+            for typo in typos
+        }
         pieces: list[str] = []
         fixes, done = [], 0
-        for start, end in self._matches(only_prose(text, protected)):
+        for start, end in self._matches(prose):
             typed = text[start:end]
             right = _in_case_of(typed, *self._fixes[typed.lower()])
-            if start < done or right == typed or self._guarded(text, start, end):
+            if start < done or right == typed or typed in real_words:
                 continue
-            if not _is_meant(text, start, end, right):
+            if not (self._guarded(text, start, end) or _is_meant(text, start, end, right)):
                 pieces += text[done:start], right
                 fixes.append((typed, right))
                 done = end
@@ -87,6 +107,10 @@ class Sanitizer:
         )
 
 
+def _listed(words: str) -> list[str]:
+    return [word.strip() for word in words.split(",")]
+
+
 def _in_case_of(typed: str, wrong: str, right: str) -> str:
     if typed in (wrong, wrong.lower()):
         return right
@@ -98,11 +122,12 @@ def _in_case_of(typed: str, wrong: str, right: str) -> str:
 
 
 def _is_meant(text: str, start: int, end: int, right: str) -> bool:
-    """Whether the word is asked about, set against its right form, or ends a person's name."""
-    before = text[max(0, start - _CONTEXT) : start]
-    if text[start:end].istitle() and _GIVEN_NAME.search(before):
+    """Whether the word is asked about, set against its right form, or is a name."""
+    before, after = text[max(0, start - _CONTEXT) : start], text[end : end + _CONTEXT]
+    typed = text[start:end]
+    if typed.lower() != right.lower() and _is_name(before, typed, after):
         return True
-    before, after, right = before.lower(), text[end : end + _CONTEXT].lower(), right.lower()
+    before, after, right = before.lower(), after.lower(), right.lower()
     following = _VERSUS_AFTER.match(after)
     preceding = right in before and _VERSUS_BEFORE.match(before)
     return bool(
@@ -111,3 +136,10 @@ def _is_meant(text: str, start: int, end: int, right: str) -> bool:
         or _NAMED_BEFORE.search(before)
         or _NAMED_AFTER.match(after)
     )
+
+
+def _is_name(before: str, typed: str, after: str) -> bool:
+    """A capital where a sentence needs none, or capitals among lower case."""
+    if typed.istitle():
+        return bool(_MID_SENTENCE.search(before) or _AFTER_NAME.match(after))
+    return typed.isupper() and after[1:3].islower()

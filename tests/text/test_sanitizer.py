@@ -36,6 +36,8 @@ fix = Sanitizer().fix
         ("let me see teh list", "let me see the list"),
         ("Question: is Python 3.11 teh best?", "Question: is Python 3.11 the best?"),
         ("İİ teh", "İİ the"),
+        ("the probelm is the cache", "the problem is the cache"),
+        ("先按装依赖，再检察这个涵数的阀值", "先安装依赖，再检查这个函数的阈值"),
     ],
 )
 def test_typos_are_fixed(typed, right):
@@ -73,6 +75,11 @@ def test_typos_are_fixed(typed, right):
 )
 def test_correct_text_is_left_alone(text):
     assert fix(text) == Fixed(text)
+
+
+def test_typos_that_span_two_words_or_are_names_or_terms_stay():
+    sentences = files("tests.text").joinpath("correct_sentences.txt").read_text("utf-8")
+    assert [sentence for sentence in sentences.splitlines() if fix(sentence).fixes] == []
 
 
 def test_fixes_are_distinct_and_in_order():
