@@ -44,12 +44,36 @@ def test_a_file_as_people_save_it(home, saved):
         ('lang = "fr"', ("lang", "zh-Hant")),
         ('model = "a"\nModel = "b"', ("model", "twice")),
         ('\nmodel = "x', ("Unterminated",)),
+        ("temperature = 1", ("Did you mean options.temperature?",)),
+        ('[typos.fixes]\n在見 = "再見"', ("line 2", "key in Chinese")),
+        ('[typos.fixes]\nmodel = "x"', ("model", "[typos.fixes]", "Move it")),
+        ('[options]\nmodel = "x"', ("model", "[options]", "Move it")),
+        ('[feishu]\ntemplate_path = "C:\\temp"', ("template_path", "single quotes")),
+        ('keep_alive = "10 min"', ("keep_alive", '"10m"')),
+        ("keep_alive = true", ("keep_alive", '"10m"')),
+        pytest.param("num_ctx = " + "9" * 5000, ("digits",), id="a huge number"),
     ],
 )
 def test_a_mistake_names_file_key_and_the_nearest_right_one(home, content, words):
     with pytest.raises(Problem) as raised:
         load(home, content)
     assert all(word in str(raised.value) for word in (str(home / "config.toml"), *words))
+
+
+@pytest.mark.parametrize(
+    ("typed", "clean"),
+    [
+        ('[keys]\napi.example.com = "k"', '[keys]\n"api.example.com" = "k"'),
+        ('[typos.fixes]\nnode.js = "Node.js"', '[typos.fixes]\n"node.js" = "Node.js"'),
+        ('[typos]\nkeep = "現在，teh tarik"', '[typos]\nkeep = ["現在", "teh tarik"]'),
+        ('[feishu]\napprovers = "ou_1, ou_2"', '[feishu]\napprovers = ["ou_1", "ou_2"]'),
+        ('[feishu]\napp_secret = " x "', '[feishu]\napp_secret = "x"'),
+        ("feishu = true", "[feishu]\nenabled = true"),
+        ('keep_alive = "1H30M"', 'keep_alive = "1h30m"'),
+    ],
+)
+def test_a_value_as_people_type_it(home, typed, clean):
+    assert load(home, typed) == load(home, clean)
 
 
 def test_a_mistake_does_not_quote_a_secret(home):
