@@ -107,8 +107,10 @@ def _readings(text: str) -> Iterator[tuple[str, int]]:
         if closed:
             yield name, len(name) + 2
     elif run := _UNQUOTED.match(text):
-        endings = islice(_ENDING.finditer(run[0]), _MOST_ENDINGS)
-        for length in (run.end(), *reversed([ending.start() for ending in endings])):
+        next_at = _AT.search(run[0])  # or a list of handles would be tried in every combination
+        end = next_at.start() if next_at else run.end()
+        endings = islice(_ENDING.finditer(run[0], 0, end), _MOST_ENDINGS)
+        for length in (end, *reversed([ending.start() for ending in endings])):
             yield text[:length].replace("\\ ", " "), length
 
 
