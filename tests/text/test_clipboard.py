@@ -67,6 +67,21 @@ async def test_a_desktops_program_gets_the_text(install, tmp_path, monkeypatch, 
     assert (tmp_path / "copied").read_text("utf-8") == TEXT
 
 
+async def test_clip_exe_is_never_given_utf_8(install, tmp_path, monkeypatch):
+    # pyperclip knows WSL by the kernel's name, which only the child can be made to misread.
+    (tmp_path / "sitecustomize.py").write_text(
+        "import builtins, io\n"
+        "real = open\n"
+        "builtins.open = lambda path, *a, **k: (\n"
+        "    io.StringIO('microsoft') if path == '/proc/version' else real(path, *a, **k))\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("WSL_DISTRO_NAME", "Ubuntu")
+    install("clip.exe")
+    assert await copy_text() == (Copied("copied"), "")
+    assert (tmp_path / "copied").read_bytes().decode("utf-16-le") == TEXT
+
+
 async def test_without_a_display_the_terminal_is_asked_and_no_program_runs(install, tmp_path):
     install("xclip")
     assert await copy_text() == (Copied("sent"), OSC_52)
