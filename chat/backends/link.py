@@ -7,15 +7,15 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 
-import httpx
-
 from chat import __version__
 from chat.backends.address import Address, is_loopback
 from chat.backends.base import Json, StreamCut, Unreachable
 from chat.backends.faults import brief, refusal
+from chat.backends.lean import httpx
 from chat.backends.transport import Transport, proxy_for
 from chat.visible import well_formed
 from chat.words import Problem
+from tools.masking import Mask
 
 # A model may be silent for minutes while it loads, reads or writes a call. A look-up may not.
 PATIENT = httpx.Timeout(None, connect=10)
@@ -28,7 +28,8 @@ class Link:
     def __init__(self, address: Address, authorization: str) -> None:
         self.address = address
         user, _, password = address.login.partition(":")
-        self._secrets = {authorization.partition(" ")[2], password or user} - {""}
+        # Some servers quote the key that they refuse.
+        self.scrub = Mask([authorization.partition(" ")[2], password or user])
         self.new_transport = partial(Transport, address, authorization)
         self._client = httpx.AsyncClient(
             transport=self.new_transport(),
@@ -144,12 +145,6 @@ class Link:
                 yield reply
         except (httpx.HTTPError, httpx.InvalidURL, httpx.StreamError, ssl.SSLError) as error:
             raise self.failure(error) from None
-
-    def scrub(self, text: str) -> str:
-        """Some servers quote the key that they refuse."""
-        for secret in self._secrets:
-            text = text.replace(secret, "***")
-        return text
 
 
 def _first_cause(error: BaseException) -> BaseException:

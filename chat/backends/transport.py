@@ -32,7 +32,7 @@ class Transport(httpx.AsyncBaseTransport):
         if plain and not proxy_for(origin):
             return await PacedTransport().handle_async_request(request)
         if origin not in self._routes:
-            self._routes[origin] = _route(origin)
+            self._routes[origin] = route(origin)
         from socksio import SOCKSError  # httpx lets it through, as when the proxy speaks HTTP
 
         try:
@@ -70,7 +70,8 @@ def _is_exempt(host: str, no_proxy: str) -> bool:
     return False
 
 
-def _route(origin: Origin) -> httpx.AsyncHTTPTransport:
+def route(origin: Origin) -> httpx.AsyncHTTPTransport:
+    """httpx's own transport, with the system's certificates and the user's proxy."""
     if origin[0] == "https":
         import truststore
 

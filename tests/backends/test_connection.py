@@ -8,10 +8,10 @@ import httpx
 import pytest
 
 from chat.backends import link
-from chat.backends.base import StreamCut, Unreachable
+from chat.backends.base import Overflow, StreamCut, Unreachable
 from chat.words import Problem
 from tests.backends.replies import HELLO, hear, says
-from tests.support.server import DROP, MODEL, Replay
+from tests.support.server import DROP, MODEL, OVERFLOW, Replay
 
 pytestmark = pytest.mark.anyio
 needs_openssl_trust = pytest.mark.skipif(sys.platform != "linux", reason="trusts by SSL_CERT_FILE")
@@ -146,6 +146,11 @@ async def test_a_key_that_the_server_quotes_is_not_shown(dial, server):
     problem = (await hear(dial(server.url, keys={server.url: "hunter2"}))).problem
     assert "wants a valid key" in str(problem)
     assert "hunter2" not in f"{problem} {problem.values}"
+
+
+async def test_a_dummy_key_does_not_garble_an_error(dial, server):
+    server.routes["*"] = lambda handler: handler.refuse(400, OVERFLOW)
+    assert isinstance((await hear(dial(server.url, keys={server.url: "x"}))).problem, Overflow)
 
 
 async def test_loopback_ignores_the_proxy(dial, server, monkeypatch, closed_port):
