@@ -51,15 +51,6 @@ def receiver_kind(chat_id: str) -> str:
     return {"ou_": "open_id", "on_": "union_id"}.get(chat_id[:3], "chat_id")
 
 
-def proxy_to(url: str) -> str | None:
-    """By the same rules as for a model server. Imports httpx, so it belongs in a thread."""
-    from chat.backends.address import SCHEME_PORTS
-    from chat.backends.transport import proxy_for
-
-    parts = urlsplit(url)
-    return proxy_for((parts.scheme, parts.hostname or "", parts.port or SCHEME_PORTS[parts.scheme]))
-
-
 def _origin(url: str) -> str:
     """Empty unless `url` is a usable web address."""
     try:

@@ -8,11 +8,13 @@ import time
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlsplit
 
-from chat.feishu.addresses import HOOK_PATH, api_host, proxy_to, receiver_kind, uses_app
+from chat.backends.address import parse_address
+from chat.feishu.addresses import HOOK_PATH, api_host, receiver_kind, uses_app
 from chat.feishu.refusals import Refusal, explain
 from chat.feishu.template import Card, dump
 from chat.settings import FeishuSettings
 from chat.visible import one_line
+from tools.masking import Mask
 
 if TYPE_CHECKING:
     import httpx
@@ -28,18 +30,11 @@ class _Bot:
         self._settings, self._url, self._timeout = settings, url, timeout
         self._transport: httpx.AsyncHTTPTransport | None = None
         hook_id = settings.webhook_url.partition(HOOK_PATH)[2]
-        # A very short secret would match ordinary words.
-        secrets = (settings.app_secret, settings.webhook_secret, hook_id)
-        self._secrets = [secret for secret in secrets if len(secret) >= 8]
+        self._hide_secrets = Mask([settings.app_secret, settings.webhook_secret, hook_id])
 
     async def close(self) -> None:
         if self._transport:
             await self._transport.aclose()
-
-    def _hide_secrets(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, "***")
-        return text
 
     async def _call(self, method: str, url: str, body: str, token: str = "") -> dict[str, Any]:
         if not self._transport:
@@ -161,7 +156,7 @@ class Webhook(_Bot):
             await self._call("POST", self._url, self._hide_secrets(dump(body)))
         except Refusal as refusal:
             if refusal.unsure:
-                raise Refusal("lasting", "feishu.unconfirmed", host=self.host) from None
+                raise Refusal("unconfirmed", "feishu.unconfirmed", host=self.host) from None
             raise
         return ""
 
@@ -179,15 +174,9 @@ def signature(timestamp: str, secret: str) -> str:
 
 def _make_transport(url: str) -> "httpx.AsyncHTTPTransport":
     """Slow for its imports, so it runs in a thread."""
-    import ssl
-
     import anyio
-    import httpx
-    import truststore
+
+    from chat.backends.transport import route
 
     anyio.run(anyio.sleep, 0)  # or the first request would import anyio's back end on the loop
-    try:
-        trust = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        return httpx.AsyncHTTPTransport(verify=trust, proxy=proxy_to(url))
-    except (ValueError, httpx.InvalidURL):  # its message could hold the proxy's password
-        raise Refusal("lasting", "backend.bad_proxy") from None
+    return route(parse_address(api_host(url)).origin)

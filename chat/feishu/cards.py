@@ -21,7 +21,6 @@ _VERDICTS = {
 _SOURCES = {
     "terminal": "card.by_terminal",
     "feishu": "card.by_approver",
-    "flag": "card.by_flag",
     "nobody": "card.by_nobody",
 }
 

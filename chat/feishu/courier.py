@@ -74,6 +74,9 @@ class Courier:
                     await self._put(message, content)
                 except Refusal as refusal:
                     self._not_before = time.monotonic() + max(self._gap, refusal.wait)
+                    if refusal.kind == "unconfirmed":  # the cards after it must still go out
+                        self.tell(refusal)
+                        return
                     if refusal.kind != "passing" or time.time() > deadline:
                         raise
                     self._failures, self.trouble = self._failures + 1, refusal

@@ -19,6 +19,9 @@ OUTPUT_CHARACTERS = 500
 _ROWS_PER_CARD = 100
 _LONGEST_REOPENING = 1000
 
+# A server may quote the request that it refuses, and whoever opens a sign-in link can use it.
+_FOR_THE_TERMINAL = ("backend.refused", "backend.sign_in")
+
 _LOOKS = {
     "thinking": ("card.thinking", "wathet"),
     "working": ("card.working", "blue"),
@@ -138,9 +141,7 @@ class Layout:
     def _draw(self, text: str, rows: list[str], rest: Start | None = None) -> Page:
         reply, cards, number = self._reply, self._cards, self._start.number
         title_key, color = _LOOKS["full" if rest else reply.state]
-        title, error = cards.say(title_key), ""
-        if not rest and reply.end and reply.end.error:
-            error = self._respell(shorten(cards.tell(reply.end.error), OUTPUT_CHARACTERS))
+        title, error = cards.say(title_key), "" if rest else self._error()
         text = self._respell(text)
         answer, reasoning = markdown.safe(text), "" if rest else self._reasoning()
         if not (answer.strip() or error or reasoning or rows):  # a card cannot be empty
@@ -167,6 +168,13 @@ class Layout:
         calls = reply.calls[self._start.call :][: len(rows)]
         headlines = "\n".join("{} {} · {}".format(*self._headline(call)) for call in calls)
         return Page(card, "\n\n".join(filter(None, (title, text, error, headlines))), rest)
+
+    def _error(self) -> str:
+        if not (error := self._reply.end and self._reply.end.error):
+            return ""
+        if error.key in _FOR_THE_TERMINAL:
+            return self._cards.say("card.request_refused")
+        return self._respell(shorten(self._cards.tell(error), OUTPUT_CHARACTERS))
 
     def _reasoning(self) -> str:
         """Its end: the newest lines while it streams, and the conclusion afterwards."""

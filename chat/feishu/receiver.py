@@ -17,7 +17,8 @@ from enum import Enum
 from pathlib import Path
 from typing import Any
 
-from chat.feishu.addresses import proxy_to
+from chat.backends.address import parse_address
+from chat.backends.transport import proxy_for
 from chat.feishu.bots import TIMEOUT
 from chat.words import say_in
 from sessions.errors import StoreError
@@ -90,7 +91,7 @@ def main() -> None:
 
     sdk.MessageType = _FrameKind
     logging.getLogger("Lark").addHandler(_ConnectionWatch(report))
-    proxy = proxy_to(setup["host"]) or ""
+    proxy = proxy_for(parse_address(setup["host"]).origin) or ""
     client = sdk.Client(
         setup["app_id"],
         setup["app_secret"],

@@ -10,6 +10,7 @@ Kind = Literal[
     "token",  # it may work with a new token
     "audit",  # it may work without e-mail addresses and phone numbers
     "content",  # it may work as plain text
+    "unconfirmed",  # it may have worked, and a repeat would be a second message
     "lasting",  # somebody must fix something
 ]
 

@@ -68,9 +68,9 @@ class ReplyCards:
         reply, page, refused = await self._write(cards)
         if refused and (page.rest or reply.end):  # an earlier state is simply skipped
             self._courier.tell(refused)
-            await self._courier.send_text(page.plain)
+            note = "card.sent_as_text" if await self._send_as_text(page) else "card.withheld"
             state = "full" if page.rest else reply.state
-            await self._leave_note(cards, self._message, self._start, state, "card.sent_as_text")
+            await self._leave_note(cards, self._message, self._start, state, note)
         while self._outdated:
             old = self._outdated.pop(0)
             await self._leave_note(cards, old.message, old.start, "full", "card.was_reasoning")
@@ -106,6 +106,16 @@ class ReplyCards:
                 return await self._write(cards)
             return reply, page, refusal
         return reply, page, None
+
+    async def _send_as_text(self, page: Page) -> bool:
+        """False if Feishu objects to the words themselves, which must not stop the other cards."""
+        try:
+            await self._courier.send_text(page.plain)
+        except Refusal as refusal:
+            if not refusal.of_content:
+                raise
+            return False
+        return True
 
     def _take_back(self, answer: str) -> None:
         """Reopens the reply at the first full card whose text has turned out to be reasoning."""

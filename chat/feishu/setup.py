@@ -13,6 +13,7 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
+from chat.answers import read_yes_or_no
 from chat.feishu.addresses import api_host, check_approver, check_webhook
 from chat.feishu.bots import TIMEOUT, AppBot
 from chat.feishu.clicks import Listener, Slots
@@ -22,8 +23,6 @@ from chat.settings import FeishuSettings
 from chat.visible import one_line
 from chat.words import Language, Problem, say, tell
 from tools.text_files import read_text
-
-_YES = ("y", "yes", "是", "好")
 
 
 class Setup:
@@ -186,7 +185,7 @@ def _ask(
 
 def _agrees(key: str, current: bool) -> bool:
     answer = _read(f"{say(key)} [{'Y/n' if current else 'y/N'}]: ")
-    return answer.lower() in _YES if answer else current
+    return bool(read_yes_or_no(answer)) if answer else current
 
 
 def _read(prompt: str, *, hidden: bool = False) -> str:

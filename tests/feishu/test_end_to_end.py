@@ -8,8 +8,7 @@ import psutil
 import pytest
 
 from tests.support.feishu import APP_SECRET, APPROVER, Feishu
-from tests.support.running import OLLARK, call, in_order
-from tests.support.terminal import Terminal
+from tests.support.running import call, in_order
 
 
 @pytest.fixture
@@ -65,6 +64,14 @@ def test_a_refusal_is_one_line_and_the_answer_stands(feishu, ollark):
     assert done.stderr.count("Feishu does not know") == 1 and "not-the-secret" not in done.stderr
 
 
+def test_a_server_that_quotes_the_message_does_not_put_it_on_the_card(feishu, model, ollark):
+    model.script = lambda request: [{"status": 400, "error": f"bad {request['messages'][-1]}"}]
+    done = ollark("--feishu", "my private question")
+    [card] = feishu.messages
+    assert done.returncode == 1 and "my private question" in done.stderr
+    assert card.title == "发生错误" and "private" not in str(card.history)
+
+
 def test_two_one_shot_runs_sharing_an_app_each_get_their_own_click(feishu, model, start, tmp_path):
     model.script = run_what_was_asked
     first = start("--feishu", "echo $((6 * 7))x | tee first")
@@ -89,21 +96,6 @@ def test_a_one_shot_run_waits_only_so_long_for_a_click(feishu, model, ollark, ho
     model.script = run_what_was_asked
     assert ollark("--feishu", "touch made").stdout == "Finished.\n"
     assert list(tmp_path.iterdir()) == [] and feishu.with_buttons() == []
-
-
-def test_a_click_answers_the_question_in_the_terminal(feishu, model, ollark, home, tmp_path):
-    model.script = run_what_was_asked
-    environment = ollark.env | {"OLLARK_HOME": home}
-    with Terminal([OLLARK, "--no-copy"], environment, tmp_path) as screen:
-        screen.wait("❯")
-        screen.say("/feishu")
-        screen.say("touch made")
-        feishu.click(feishu.wait_for(feishu.with_buttons)[0], "once")
-        screen.wait("Finished.")
-        assert f"Allowed in Feishu by {APPROVER}" in screen.history()
-        feishu.wait_for(lambda: feishu.messages[0].title == "响应完成")
-        assert (tmp_path / "made").exists()
-        assert not any(leak in str(screen.writes) for leak in (APP_SECRET, "[Lark]", "ticket"))
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])

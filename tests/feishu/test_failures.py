@@ -13,6 +13,7 @@ from tests.feishu.driver import until, words
 from tests.support.feishu import APP_SECRET, HOOK_ID
 
 pytestmark = pytest.mark.anyio
+THREE_CARDS = "\n\n".join(f"Part {number}: {'word ' * 3000}" for number in range(3))
 
 
 async def test_an_expired_token_is_fetched_again(feishu, drive):
@@ -69,6 +70,16 @@ async def test_a_webhook_does_not_repeat_what_may_have_arrived(feishu, drive):
     chat = drive(feishu.webhook(), timeout=0.5)
     await chat.reply("hello")
     assert feishu.count("hook") == 1 and chat.told == ["feishu.unconfirmed"]
+
+
+async def test_an_unconfirmed_card_does_not_cost_the_rest_of_the_answer(feishu, drive):
+    feishu.fail("hook", 500, status=502, carried_out=True)
+    chat = drive(feishu.webhook())
+    await chat.reply(THREE_CARDS)
+    assert [card.element("answer")["content"][:6] for card in feishu.messages] == [
+        f"Part {number}" for number in range(3)
+    ]
+    assert chat.told == ["feishu.unconfirmed"]
 
 
 async def test_a_throttled_webhook_tries_again(feishu, drive):
@@ -141,7 +152,7 @@ async def test_an_absent_feishu_is_one_line_without_the_webhooks_address(feishu,
         ("send", 230035, "muted"),
         ("send", 232009, "no longer exists"),
         ("send", 230034, "oc_"),
-        ("send", 7654321, "7654321: bad ***"),
+        ("send", 7654321, "7654321: bad [secret hidden]"),
         ("hook", 19001, "Copy it again"),
         ("hook", 19021, "clock"),
         ("hook", 19022, "IP address"),
@@ -177,6 +188,25 @@ async def test_a_card_that_is_still_refused_goes_as_text(feishu, drive):
     assert card.title == "响应完成" and "纯文本" in card.text
     assert text.content.replace("\u200b", "") == '响应完成\n\none two <at user_id="all"></at>'
     assert feishu.mentions == [] and chat.told == ["feishu.bad_card"]
+
+
+async def test_words_refused_even_as_text_leave_no_card_at_work(feishu, drive):
+    chat = drive()
+    chat.start("one")
+    await until(lambda: feishu.messages)
+    for kind in ("patch", "send"):
+        feishu.fail(kind, 230022)
+    await chat.finish(" two")
+    [card] = feishu.messages
+    assert card.title == "响应完成" and "请在终端中查看" in card.text
+    assert chat.told == ["feishu.audit"]
+
+
+async def test_words_refused_even_as_text_do_not_cost_the_cards_after_them(feishu, drive):
+    feishu.fail("send", 230022, 2)
+    await drive().reply(THREE_CARDS)
+    shown = [card.element("answer")["content"][:6] for card in feishu.messages]
+    assert shown == ["Part 1", "Part 2"] and feishu.messages[-1].title == "响应完成"
 
 
 async def test_a_refused_state_in_mid_reply_is_skipped(feishu, drive):
