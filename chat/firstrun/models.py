@@ -1,5 +1,6 @@
 """Getting a model: from Ollama's registry, or else from Hugging Face."""
 
+import asyncio
 from difflib import get_close_matches
 from functools import partial
 
@@ -38,17 +39,21 @@ async def offer_model(backend: Backend, folders: Folders, dialogue: Dialogue) ->
 async def obtain(
     backend: Backend, name: str, folders: Folders, dialogue: Dialogue, *, ask: bool
 ) -> str:
-    """Pulls `name`, or imports `hf:OWNER/NAME`, unless it is there. Returns its name in Ollama."""
+    """Pulls or updates `name`, or imports `hf:OWNER/NAME` once. Returns its name in Ollama."""
     if not isinstance(backend, Ollama):
         raise Problem("firstrun.cannot_pull", url=backend.url)
     source = hub.Source.parse(name) if name.lower().startswith("hf:") else None
     model = source.model if source else name
-    if await _is_installed(backend, model):
+    if (source or ask) and await _is_installed(backend, model):
         return model
-    if source:
-        await _import(backend, source, folders, dialogue, ask=ask)
-    else:
-        await _pull(backend, model, dialogue, ask=ask)
+    try:
+        if source:
+            await _import(backend, source, folders, dialogue, ask=ask)
+        else:
+            await _pull(backend, model, dialogue, ask=ask)
+    except asyncio.CancelledError:
+        dialogue.tell(say("firstrun.stopped", name=brief(name)))
+        raise
     dialogue.tell(say("firstrun.ready", name=model))
     return model
 
@@ -60,7 +65,7 @@ async def _pick(
     options = [
         say(
             "firstrun.offer" if offer.tools else "firstrun.offer_tiny",
-            name=offer.name,
+            name=offer.name.rpartition("/")[2],  # with its owner, a menu would cut the size off
             size=size_text(offer.size),
         )
         for offer in suitable

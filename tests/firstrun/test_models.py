@@ -100,6 +100,12 @@ async def test_a_pull_shows_progress_over_all_layers(server, backend, folders):
     assert server.pulls == ["tiny"]
 
 
+async def test_asking_for_an_installed_model_updates_it(server, backend, folders):
+    server.registry[MODEL] = pulling()
+    await obtain(backend, MODEL, folders, User(), ask=False)
+    assert server.pulls == [MODEL]
+
+
 async def test_a_no_pulls_nothing_and_names_a_near_model(server, backend, folders):
     with pytest.raises(UnknownModel, match=f"but {MODEL} is"):
         await obtain(backend, "repaly", folders, User(False), ask=True)
