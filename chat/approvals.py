@@ -18,7 +18,7 @@ class Approval:
 @dataclass(frozen=True, slots=True)
 class Decision:
     choice: Literal["once", "always", "deny"]
-    source: Literal["terminal", "feishu", "flag", "nobody"]
+    source: Literal["terminal", "feishu", "nobody"]
     who: str = ""  # a Feishu approver's open id
     reason: str = ""  # for the model, with a denial
 

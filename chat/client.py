@@ -1,5 +1,6 @@
 """One running Ollark: the services, the open conversation, and whoever listens to its events."""
 
+import asyncio
 import sys
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
@@ -70,6 +71,7 @@ class Client:
         self.approvals = Approvals()
         self.listeners: list[Emit] = []
         self.mirror: Mirror | None = None
+        self._closing_mirrors: list[asyncio.Task[None]] = []
         self.server = Server(settings, folders)
         self.store = self.archive = Store(folders.store_file if mode.save else None)
         if not mode.save and folders.store_file.exists():
@@ -155,18 +157,20 @@ class Client:
             )
             self.listeners.append(self.mirror.handle)
 
-    async def stop_mirror(self) -> None:
+    def stop_mirror(self) -> None:
+        """Its last card goes out meanwhile, so a silent Feishu holds nothing up."""
         if mirror := self.mirror:
             self.mirror = None
             self.listeners.remove(mirror.handle)
-            await mirror.close()
+            self._closing_mirrors.append(asyncio.create_task(mirror.close()))
 
     async def close(self) -> None:
+        self.stop_mirror()
         # Last in, first out; each step runs even if the one before it is interrupted.
         async with AsyncExitStack() as steps:
             for store in {self.store, self.archive}:
                 steps.callback(store.close)
-            steps.push_async_callback(self.stop_mirror)
+            steps.push_async_callback(lambda: asyncio.gather(*self._closing_mirrors))
             steps.push_async_callback(self.server.close)
             steps.push_async_callback(self.toolbox.close)
             steps.callback(self.conversation.session.close)

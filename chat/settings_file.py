@@ -83,6 +83,8 @@ def _value(name: str, value: object) -> object:
             return re.split(r"\s*[,，、]\s*", words)
         case "approvers", str(ids):
             return ids.replace(",", " ").split()
+        case "approval_wait", int(seconds) | float(seconds) if not 0 <= seconds <= 86_400:
+            raise Problem("settings.out_of_range", name=name, value=value, least=0, most=86_400)
         case "template_path", str(folder) if re.search(r"[\x00-\x1f]", folder):
             raise Problem("settings_file.backslash")
     return value

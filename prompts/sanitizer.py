@@ -20,16 +20,17 @@ _VERSUS = (
 )
 _VERSUS_AFTER = re.compile(rf"(?:{_VERSUS}| (?:and|to|with) )(.*)")
 _VERSUS_BEFORE = re.compile(rf"(.*?){_VERSUS}\Z")
-_NAMED_BEFORE = re.compile(r"(?:the word|什[么麼]是|[单單][词詞])\s*\Z")
+_NAMED_BEFORE = re.compile(r"(?:the word|spell|misspelling|什[么麼]是|[单單][词詞])\s*\Z")
 _NAMED_AFTER = re.compile(
     r"\s*(?:(?:is )?a word|是?什[么麼]意思|的意思|(?:[这這][个個]|一)[词詞]"
-    r"|怎[么麼][拼读讀]|[对對][吗嗎]|是什[么麼])"
+    r"|怎[么麼][拼读讀]|[对對][吗嗎]|是什[么麼]|(?:是不是)?[写寫拼][错錯])"
 )
 # Fixing a text that is to be proofread would leave the model nothing to find.
 _ABOUT_SPELLING = re.compile(
-    r"typos?\b|\b(?:mis)?spel[lt]|proofread|grammar|correct (?:this|my|the following)"
-    r"|[错錯][别別]?字|[别別]字|改[错錯]|[纠糾][错錯]|校[对對]|拼[写寫错錯对對]|[写寫][错錯]",
-    re.ASCII,
+    r"(?:typos?\b|\b(?:mis)?spel[lt]|proofread|grammar|correct (?:this|my|the following)"
+    r"|[错錯][别別]?字|[别別]字|改[错錯]|[纠糾][错錯]|校[对對]|拼[写寫错錯对對]|[写寫][错錯])"
+    r"[^:：?？\n]{0,40}[:：?？\n]",
+    re.ASCII | re.IGNORECASE,
 )
 _MID_SENTENCE = re.compile(r"[A-Za-z],? \Z")
 _AFTER_NAME = re.compile(r"(?: and| &)? (?:[A-Z][a-z]|\([0-9]{4})| (?:is|means) ")
@@ -65,8 +66,8 @@ class Sanitizer:
     def fix(self, text: str, protected: Sequence[tuple[int, int]] = ()) -> Fixed:
         """`protected` are (start, end) spans to leave alone, such as pasted blocks."""
         prose = only_prose(text, protected)
-        if _ABOUT_SPELLING.search(prose.lower()):
-            return Fixed(text)
+        if request := _ABOUT_SPELLING.search(prose):
+            prose = prose[: request.end()]
         real_words = {
             typo
             for typos, words in self._fields

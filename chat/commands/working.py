@@ -86,5 +86,5 @@ async def feishu(chat: Controller, argument: str) -> None:
         client.start_mirror()
         chat.screen.tell(say("commands.mirror_on"))
     else:
-        await client.stop_mirror()
+        client.stop_mirror()
         chat.screen.tell(say("commands.mirror_off"))

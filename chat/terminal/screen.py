@@ -136,9 +136,6 @@ class InlineScreen(Host):
             self._approving.cancel()  # answered from elsewhere, or withdrawn
         if event.state == "approval-requested" and event.approval:
             self._approving = asyncio.create_task(self._approve(event.approval))
-        elif event.state == "approval-responded" and (decision := event.decision) and decision.who:
-            key = "screen.denied_by" if decision.choice == "deny" else "screen.approved_by"
-            self.tell(say(key, who=decision.who))
 
     async def _approve(self, approval: Approval) -> None:
         permission = approval.permission

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from chat.approvals import Approval, Approvals
 from chat.conversation import Conversation
-from chat.events import ToolChanged, ToolOutput, ToolState
+from chat.events import Notice, ToolChanged, ToolOutput, ToolState
 from sessions.messages import Backup, Message, Status, ToolCall
 from tools.results import Phrase, ToolResult
 from tools.toolbox import Prepared
@@ -46,8 +46,12 @@ class CallRunner:
                 answer = self._approvals.open(approval)
                 row = replace(row, state="approval-requested", approval=approval)
                 self._emit(row)
-                row = replace(row, state="approval-responded", decision=await answer)
+                decision = await answer
+                row = replace(row, state="approval-responded", decision=decision)
                 self._emit(row)
+                if decision.who:
+                    key = "screen.denied_by" if decision.choice == "deny" else "screen.approved_by"
+                    self._emit(Notice(key, {"who": decision.who}))
             result = await self._obey(row, prepared, budget)
         except asyncio.CancelledError:
             self._finish(row, prepared.cancelled(), "cancelled")

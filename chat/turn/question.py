@@ -1,5 +1,6 @@
 """From what the user wrote to the message that is stored and sent."""
 
+import re
 from pathlib import Path
 
 from chat import attachments
@@ -14,11 +15,8 @@ def to_message(draft: Draft, folder: Path, sanitizer: Sanitizer | None) -> Messa
     if len(draft.text) > MOST_CHARACTERS:
         raise Problem("turn.message_too_long", most=MOST_CHARACTERS)
     # Pasted text is not the user's own: an `@path` in it must not attach a file.
-    mentions = [
-        mention
-        for mention in attachments.find(draft.text, folder)
-        if not any(start <= mention.start < end for start, end in draft.pasted)
-    ]
+    own = (re.sub("[@＠]", "_", text) if is_pasted else text for text, is_pasted in draft.pieces())
+    mentions = attachments.find("".join(own), folder)
     names = {found.path: found.name for found in mentions}
     files = [attachments.load(path, name) for path, name in names.items()]
     if draft.piped:

@@ -17,13 +17,14 @@ KILLS = int(os.environ.get("OLLARK_TEST_KILLS", "8"))
 
 
 def test_a_session_is_resumed_by_name_prefix_or_as_the_latest(ollark, model):
-    ollark("-s", "work", "one")
+    ollark("-s", "work", "--num-ctx", "8192", "one")
     ollark("an unnamed question")
     ollark("-r", "wo", "two")
     ollark("-c", "three")
     before, last = model.requests[-2:]
     assert [text for role, text in said(last) if role == "user"] == ["one", "two", "three"]
     assert last["messages"][: len(before["messages"])] == before["messages"]
+    assert model.requests[0]["options"] == before["options"] == last["options"]
     assert [message["role"] for message in last["messages"]].count("system") == 1
     assert "an unnamed question" in ollark("sessions", "list").stdout
 

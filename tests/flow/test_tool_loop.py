@@ -56,7 +56,12 @@ def test_a_call_written_as_text_runs_and_is_not_shown(ollark, model):
 
 
 @pytest.mark.parametrize(
-    "fault", [[], [{"status": 500, "error": BAD_CALL}], [{"thinking": "hm"}, {"error": BAD_CALL}]]
+    "fault",
+    [
+        [{"eval_count": 40}],
+        [{"status": 500, "error": BAD_CALL}],
+        [{"thinking": "hm"}, {"error": BAD_CALL}],
+    ],
 )
 def test_an_empty_reply_or_a_parser_error_is_retried_with_a_hint(ollark, model, fault):
     model.script = in_order(fault, ["Here."])

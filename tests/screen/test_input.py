@@ -1,6 +1,7 @@
 """The prompt: keys, pastes, the queue, and the ways out."""
 
 import os
+import re
 import signal
 import threading
 
@@ -311,3 +312,12 @@ def test_a_hanging_clipboard_does_not_hold_up_the_next_turn(chat, model, tmp_pat
     terminal = chat(DISPLAY=":0", PATH=f"{tmp_path}:{os.environ['PATH']}")
     terminal.type("one\rtwo\r")
     terminal.wait("· copied ─", times=2)
+
+
+def test_a_paste_with_surrogates_is_made_whole(chat, model):
+    terminal = chat()
+    pasted = b"\x1b[200~a\xe4b \xf0\x9f\x90\xba\x1b[201~"
+    terminal.tmux("send-keys", "-H", *pasted.hex(" ").split())
+    ask(terminal, "")
+    assert questions(model) == ["a\ufffdb 🐺"]
+    assert not re.search(rb"\x1b\[[>=]\d*u", terminal.output())  # the kitty protocol breaks Ctrl+C
