@@ -58,10 +58,10 @@ class Reply:
     def apply(self, event: Event, now: float) -> None:
         """`now` is in seconds, on any steady clock."""
         match event:
-            case AnswerDelta(text):
-                self._write(AnswerPart, text, now)
-            case ReasoningDelta(text):
-                self._write(ReasoningPart, text, now)
+            case AnswerDelta() | ReasoningDelta():
+                if not self.extend(event):
+                    self._end_text(now)
+                    self.parts.append(_kind(event)(now, None, [event.text]))
             case AnswerWasReasoning():
                 self._end_text(now)
                 if self.parts and isinstance(last := self.parts[-1], AnswerPart):
@@ -81,13 +81,13 @@ class Reply:
                 self._end_text(now)
                 self.end = event
 
-    def _write(self, kind: type[AnswerPart | ReasoningPart], text: str, now: float) -> None:
+    def extend(self, delta: AnswerDelta | ReasoningDelta) -> bool:
+        """False if the text does not belong to the last part."""
         last = self.parts[-1] if self.parts else None
-        if not isinstance(last, kind) or last.ended is not None:
-            self._end_text(now)
-            last = kind(now)
-            self.parts.append(last)
-        last.pieces.append(text)
+        if isinstance(last, _kind(delta)) and last.ended is None:
+            last.pieces.append(delta.text)
+            return True
+        return False
 
     def _end_text(self, now: float) -> None:
         if self.parts and isinstance(last := self.parts[-1], TextPart) and last.ended is None:
@@ -98,3 +98,7 @@ class Reply:
             if isinstance(part, ToolPart) and part.latest.call.id == call_id:
                 return None if part.latest.result else part
         return None
+
+
+def _kind(delta: AnswerDelta | ReasoningDelta) -> type[AnswerPart | ReasoningPart]:
+    return AnswerPart if isinstance(delta, AnswerDelta) else ReasoningPart

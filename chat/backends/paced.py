@@ -12,7 +12,7 @@ from contextlib import ExitStack, suppress
 import httptools
 import httpx
 
-FRAME_SECONDS = 0.017
+FRAME_SECONDS = 0.018
 READ_SIZE = 2**16
 
 
@@ -82,8 +82,8 @@ class _Reply(httpx.AsyncByteStream):
 
     async def receive(self) -> None:
         try:
-            async with asyncio.timeout(self._timeout):
-                data = await self._loop.sock_recv(self._connection, READ_SIZE)
+            reading = self._loop.sock_recv(self._connection, READ_SIZE)
+            data = await (asyncio.wait_for(reading, self._timeout) if self._timeout else reading)
             self._parser.feed_data(data)
         except TimeoutError as error:
             raise httpx.ReadTimeout(str(error)) from error

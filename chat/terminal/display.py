@@ -41,6 +41,7 @@ class Display:
         self._next_frame: asyncio.Handle | None = None
         self._clock: asyncio.TimerHandle | None = None
         self._painted_at = 0.0
+        self._below: tuple[tuple[int, int], list[str], Cursor | None] | None = None
         self._is_ours = False
 
     @property
@@ -88,6 +89,17 @@ class Display:
 
     def refresh(self) -> None:
         """Paints once all that has piled up is in."""
+        self._below = None
+        self._schedule()
+
+    def show_text(self) -> None:
+        """For when the reply has grown and nothing else has changed, as in nearly every frame."""
+        if self._next_frame is None and self._loop.time() >= self._painted_at + SHORTEST_FRAME:
+            self._paint()
+        else:
+            self._schedule()
+
+    def _schedule(self) -> None:
         if self._next_frame is None:
             wait = self._painted_at + SHORTEST_FRAME - self._loop.time()
             self._next_frame = (
@@ -109,17 +121,23 @@ class Display:
         if self.viewer and flow:
             self._stage.paint_page(self.viewer.draw(flow.rows, lines))
             return
-        below, caret = self._footing(self.rows, lines)
-        # The live area must be shorter than the screen: a row that scrolls off cannot be erased.
-        surplus = min(max(len(below) - (lines - 2), 0), caret[0] if caret else lines)
-        below = below[surplus:][: lines - 2]
+        is_fresh = self._below is None
+        if self._below is None or self._below[0] != size:
+            self._below = size, *self._fitted_footing(lines)
+        _, below, caret = self._below
         final, live = flow.frame(lines - 1 - len(below)) if flow else ([], [])
-        cursor = caret and (len(live) + caret[0] - surplus, caret[1])
+        cursor = caret and (len(live) + caret[0], caret[1])
         self._stage.paint(final, live + below, cursor, size)
         if self._stage.is_being_resized:
             self.wake_in(DRAG_SETTLES)
-        elif flow:
+        elif flow and (is_fresh or self._clock is None):
             self.wake_in(flow.next_change())
+
+    def _fitted_footing(self, lines: int) -> tuple[list[str], Cursor | None]:
+        """The live area must stay on the screen: a row that scrolls off cannot be erased."""
+        rows, caret = self._footing(self.rows, lines)
+        surplus = min(max(len(rows) - (lines - 2), 0), caret[0] if caret else lines)
+        return rows[surplus:][: lines - 2], caret and (caret[0] - surplus, caret[1])
 
     def wake_in(self, seconds: float | None) -> None:
         if seconds is None:

@@ -6,9 +6,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from chat.events import (
+    AnswerDelta,
     AnswerWasReasoning,
     Event,
     Notice,
+    ReasoningDelta,
     TaskEnded,
     TurnEnded,
     TurnStarted,
@@ -84,6 +86,15 @@ class Flow:
                 self._in_turn = False
             case _:
                 self._wait, self._wait_began = "silent", now
+
+    def continues(self, delta: AnswerDelta | ReasoningDelta) -> bool:
+        """Takes the text, and is true, if it only lengthens a part that was already streaming."""
+        now = time.monotonic()
+        is_steady = self._wait == "silent" and now - self._wait_began < NOTICEABLE_WAIT
+        if is_steady and self._reply.extend(delta):
+            self._wait_began = now
+            return True
+        return False
 
     def sign_off(self, copying: asyncio.Task[str] | None) -> None:
         """The footer stays live until it can say what became of the copy."""

@@ -9,7 +9,7 @@ from chat.approvals import Approval
 from chat.client import Client
 from chat.clipboard import Copied, copy
 from chat.controller import Controller
-from chat.events import Event, ToolChanged, TurnEnded, TurnStarted
+from chat.events import AnswerDelta, Event, ReasoningDelta, ToolChanged, TurnEnded, TurnStarted
 from chat.screen import Finder, Level
 from chat.terminal.blocks import Kind
 from chat.terminal.completion import ChatCompleter
@@ -24,6 +24,7 @@ from chat.visible import one_line
 from chat.words import say
 from sessions.messages import Message
 
+DELTAS = (AnswerDelta, ReasoningDelta)
 EVERY_TURN = 2**31
 
 
@@ -123,6 +124,9 @@ class InlineScreen(Host):
         return one_line(" · ".join(filter(None, facts)))
 
     def _handle(self, event: Event) -> None:
+        if isinstance(event, DELTAS) and self.flow.continues(event):
+            self._display.show_text()
+            return
         self.progress = ""
         self.flow.handle(event, echo=not self._client.mode.one_shot)
         if self._display.viewer and isinstance(event, ToolChanged | TurnEnded):

@@ -10,7 +10,7 @@ from chat.events import AnswerDelta, AnswerWasReasoning, ReasoningDelta, Waiting
 from chat.reply_parser import Piece, ReplyParser
 from sessions.messages import Message, Status, ToolCall
 
-SAVE_EVERY = 0.5  # seconds
+SAVE_EVERY = 0.8  # seconds
 
 
 class Inference:

@@ -1,6 +1,6 @@
 """Enter to first token on a real Ollama, with and without warming.
 
-python -m tests.bench.warming HOST MODEL
+python -m tests.bench.warming HOST MODEL TURNS    (0 turns is a new chat)
 """
 
 import random
@@ -32,7 +32,7 @@ def store_chat(home, turns, seed):
     store.close()
 
 
-def first_token(host, model, *, turns, warm, wait):
+def first_token(host, model, turns, warm, wait):
     """The model is loaded beforehand, with nothing in its cache."""
     with httpx.Client(base_url=host, timeout=None, trust_env=False) as server:
         server.post("/api/chat", json={"model": model, "keep_alive": 0})
@@ -41,7 +41,7 @@ def first_token(host, model, *, turns, warm, wait):
     with TemporaryDirectory() as home:
         store_chat(home, turns, seed=1)
         Path(home, "config.toml").write_text(f'warm = "{warm}"\n[options]\nnum_predict = 3')
-        argv = [OLLARK, "-s", "s", "-m", model, "--system", "Be brief."][: 7 if turns else 5]
+        argv = [OLLARK, "-s", "s", "-m", model]
         with Terminal(argv, {"OLLARK_HOME": home, "OLLAMA_HOST": host}, home) as terminal:
             first_write(terminal, "· s")
             time.sleep(wait)
@@ -52,20 +52,15 @@ def first_token(host, model, *, turns, warm, wait):
             return first_write(terminal, f"── {model}") - began
 
 
-def main(host, model):
-    for name, turns in (("resumed chat", 12), ("new chat", 0)):
+def main(host, model, turns):
+    def median(warm, wait):
+        runs = (first_token(host, model, int(turns), warm, wait) for _ in range(RUNS))
+        return statistics.median(runs)
 
-        def median(warm, wait, turns=turns):
-            runs = (
-                first_token(host, model, turns=turns, warm=warm, wait=wait) for _ in range(RUNS)
-            )
-            return statistics.median(runs)
-
-        cold = median("never", 0)
-        print(f"{name}: only preloaded {cold:.2f} s", flush=True)
-        print(f"{name}: Enter at once {median('local', 0):.2f} s", flush=True)
-        print(f"{name}: Enter after a third {median('local', cold / 3):.2f} s", flush=True)
-        print(f"{name}: warmed {median('local', cold * 1.5 + 2):.2f} s", flush=True)
+    cold = median("never", 0)
+    print(f"only preloaded: {cold:.2f} s", flush=True)
+    print(f"warming, Enter at once: {median('local', 0):.2f} s", flush=True)
+    print(f"warming done: {median('local', cold * 1.3 + 1):.2f} s", flush=True)
 
 
 if __name__ == "__main__":

@@ -180,6 +180,7 @@ def test_a_path_is_a_message_and_a_mistyped_command_gets_a_suggestion(chat, mode
 def test_ctrl_c_clears_the_draft_and_up_brings_it_back(chat):
     terminal = chat()
     terminal.type("precious")
+    terminal.wait("precious")
     terminal.key("C-c")
     terminal.wait_gone("precious")
     terminal.key("Up")
