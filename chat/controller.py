@@ -75,7 +75,7 @@ class Controller:
         self._is_over = True
         self.stop()
 
-    def accept(self, draft: Draft) -> bool:
+    def accept(self, draft: Draft, *, is_next: bool = True) -> bool:
         """Notes what was entered. True if it is a command that need not wait, and has been run."""
         from chat.commands.table import runs_at_once
 
@@ -83,7 +83,7 @@ class Controller:
         if len(draft.text) <= LONGEST_RECALLED:
             with conversation.saving():
                 self.client.store.add_input(conversation.session.id, draft.for_history())
-        if not (self.is_busy and draft.command and runs_at_once(*draft.command)):
+        if not (is_next and self.is_busy and draft.command and runs_at_once(*draft.command)):
             return False
         self._on_the_side(self._take(draft))
         return True
@@ -96,7 +96,7 @@ class Controller:
         if not self.is_busy:
             self.idle.user_is_typing()
 
-    async def send(self, question: Message) -> TurnEnded:
+    async def send(self, question: Message, *, may_return: bool = True) -> TurnEnded:
         client, turn = self.client, self.client.new_turn()
         end = await turn.run(question)
         is_copied = client.copies and end.outcome == "complete" and end.answer
@@ -108,10 +108,8 @@ class Controller:
         client.remember_model()
         if end.outcome == "complete" and not client.conversation.session.messages[-1].thinking:
             self.idle.mark_cached()
-        if (
-            isinstance(turn.problem, TooLarge)
-            and client.conversation.session.messages[-1] is question
-        ):
+        is_unanswered = client.conversation.session.messages[-1] is question
+        if isinstance(turn.problem, TooLarge) and is_unanswered and may_return:
             self._take_back(question, turn.problem)
         elif end.outcome != "complete":
             self.screen.give_back(None)

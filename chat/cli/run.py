@@ -50,7 +50,10 @@ async def run(flags: argparse.Namespace, draft: Draft | None) -> int:
                 else front_ends.plain(client, as_json=flags.json)
             )
             controller = drawing.enter_context(front_end)
-            signals.stop_reply = controller.stop
+            # In an editor, Ctrl+C is meant for the editor.
+            signals.stop_reply = lambda: (
+                bool(prompt and prompt.display.is_covered) or controller.stop()
+            )
             front_ends.mirror(client, asked=flags.feishu)
             gc.freeze()
             gc.enable()

@@ -60,9 +60,9 @@ async def retry(chat: Controller, argument: str) -> None:
     if argument:
         again.content, again.typed = asked.typed or asked.content, None
         again.details.pop("fixes", None)
-    await chat.send(again)
+    end = await chat.send(again, may_return=not answered)
     conversation = chat.client.conversation
-    if answered and conversation.session.messages[-1:] == [again]:  # nothing came this time
+    if answered and not (end.answer or end.tools):
         _take_back_last_turn(chat)
         for message in (asked, *answered):
             conversation.add(_copy(message))

@@ -95,4 +95,6 @@ class Asker:
             finally:
                 self.current, composer.mark, composer.completes = None, "❯", True
                 stray, self._stray = self._stray, []
+                if question.answer.cancelled() and composer.buffer.text.strip():
+                    stray.append(composer.pastes.draft())
                 composer.write(Draft.joined([draft, *stray]), caret=None if stray else caret)

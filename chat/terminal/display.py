@@ -53,14 +53,16 @@ class Display:
         self._is_ours = True
         self.device.write(MODES_ON)
 
-    def release(self, *, for_good: bool = False) -> None:
-        """Leaves the terminal as we found it, with the cursor below the last final line."""
+    def release(self, *, last_words: list[str] | None = None) -> None:
+        """Leaves the terminal as we found it, with the cursor below the last final line.
+
+        With `last_words` it is for good: all that is still live is printed, and then those.
+        """
         if self._is_ours:
             self.close_viewer()
             self._is_ours = False
-            self._stage.paint(
-                self.flow.fold_all() if self.flow and for_good else [], [], None, self.device.size()
-            )
+            rest = self.flow.fold_all() if self.flow and last_words is not None else []
+            self._stage.paint(rest + (last_words or []), [], None, self.device.size())
             self.device.write(MODES_OFF)
 
     @contextmanager

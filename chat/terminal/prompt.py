@@ -94,7 +94,7 @@ class Prompt:
             asyncio.get_running_loop().call_later(0.02, setattr, self, "is_starting", False)
             yield
         finally:
-            self.display.release(for_good=True)
+            self.display.release(last_words=self._unsent())
             running.cancel()
             await asyncio.wait([running])
 
@@ -108,11 +108,20 @@ class Prompt:
         return self.queue.popleft()
 
     def give_back(self, draft: Draft | None) -> None:
-        """Queued commands stay queued: joined to a message, they would swallow it."""
-        messages = [each for each in self.queue if not each.command]
-        self.queue = deque(each for each in self.queue if each.command)
-        if returned := [draft, *messages] if draft else messages:
-            self.composer.put_before(returned)
+        """A command queued behind a returned message was meant to follow it, so it is dropped."""
+        messages, waiting, dropped = [draft] if draft else [], deque[Draft](), []
+        for each in self.queue:
+            if not each.command:
+                messages.append(each)
+            elif messages:
+                dropped.append(each.text)
+            else:
+                waiting.append(each)
+        self.queue = waiting
+        if messages:
+            self.composer.put_before(messages)
+        if dropped and self.display.flow:
+            self.display.flow.note(say("screen.not_run", commands=" · ".join(dropped)), "warning")
 
     def offer(self, text: str, command: str, *, then_send: bool) -> None:
         self._offer = text, command, then_send
@@ -196,6 +205,14 @@ class Prompt:
             self.display.refresh()
 
         self.composer.app.create_background_task(stop_until_continued())
+
+    def _unsent(self) -> list[str]:
+        """Left on the screen at the end, so that no way out loses what was typed."""
+        drafts = filter(
+            lambda draft: draft.text.strip(), (*self.queue, self.composer.pastes.draft())
+        )
+        texts = (say("screen.not_sent", text=self.composer.pastes.shown(draft)) for draft in drafts)
+        return [row for text in texts for row in self.display.rows.note(text, "info")]
 
     def _on_key(self, _: object) -> None:
         self._hint = ""

@@ -87,7 +87,7 @@ class InlineScreen(Host):
     # For the prompt
 
     def accept(self, draft: Draft) -> bool:
-        return self.controller.accept(draft)
+        return self.controller.accept(draft, is_next=not self.prompt.queue)
 
     def stop(self) -> bool:
         return self.controller.stop()

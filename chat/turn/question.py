@@ -10,6 +10,8 @@ from chat.words import Problem
 from prompts.sanitizer import Sanitizer
 from sessions.messages import Attachment, Message
 
+PIPED = "stdin"
+
 
 def to_message(draft: Draft, folder: Path, sanitizer: Sanitizer | None) -> Message:
     if len(draft.text) > MOST_CHARACTERS:
@@ -20,7 +22,7 @@ def to_message(draft: Draft, folder: Path, sanitizer: Sanitizer | None) -> Messa
     names = {found.path: found.name for found in mentions}
     files = [attachments.load(path, name) for path, name in names.items()]
     if draft.piped:
-        files.insert(0, Attachment("stdin", "text", draft.piped))
+        files.insert(0, Attachment(PIPED, "text", draft.piped))
     message = Message("user", well_formed(draft.text), attachments=tuple(files))
     if draft.pasted:
         message.details["pasted"] = [list(span) for span in draft.pasted]
@@ -35,4 +37,6 @@ def to_message(draft: Draft, folder: Path, sanitizer: Sanitizer | None) -> Messa
 
 def to_draft(message: Message) -> Draft:
     spans = tuple((start, end) for start, end in message.details.get("pasted", ()))
-    return Draft(message.typed or message.content, spans)
+    # Files are attached again by their mentions. Piped input has none, so it comes as a paste.
+    piped = (Draft.of([(file.data, True)]) for file in message.attachments if file.name == PIPED)
+    return Draft.joined([Draft(message.typed or message.content, spans), *piped])

@@ -22,7 +22,6 @@ from tests.support.terminal import Terminal
 # The arguments for a chat, the text that shows its prompt is up, and the arguments for one answer.
 CLIENTS = {
     "ollark": (f"--model {MODEL}", "❯", f"--model {MODEL}"),
-    "ollama": (f"run {MODEL}", ">>>", f"run {MODEL}"),
     "aichat": ("", ">", ""),
     "llm": (f"chat -m ollama/{MODEL}", "> ", f"-m ollama/{MODEL}"),
     "ollmcp": (f"--model {MODEL} --host {{url}}", "❯", None),
@@ -48,7 +47,7 @@ def first_write(terminal, text):
     def written():
         return next((when for when, data in terminal.writes if text.encode() in data), None)
 
-    return terminal.until(written, 600)
+    return terminal.until(written, 120)
 
 
 def cpu(terminal):

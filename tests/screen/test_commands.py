@@ -260,7 +260,7 @@ def test_a_new_session_keeps_the_model_options_and_the_flags_prompt(chat, model)
 
 
 def test_a_retry_that_gives_nothing_leaves_the_earlier_answer(chat, model):
-    model.script = in_order(["Good."], [{"status": 500, "error": "broken"}], ["Next."])
+    model.script = in_order(["Good."], [{"thinking": "hm"}, {"error": "broken"}], ["Next."])
     terminal = chat()
     for text in ("hi", "/retry", "more"):
         ask(terminal, text)
@@ -281,3 +281,12 @@ def test_esc_takes_back_a_larger_window_and_returns_the_queue(chat, model):
     terminal.until(lambda: draft(terminal) == "queued")
     ask(terminal, "")
     assert "options" not in model.requests[0]
+
+
+def test_edit_keeps_piped_input(chat, model, ollark):
+    ollark("-s", "s", "explain", input="teh log")
+    terminal = chat("-s", "s")
+    ask(terminal, "/edit")
+    terminal.wait("❯ explain\n  teh log")
+    ask(terminal, "")
+    assert questions(model)[1] == "explain\nteh log"

@@ -322,3 +322,45 @@ def test_a_paste_with_surrogates_is_made_whole(chat, model):
     ask(terminal, "")
     assert questions(model) == ["a\ufffdb 🐺"]
     assert not re.search(rb"\x1b\[[>=]\d*u", terminal.output())  # the kitty protocol breaks Ctrl+C
+
+
+def test_exit_waits_its_turn_behind_a_queued_message(chat, model):
+    finish = threading.Event()
+    model.script = in_order(["First", finish], ["Second"])
+    terminal = chat()
+    terminal.say("one")
+    terminal.wait("First")
+    terminal.type("two\r/exit\r")
+    terminal.wait("queued: /exit")
+    finish.set()
+    assert (terminal.exit_status(), questions(model)) == (0, ["one", "two"])
+
+
+def test_a_command_behind_a_returned_message_is_not_run(chat, model):
+    model.script = in_order(["First", threading.Event()])
+    terminal = chat()
+    terminal.say("one")
+    terminal.wait("First")
+    terminal.type("two\r/new\r\x03")
+    terminal.wait("Not run: /new")
+    terminal.until(lambda: draft(terminal) == "two")
+
+
+def test_unsent_text_stays_on_the_screen(chat):
+    terminal = chat()
+    terminal.type("half a thought")
+    terminal.wait("half a thought")
+    os.kill(terminal.pid, signal.SIGTERM)
+    terminal.wait("Not sent: half a thought")
+
+
+def test_ctrl_c_in_the_editor_keeps_the_chat_and_the_draft(chat, tmp_path):
+    editor = tmp_path / "editor"
+    editor.write_text("#!/bin/sh\necho editing\nexec sleep 600\n")
+    editor.chmod(0o755)
+    terminal = chat(EDITOR=editor)
+    terminal.type("draft\x18\x05")
+    terminal.wait("editing")
+    terminal.key("C-c")
+    terminal.wait("❯ draft")
+    assert terminal.ask("pane_dead") == "0"
