@@ -12,7 +12,7 @@ from contextlib import ExitStack, suppress
 import httptools
 import httpx
 
-FRAME_SECONDS = 0.018
+FRAME_SECONDS = 0.031
 READ_SIZE = 2**16
 
 
