@@ -15,20 +15,24 @@ from chat.context.meter import Meter
 from chat.conversation import Conversation, Services
 from chat.events import Emit, Event, Notice, TaskEnded
 from chat.folders import Folders
+from chat.options import nearest
 from chat.server import Server
 from chat.settings import Settings
+from chat.turn.draft import Draft
+from chat.turn.loop import Turn
+from chat.turn.question import to_message
 from chat.words import Problem
+from prompts import personas
+from prompts.sanitizer import Sanitizer
 from sessions.errors import StoreError
 from sessions.messages import Message
 from sessions.session import Session
 from sessions.store import Store
+from tools.text_files import read_text
 from tools.toolbox import Toolbox
 
 if TYPE_CHECKING:
     from chat.feishu.mirror import Mirror
-    from chat.turn.draft import Draft
-    from chat.turn.loop import Turn
-    from prompts.sanitizer import Sanitizer
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,23 +122,15 @@ class Client:
         return self.store.open_or_new(name, str(self.folder))
 
     def read_persona(self, name: str) -> str:
-        from chat.options import nearest
-        from prompts import personas
-        from tools.text_files import read_text
-
         if path := personas.find(name, self.folders.personas):
             return read_text(path).strip()
         guess = nearest(name, personas.names(self.folders.personas))
         raise Problem("cli.unknown_persona", name=name, nearest=guess, folder=self.folders.personas)
 
-    def message_from(self, draft: "Draft") -> Message:
-        from chat.turn.question import to_message
-
+    def message_from(self, draft: Draft) -> Message:
         return to_message(draft, self.folder, self._sanitizer)
 
-    def new_turn(self) -> "Turn":
-        from chat.turn.loop import Turn
-
+    def new_turn(self) -> Turn:
         approvals = None if self.mode.approve_all else self.approvals
         return Turn(self.conversation, self.meter, approvals, may_raise_window=self.mode.one_shot)
 
@@ -176,8 +172,6 @@ class Client:
             steps.callback(self.conversation.session.close)
 
     @cached_property
-    def _sanitizer(self) -> "Sanitizer | None":
-        from prompts.sanitizer import Sanitizer
-
+    def _sanitizer(self) -> Sanitizer | None:
         typos = self.settings.typos
         return Sanitizer(typos.fixes, typos.keep) if typos.enabled else None

@@ -1,6 +1,6 @@
 """An open session together with its model: what the next request will be."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -96,7 +96,10 @@ class Conversation:
             messages += [Message("user", SUMMARY_QUESTION), Message("assistant", summary)]
         return messages
 
-    def as_sent(self, message: Message) -> Message | None:
+    def as_sent(self, messages: Iterable[Message]) -> Iterator[Message]:
+        return filter(None, map(self._as_sent, messages))
+
+    def _as_sent(self, message: Message) -> Message | None:
         if message.role == "assistant" and not message.calls:
             # Reasoning goes back only with calls, where the model needs it to keep its plan.
             if not message.content:
@@ -112,8 +115,7 @@ class Conversation:
     def request(self, messages: Sequence[Message] | None = None) -> Request:
         """The next request, or one like it with other messages."""
         if messages is None:
-            history = filter(None, map(self.as_sent, self.history))
-            messages = [*self.opening(self.session.summary), *history]
+            messages = [*self.opening(self.session.summary), *self.as_sent(self.history)]
         return Request(
             self.model,
             messages,

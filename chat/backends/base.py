@@ -53,6 +53,10 @@ class Request:
     keep_alive: str | int | None = None
 
 
+def tool_names(definitions: Sequence[Json]) -> list[str]:
+    return [definition["function"]["name"] for definition in definitions]
+
+
 @dataclass(frozen=True, slots=True)
 class Usage:
     prompt_tokens: int = 0

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from chat.settings import Settings
 
 STATUSES = {"complete": 0, "failed": 1, "cut_off": 1, "cancelled": 130}
-SOON_NEEDED = ("chat.backends.link", "chat.turn.loop", "chat.turn.question", "chat.commands.table")
+SOON_NEEDED = ("chat.backends.link", "chat.commands.table")
 
 
 async def run(flags: argparse.Namespace, draft: Draft | None) -> int:

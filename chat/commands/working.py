@@ -1,5 +1,6 @@
 """Commands on what works alongside the model: tools, background tasks, edits and the mirror."""
 
+from chat.context.compaction import split_turns
 from chat.controller import Controller
 from chat.options import nearest, read_switch
 from chat.words import Problem, say, tell
@@ -61,7 +62,6 @@ async def tasks(chat: Controller, argument: str) -> None:
 
 async def revert_edits(chat: Controller, argument: str) -> None:
     """Takes back the edits of the latest turn that has any left to take back."""
-    from chat.context.compaction import split_turns
     from tools.revert import revert
 
     conversation = chat.client.conversation

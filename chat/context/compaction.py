@@ -3,6 +3,7 @@
 from contextlib import aclosing
 from dataclasses import replace
 
+from chat.backends.base import tool_names
 from chat.context.meter import Meter
 from chat.conversation import Conversation
 from chat.events import AnswerDelta, AnswerWasReasoning, Notice
@@ -30,17 +31,12 @@ def split_turns(messages: list[Message]) -> list[Turn]:
     return turns
 
 
-def oldest_turns(
-    conversation: Conversation, meter: Meter, keep_tokens: int, keep: int
-) -> list[Turn]:
-    """All turns but the newest `keep`, and but as many more as fit in `keep_tokens`."""
+def oldest_turns(conversation: Conversation, meter: Meter, limit: int) -> list[Turn]:
+    """Those that must go for the prompt to take half of `limit`. The newest always stays."""
     turns = split_turns(conversation.session.messages)
-    while turns:
-        keep_tokens -= meter.count(turns[-1])
-        if keep_tokens < 0 and keep <= 0:
-            break
+    room = limit // 2 - meter.fixed() - (meter.count(turns.pop()) if turns else 0)
+    while turns and (room := room - meter.count(turns[-1])) >= 0:
         turns.pop()
-        keep -= 1
     return turns
 
 
@@ -119,11 +115,11 @@ async def _summarise(
     *,
     with_tools: bool,
 ) -> str:
-    history = filter(None, map(conversation.as_sent, turns))
+    history = conversation.as_sent(turns)
     request = conversation.request(
         [*conversation.opening(earlier), *history, Message("user", INSTRUCTION)]
     )
-    parser = ReplyParser([tool["function"]["name"] for tool in request.tools])
+    parser = ReplyParser(tool_names(request.tools))
     request = replace(
         request,
         tools=request.tools if with_tools else (),

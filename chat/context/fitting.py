@@ -40,7 +40,7 @@ async def make_room(conversation: Conversation, meter: Meter, *, refused: bool =
     if len(current) == 1 and alone > window - window // 8:
         _refuse_if_hopeless(conversation, meter, alone)
     freed = False
-    turns = oldest_turns(conversation, meter, target // 2 - meter.fixed(), keep=1)
+    turns = oldest_turns(conversation, meter, target)
     if sum(map(len, turns)) > len(conversation.session.messages) - len(conversation.history):
         conversation.services.emit(Waiting("summarising"))
         try:

@@ -66,7 +66,7 @@ class IdleWork:
             return
         margin = meter.window // 10
         if meter.used() > meter.limit - margin:
-            turns = oldest_turns(conversation, meter, meter.limit // 2 - meter.fixed(), keep=1)
+            turns = oldest_turns(conversation, meter, meter.limit)
             if sum(map(meter.count, turns[-50:])) > 2 * margin:
                 await compact(conversation, meter, turns)
 

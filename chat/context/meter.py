@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from chat.backends.base import Json, Request
+from chat.backends.base import Json, Request, tool_names
 from chat.conversation import Conversation
 from chat.events import Waiting
 from chat.tokens import Estimator
@@ -66,7 +66,7 @@ class Meter:
             TEMPLATE_TOKENS
             + self.estimator.count(_text(message))
             + IMAGE_TOKENS * sum(file.kind == "image" for file in message.attachments)
-            for message in filter(None, map(self._conversation.as_sent, messages))
+            for message in self._conversation.as_sent(messages)
         )
 
     def correct(self, request: Request, tokens: int, reply: Message | None = None) -> None:
@@ -123,7 +123,7 @@ class Meter:
         """All that a count of the first `length` messages depends on."""
         conversation, session = self._conversation, self._conversation.session
         last = conversation.history[length - 1 : length] if length else []
-        tools = [tool["function"]["name"] for tool in conversation.tools]
+        tools = tool_names(conversation.tools)
         sizes = [len(message.content) for message in last]
         return conversation.model, session.system, session.summary, tools, last, sizes
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterable
 from contextlib import aclosing
 
-from chat.backends.base import Request, StreamCut, Usage
+from chat.backends.base import Request, StreamCut, Usage, tool_names
 from chat.conversation import Conversation
 from chat.events import AnswerDelta, AnswerWasReasoning, ReasoningDelta, Waiting
 from chat.reply_parser import Piece, ReplyParser
@@ -28,7 +28,7 @@ class Inference:
 
     async def run(self) -> None:
         """However this ends, the text that came is shown and stored."""
-        parser = ReplyParser([tool["function"]["name"] for tool in self._request.tools])
+        parser = ReplyParser(tool_names(self._request.tools))
         status: Status = "failed"
         try:
             await self._read(parser)
