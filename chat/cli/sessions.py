@@ -13,6 +13,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from chat.answers import read_yes_or_no
 from chat.folders import Folders
 from chat.visible import one_line, visible
 from chat.words import Problem, say
@@ -132,7 +133,7 @@ def _delete(store: "Store", arguments: argparse.Namespace) -> int:
     if not arguments.yes and sys.stdin.isatty():
         question = say("sessions.confirm", id=info.id, title=info.title, count=info.message_count)
         print(one_line(question), end=" ", file=sys.stderr, flush=True)
-        if sys.stdin.readline().strip().casefold() not in ("y", "yes", "是"):
+        if not read_yes_or_no(sys.stdin.readline()):
             _note(say("sessions.kept"))
             return 1
     elif not arguments.yes and arguments.id.strip().lower() != info.id.lower():

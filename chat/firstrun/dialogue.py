@@ -24,7 +24,7 @@ class Dialogue(Protocol):
     def tell(self, text: str) -> None: ...
 
     async def confirm(self, question: str, *, download: bool) -> bool:
-        """`download` is whether a yes starts one."""
+        """Only with `download` does `--download` answer it. With nobody to ask, it is a no."""
 
     async def choose(self, question: str, options: Sequence[str]) -> int | None:
         """The index of an option, each of which is a download; None for none of them."""
@@ -46,10 +46,10 @@ class ConsoleDialogue:
         print(visible(text), file=sys.stderr, flush=True)
 
     async def confirm(self, question: str, *, download: bool) -> bool:
-        if self._allow_downloads:
+        if download and self._allow_downloads:
             self.tell(question + " " + say("firstrun.allowed"))
             return True
-        return await self._ask(question, " [y/N] ") in YES
+        return await self._ask(question, " [y/N] ", download=download) in YES
 
     async def choose(self, question: str, options: Sequence[str]) -> int | None:
         numbers = [str(number) for number in range(1, len(options) + 1)]
@@ -77,13 +77,14 @@ class ConsoleDialogue:
             self._drawn_at = now
         self._label = label
 
-    async def _ask(self, question: str, prompt: str) -> str:
+    async def _ask(self, question: str, prompt: str, *, download: bool = True) -> str:
         self._label = None
         with ExitStack() as stack:
             try:
                 keyboard, screen = _open_terminal(stack)
             except OSError:
-                self.tell(question + "\n" + say("firstrun.nobody_to_ask"))
+                reason = "firstrun.nobody_to_ask" if download else "screen.nobody_to_ask"
+                self.tell(f"{question}\n{say(reason)}")
                 return ""
             while _has_line(keyboard) and keyboard.readline():
                 pass  # what was typed ahead is no answer to this

@@ -26,10 +26,13 @@ class LineScreen:
         self._draft: Draft | None = None
 
     async def read(self) -> Draft:
+        from chat.pipe.message_prompt import read_message  # a piped answer needs no prompt-toolkit
+
         while True:
             draft, self._draft = self._draft, None
+            history = self.controller.earlier_inputs()
             try:
-                entered = await read_line("❯ ", draft, self.controller.earlier_inputs())
+                entered = await read_message(draft, history, self._save_unsent)
             except InterruptedError:
                 note(say("screen.how_to_leave"))
                 continue
@@ -76,3 +79,8 @@ class LineScreen:
 
     def sign_off(self, copying: asyncio.Task[str] | None) -> None:
         """Plain output has no footer."""
+
+    def _save_unsent(self, draft: Draft) -> None:
+        client = self.controller.client
+        with client.conversation.saving():
+            client.store.add_input(client.conversation.session.id, draft.for_history())

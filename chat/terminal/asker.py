@@ -24,7 +24,7 @@ class Asker:
         self._shown: Question[Any] | None = None
         self._body: tuple[Rows, list[str]] | None = None
         self._is_above = False
-        self._stray: list[Draft] = []
+        self._was_misread = False
         self._last_key_at = 0.0
         self._one_at_a_time = asyncio.Lock()
 
@@ -46,7 +46,8 @@ class Asker:
     def submit(self) -> None:
         typed = self._composer.pastes.draft()
         if self.current and not self.current.submit(typed.text) and typed.text.strip():
-            self._stray.append(typed)  # most likely, the user was still writing a message
+            self._composer.set_aside.append(typed)  # most likely, still part of a message
+            self._was_misread = True
         self._composer.write(Draft(""))
 
     def dismiss(self) -> bool:
@@ -73,7 +74,7 @@ class Asker:
             return list(self._body[1]), [rows.quiet(f"  {say('screen.after_pause')}")]
         typed = self._composer.buffer.text
         below = question.below(rows, typed, room - len(self._body[1]) + 2)
-        stray = rows.note(say("screen.no_answer"), "warning") if self._stray else []
+        stray = rows.note(say("screen.no_answer"), "warning") if self._was_misread else []
         return self._body[1] + stray, below
 
     async def _typing_pause(self) -> None:
@@ -88,13 +89,15 @@ class Asker:
         composer = self._composer
         draft, caret = composer.pastes.draft(), composer.buffer.cursor_position
         self.current, composer.mark, composer.completes = question, "›", False
+        composer.set_aside.append(draft)
         composer.write(Draft(""))
-        with composer.lent():
-            try:
-                return await question.answer
-            finally:
-                self.current, composer.mark, composer.completes = None, "❯", True
-                stray, self._stray = self._stray, []
-                if question.answer.cancelled() and composer.buffer.text.strip():
-                    stray.append(composer.pastes.draft())
-                composer.write(Draft.joined([draft, *stray]), caret=None if stray else caret)
+        try:
+            with composer.lent():
+                answer = await question.answer
+                composer.write(Draft(""))
+                return answer
+        finally:
+            self.current, composer.mark, composer.completes = None, "❯", True
+            self._was_misread = False
+            if composer.pastes.draft() == draft:
+                composer.buffer.cursor_position = caret

@@ -59,7 +59,8 @@ class Composer:
             tempfile_suffix=".md",
         )
         self.pastes = Pastes(self.buffer)
-        self._returned: list[Draft] | None = None  # while the buffer is lent
+        self.set_aside: list[Draft] = []  # while a question or an editor has the buffer
+        self._is_lent = False
         self._search = SearchBufferControl(ignore_case=True)
         controls = BufferControl(self.buffer, search_buffer_control=self._search), self._search
         self.app: Application[None] = Application(
@@ -95,22 +96,21 @@ class Composer:
         self.app.invalidate()
 
     def put_before(self, drafts: Iterable[Draft]) -> None:
-        if self._returned is None:
-            self.write(Draft.joined([*drafts, self.pastes.draft()]))
+        if self._is_lent:
+            self.set_aside[:0] = drafts
         else:
-            self._returned += drafts
+            self.write(Draft.joined([*drafts, self.pastes.draft()]))
 
     @contextmanager
     def lent(self) -> Iterator[None]:
-        """To a question or an editor. What is given back meanwhile waits for the end of that."""
-        returned: list[Draft] = []
-        self._returned = returned
+        """To a question or an editor. Afterwards, what was set aside returns to the buffer."""
+        self._is_lent = True
         try:
             yield
         finally:
-            self._returned = None
-            if returned:
-                self.put_before(returned)
+            drafts, self.set_aside, self._is_lent = self.set_aside, [], False
+            if drafts:
+                self.put_before(drafts)
 
     def rows(self, rows: Rows, most: int) -> tuple[list[str], Cursor]:
         """At most `most` rows of the text, around the caret, and then any menu."""

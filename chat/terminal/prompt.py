@@ -32,6 +32,9 @@ class Host:
         """True if it has been dealt with, and need not be queued."""
         return False
 
+    def save_unsent(self, draft: Draft) -> None:
+        """Stores it in the input history, as the program ends."""
+
     def stop(self) -> bool:
         """False if there was nothing to stop."""
         return False
@@ -94,7 +97,7 @@ class Prompt:
             asyncio.get_running_loop().call_later(0.02, setattr, self, "is_starting", False)
             yield
         finally:
-            self.display.release(last_words=self._unsent())
+            self.display.release(last_words=self._save_unsent())
             running.cancel()
             await asyncio.wait([running])
 
@@ -206,11 +209,12 @@ class Prompt:
 
         self.composer.app.create_background_task(stop_until_continued())
 
-    def _unsent(self) -> list[str]:
-        """Left on the screen at the end, so that no way out loses what was typed."""
-        drafts = filter(
-            lambda draft: draft.text.strip(), (*self.queue, self.composer.pastes.draft())
-        )
+    def _save_unsent(self) -> list[str]:
+        """Stores all that was typed and not sent, and returns it as rows to leave on screen."""
+        typed = *self.queue, *self.composer.set_aside, self.composer.pastes.draft()
+        drafts = [draft for draft in typed if draft.text.strip()]
+        for draft in drafts:
+            self.host.save_unsent(draft)
         texts = (say("screen.not_sent", text=self.composer.pastes.shown(draft)) for draft in drafts)
         return [row for text in texts for row in self.display.rows.note(text, "info")]
 

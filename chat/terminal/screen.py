@@ -89,6 +89,11 @@ class InlineScreen(Host):
     def accept(self, draft: Draft) -> bool:
         return self.controller.accept(draft, is_next=not self.prompt.queue)
 
+    def save_unsent(self, draft: Draft) -> None:
+        client = self._client
+        with client.conversation.saving():
+            client.store.add_input(client.conversation.session.id, draft.for_history())
+
     def stop(self) -> bool:
         return self.controller.stop()
 

@@ -67,3 +67,10 @@ def test_the_bar_fits_one_line(columns):
     assert width(line) <= columns
     assert line.endswith(" 50% · 3.4 GB")
     assert "\x1b" not in line
+
+
+def test_the_download_flag_answers_no_other_question():
+    asks = ASKS.replace("downloads=False", "downloads=True").replace("load=True", "load=False")
+    done = subprocess.run([sys.executable, "-c", asks], input="y", capture_output=True, text=True)
+    assert done.stdout.split() == ["False", "0", "y"]
+    assert "Get it?\nThere is no terminal to ask on, so the answer is no.\n" in done.stderr

@@ -1,9 +1,8 @@
 """Approvals on the terminal."""
 
-import time
-
 import pytest
 
+from chat.words import say
 from tests.support.running import call, said
 
 READY = "y once"
@@ -33,7 +32,7 @@ def test_typing_through_the_question_never_answers_it(chat, model, tmp_path):
     terminal.wait(READY)
     terminal.key("Enter")
     terminal.say("yes please do something else")
-    time.sleep(0.3)
+    terminal.wait(say("screen.no_answer")[:20])
     assert not (tmp_path / "ran").exists()
     terminal.say("y")
     terminal.wait("Done.")

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from tests.screen.helpers import ask, draft, is_idle, questions
-from tests.support.running import in_order, said
+from tests.support.running import call, in_order, said
 
 
 def test_keys_typed_during_start_up_are_not_lost(launch, model, tmp_path):
@@ -364,3 +364,54 @@ def test_ctrl_c_in_the_editor_keeps_the_chat_and_the_draft(chat, tmp_path):
     terminal.key("C-c")
     terminal.wait("❯ draft")
     assert terminal.ask("pane_dead") == "0"
+
+
+def end(terminal, way):
+    process = psutil.Process(terminal.pid)
+    if way == "closed":
+        terminal.tmux("kill-server")
+    else:
+        process.send_signal(getattr(signal, way))
+    terminal.until(lambda: not process.is_running() or process.status() == psutil.STATUS_ZOMBIE)
+
+
+def after_up(terminal, text):
+    terminal.key("Up")
+    terminal.wait(text)
+    return terminal.screen()
+
+
+@pytest.mark.parametrize("flags", ["", "--plain"])
+@pytest.mark.parametrize(
+    ("way", "trap"), [("closed", ""), ("closed", "trap '' HUP;"), ("SIGTERM", "")]
+)
+def test_up_brings_back_the_draft_of_a_closed_terminal(launch, chat, flags, way, trap):
+    terminal = launch(shell=f'{trap} exec "$0" {flags}')
+    terminal.wait("Session")
+    terminal.wait("❯")
+    terminal.type("半句 thought")
+    terminal.wait("❯ 半句 thought")
+    end(terminal, way)
+    assert "❯ 半句 thought\n" in after_up(chat(), "thought")
+
+
+def test_a_closed_terminal_keeps_the_queue_and_a_draft_behind_a_question(chat, model):
+    go_on = threading.Event()
+    model.script = in_order(["Wait", go_on, call("run_command", command="touch x")])
+    terminal = chat()
+    terminal.say("one")
+    terminal.wait("Wait")
+    terminal.type("two\rthree")
+    terminal.wait("❯ three")
+    go_on.set()
+    terminal.wait("›")
+    end(terminal, "closed")
+    assert "❯ two\n  three\n" in after_up(chat(), "three")
+
+
+def test_no_save_stores_no_draft(chat, home):
+    terminal = chat("--no-save")
+    terminal.type("private")
+    terminal.wait("private")
+    end(terminal, "closed")
+    assert not list(home.rglob("*.db"))

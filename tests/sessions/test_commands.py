@@ -10,6 +10,7 @@ from contextlib import suppress
 import pytest
 from rich.cells import cell_len
 
+from chat.answers import YES
 from tests.sessions.samples import chat, every_kind
 
 COMMAND = [sys.executable, "-Pc", "from chat.cli.main import main; exit(main())", "sessions"]
@@ -107,3 +108,8 @@ def test_with_nobody_to_ask_delete_wants_the_whole_id(store):
     assert "whole id" in piped("delete", "wo")[2]
     assert piped("delete", "work") == (0, "", "Deleted work.\n")
     assert len(store.recent(9)) == 2
+
+
+@pytest.mark.parametrize("yes", [*YES, " ＹＥＳ "])
+def test_delete_takes_every_yes(yes):
+    assert "Deleted work." in on_terminal("delete", "wo", typed=f"{yes}\n")

@@ -48,7 +48,7 @@ class Terminal:
     def tmux(self, *arguments, input=None):
         base = ["tmux", "-u", "-f", "/dev/null", "-S", f"{self._folder.name}/socket"]
         done = subprocess.run(
-            [*base, *arguments], capture_output=True, encoding="utf-8", input=input, check=False
+            [*base, *arguments], capture_output=True, encoding="utf-8", input=input, timeout=30
         )
         return done.stdout
 
@@ -101,7 +101,9 @@ class Terminal:
 
     def exit_status(self):
         def status():
-            self.tmux("run-shell", "true")  # tmux can miss a child's end until another one ends
+            # tmux can miss a child's end until another child ends. It can miss this one's too,
+            # so without -b the call may never return.
+            self.tmux("run-shell", "-b", "true")
             return self.ask("pane_dead_status")
 
         return int(self.until(status))

@@ -1,0 +1,42 @@
+"""The prompt of a plain chat, with history and pastes but no drawing of our own."""
+
+import sys
+from collections.abc import Callable, Iterable
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.application import create_app_session
+from prompt_toolkit.key_binding import KeyBindings
+from prompt_toolkit.keys import Keys
+from prompt_toolkit.output import create_output
+from prompt_toolkit.output.plain_text import PlainTextOutput
+
+from chat.keyboard import is_dumb, keyboard
+from chat.pastes import Pastes
+from chat.turn.draft import Draft
+
+
+async def read_message(
+    draft: Draft | None, history: Iterable[Draft], save_unsent: Callable[[Draft], None]
+) -> Draft:
+    """Raises EOFError for Ctrl+D, and InterruptedError for Ctrl+C."""
+    output = PlainTextOutput(sys.stderr) if is_dumb() else create_output(always_prefer_tty=True)
+    with create_app_session(keyboard(), output):
+        keys = KeyBindings()
+        session: PromptSession[str] = PromptSession(
+            key_bindings=keys, interrupt_exception=InterruptedError
+        )
+        pastes = Pastes(session.default_buffer)
+        keys.add(Keys.BracketedPaste)(lambda event: pastes.insert(event.data))
+        keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
+        for each in reversed(list(history)):
+            session.history.append_string(pastes.shown(each))
+        text = pastes.shown(draft) if draft else ""
+        try:
+            await session.prompt_async(
+                "❯ ", default=text, pre_run=pastes.follow, handle_sigint=False
+            )
+        except BaseException:
+            if session.default_buffer.text.strip():
+                save_unsent(pastes.draft())
+            raise
+        return pastes.draft()
