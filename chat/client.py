@@ -15,7 +15,7 @@ from chat.context.meter import Meter
 from chat.conversation import Conversation, Services
 from chat.events import Emit, Event, Notice, TaskEnded
 from chat.folders import Folders
-from chat.options import nearest
+from chat.options import suggestion
 from chat.server import Server
 from chat.settings import Settings
 from chat.turn.draft import Draft
@@ -124,8 +124,8 @@ class Client:
     def read_persona(self, name: str) -> str:
         if path := personas.find(name, self.folders.personas):
             return read_text(path).strip()
-        guess = nearest(name, personas.names(self.folders.personas))
-        raise Problem("cli.unknown_persona", name=name, nearest=guess, folder=self.folders.personas)
+        hint = suggestion(name, personas.names(self.folders.personas))
+        raise Problem("cli.unknown_persona", name=name, hint=hint, folder=self.folders.personas)
 
     def message_from(self, draft: Draft) -> Message:
         return to_message(draft, self.folder, self._sanitizer)

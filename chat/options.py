@@ -1,10 +1,11 @@
 """The model options that Ollama knows, and reading them from what a user wrote."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection
+from difflib import get_close_matches
 from typing import Any, Literal
 
-from chat.words import Problem
+from chat.words import Problem, say
 
 Think = bool | Literal["low", "medium", "high", "max"]
 
@@ -40,16 +41,17 @@ RANGES = {"temperature": (0, 10), "top_p": (0, 1), "min_p": (0, 1), "typical_p":
 SMALLEST_WINDOW = 256
 
 
-def nearest(word: str, known: Iterable[str]) -> str:
-    from difflib import get_close_matches
-
-    return get_close_matches(word, list(known), n=1, cutoff=0)[0]
+def suggestion(word: str, known: Collection[str], prefix: str = "") -> str:
+    """A sentence that names the choice that `word` was probably meant to be, or else all."""
+    if close := get_close_matches(word, known, n=1, cutoff=0.75):
+        return say("settings.did_you_mean", name=prefix + close[0])
+    return say("settings.choices", names=", ".join(known))
 
 
 def read_option(name: str, value: object) -> Any:
     """`value`, typed or from the settings, as the type that the server wants."""
     if name not in OPTIONS:
-        raise Problem("settings.unknown_option", name=name, nearest=nearest(name, OPTIONS))
+        raise Problem("settings.unknown_option", name=name, hint=suggestion(name, OPTIONS))
     kind, text = OPTIONS[name], str(value).lower()
     if kind is list:
         return [str(stop) for stop in value] if isinstance(value, list) else [str(value)]

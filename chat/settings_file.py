@@ -9,9 +9,9 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from chat.language import read_language
-from chat.options import OPTIONS, nearest, read_option, read_think
+from chat.options import OPTIONS, read_option, read_think, suggestion
 from chat.settings import FeishuSettings, Settings, TypoSettings
-from chat.words import Problem, tell
+from chat.words import Problem, say, tell
 from tools.text_files import Unreadable, read_text
 
 TABLES = {"": Settings, "typos.": TypoSettings, "feishu.": FeishuSettings}
@@ -33,13 +33,21 @@ def read_settings_file(path: Path) -> Settings:
         fault = invalid.errors()[0]
         key = ".".join(map(str, fault["loc"]))
         if fault["type"] == "unexpected_keyword_argument":
-            raise Problem(
-                "settings.unknown_key", file=path, name=key, nearest=nearest(key, KEYS)
-            ) from None
+            raise Problem("settings.unknown_key", file=path, name=key, hint=_hint(key)) from None
         known = max((name for name in KEYS if key.startswith(name)), key=len)
         raise Problem("settings.bad_value", file=path, name=known, cause=fault["msg"]) from None
     except (ValueError, RecursionError) as error:
         raise Problem("settings_file.not_toml", file=path, cause=error) from None
+
+
+def _hint(key: str) -> str:
+    """Names the table that a misplaced key belongs in, or else compares it with its own table."""
+    table, dot, name = key.rpartition(".")
+    elsewhere = [known for known in KEYS if known.rpartition(".")[2] == name]
+    if elsewhere:
+        return say("settings.did_you_mean", name=elsewhere[0])
+    parts = (known.rpartition(".") for known in KEYS)
+    return suggestion(name, [known for within, _, known in parts if within == table], table + dot)
 
 
 def _tidy(path: Path, written: dict[str, Any], prefix: str = "") -> dict[str, Any]:

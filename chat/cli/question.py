@@ -5,14 +5,16 @@ import sys
 from chat.turn.draft import MOST_CHARACTERS, Draft
 from chat.words import Problem
 
+MAX_BYTES = 4 * MOST_CHARACTERS  # no encoding takes more for a character
+
 
 def read_question(words: str) -> Draft | None:
     piped = ""
     if not sys.stdin.isatty():
         from tools.text_files import Unreadable, decode
 
-        data = sys.stdin.buffer.read(MOST_CHARACTERS + 1)
-        if len(data) > MOST_CHARACTERS:
+        data = sys.stdin.buffer.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
             raise Problem("turn.message_too_long", most=MOST_CHARACTERS)
         try:
             piped = decode(data, "stdin").strip("\n")

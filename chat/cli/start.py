@@ -1,17 +1,14 @@
 """From the flags to a client with its session open."""
 
 import argparse
-import json
 import logging
 import os
 from dataclasses import replace
-from pathlib import Path
 
 from chat.backends.base import Json
 from chat.client import Client, Mode
 from chat.folders import Folders
 from chat.settings import Settings
-from chat.words import Problem
 from sessions.session import Session
 from tools.masking import SECRET_VARIABLES
 
@@ -54,15 +51,9 @@ def open_client(
 def _format(name: str | None) -> str | Json | None:
     if name is None or name.lower() == "json":
         return name and "json"
-    from tools.text_files import read_text
+    from chat.answer_format import read_schema  # jsonschema takes 0.1 s to load
 
-    try:
-        schema = json.loads(read_text(Path(name).expanduser()))
-    except (ValueError, RecursionError) as error:
-        raise Problem("cli.bad_schema", file=name, cause=error) from None
-    if not isinstance(schema, dict):
-        raise Problem("cli.bad_schema", file=name, cause=type(schema).__name__)
-    return schema
+    return read_schema(name)
 
 
 def _session(flags: argparse.Namespace, client: Client) -> Session:

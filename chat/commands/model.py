@@ -84,20 +84,13 @@ async def set_option(chat: Controller, argument: str) -> None:
 async def context(chat: Controller, size: str) -> None:
     conversation, meter = chat.client.conversation, chat.client.meter
     info = await conversation.prepare()
-    before = dict(conversation.options)
-    if size.lower() == "default":
-        conversation.options.pop("num_ctx", None)
-    elif size:
-        window = read_option("num_ctx", size)
-        if info.max_window and window > info.max_window:
-            raise Problem("commands.window_past_maximum", model=info.name, most=info.max_window)
-        conversation.options["num_ctx"] = window
-    try:
-        with chat.waiting(say("screen.loading", model=info.name)):
-            await meter.learn_window(quietly=True)
-    except BaseException:
-        conversation.options = before  # it does not fit in memory, or the user stopped it
-        raise
+    window = read_option("num_ctx", size) if size.lower() not in ("", "default") else None
+    if window and info.max_window and window > info.max_window:
+        raise Problem("commands.window_past_maximum", model=info.name, most=info.max_window)
+    with chat.waiting(say("screen.loading", model=info.name)):
+        if size:
+            await meter.set_window(window, quietly=True)
+        await meter.learn_window(quietly=True)
     conversation.save_settings()
     used, fixed, tools = meter.used(), meter.fixed(), meter.tools(conversation.tools)
     figures = {

@@ -2,7 +2,7 @@
 
 from chat.context.compaction import split_turns
 from chat.controller import Controller
-from chat.options import nearest, read_switch
+from chat.options import read_switch, suggestion
 from chat.words import Problem, say, tell
 from tools.results import FileChange
 
@@ -18,7 +18,7 @@ async def tools(chat: Controller, argument: str) -> None:
         enabled, known = read_switch(words[0]), [entry.name for entry in toolbox.listing()]
         for name in words[1:] or known:
             if not toolbox.switch(name, enabled):
-                raise Problem("commands.unknown_tool", name=name, nearest=nearest(name, known))
+                raise Problem("commands.unknown_tool", name=name, hint=suggestion(name, known))
     chat.screen.table(
         [
             (

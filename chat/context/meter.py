@@ -45,6 +45,21 @@ class Meter:
             window = await conversation.services.server.backend.window(conversation.request(()))
             self._windows[key] = window
 
+    async def set_window(self, size: int | None, *, quietly: bool = False) -> None:
+        """None is the server's default. If the server does not grant `size`, nothing changes."""
+        conversation = self._conversation
+        before = conversation.options
+        conversation.options = {name: value for name, value in before.items() if name != "num_ctx"}
+        if size:
+            conversation.options["num_ctx"] = size
+        try:
+            await self.learn_window(quietly=quietly)
+            if size and self.window and self.window < size:
+                raise Problem("context.not_granted", asked=size, window=self.window)
+        except BaseException:
+            conversation.options = before
+            raise
+
     def used(self) -> int:
         session = self._conversation.session
         state, length, tokens = self._counted

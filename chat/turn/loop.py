@@ -56,6 +56,10 @@ class Turn:
         try:
             await self._prepare(question)
             await self._answer()
+            if schema := self._conversation.services.format:
+                from chat.answer_format import check_answer  # jsonschema takes 0.1 s to load
+
+                check_answer(self._ending(outcome).answer, schema)
         except asyncio.CancelledError:
             outcome = "cancelled"
         except Exception as error:
@@ -127,9 +131,8 @@ class Turn:
         except TooLarge as problem:
             if not (self._may_raise_window and problem.window):
                 raise
+            await self._meter.set_window(problem.window)
             self._emit(Notice("context.raised", {"window": problem.window}))
-            self._conversation.options["num_ctx"] = problem.window
-            await self._meter.learn_window()
             await self._make_room(refused=False)
 
     def _must_stop(self, rounds: int) -> bool:

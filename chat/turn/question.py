@@ -14,7 +14,7 @@ PIPED = "stdin"
 
 
 def to_message(draft: Draft, folder: Path, sanitizer: Sanitizer | None) -> Message:
-    if len(draft.text) > MOST_CHARACTERS:
+    if len(draft.text) + len(draft.piped) > MOST_CHARACTERS:
         raise Problem("turn.message_too_long", most=MOST_CHARACTERS)
     # Pasted text is not the user's own: an `@path` in it must not attach a file.
     own = (re.sub("[@＠]", "_", text) if is_pasted else text for text, is_pasted in draft.pieces())

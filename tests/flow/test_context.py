@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support.running import call, said
-from tests.support.server import prompt_tokens
+from tests.support.running import call, in_order, said
+from tests.support.server import MODEL, prompt_tokens
 
 FILLER = "Some plain words about nothing much at all. "
 
@@ -112,3 +112,48 @@ def test_turns_left_out_in_an_outage_are_summarised_once_it_is_over(ollark, mode
     ollark("-s", "s", "And now?")
     assert said(model.requests[0])[0][1].startswith("Fact 0.")
     assert said(model.requests[-1])[1] == ("assistant", "THE NOTES")
+
+
+FACT = "Remember that the deploy port is 48213 and never touch prod. Write the runbook."
+
+
+@pytest.mark.parametrize("long_part", ["answer", "attachment"])
+def test_the_users_words_reach_the_summary_whole(ollark, model, long_part):
+    answer = FILLER * (500 if long_part == "answer" else 1)
+    model.script = lambda request: ["NOTES" if is_summary(request) else answer]
+    ollark("-s", "s", FACT, input=FILLER * 500 * (long_part == "attachment"))
+    ollark("-s", "s", "--num-ctx", "4k", "And now?")
+    assert said(next(filter(is_summary, model.requests)))[0][1].startswith(FACT)
+
+
+def test_long_answers_do_not_push_old_facts_out_of_the_summary(ollark, model):
+    model.script = lambda request: ["NOTES" if is_summary(request) else FILLER * 250]
+    for number in range(6):
+        ollark("-s", "s", "--num-ctx", "64k", f"Fact {number}.")
+    done = ollark("-s", "s", "--num-ctx", "4k", "And now?")
+    summarised = str(list(filter(is_summary, model.requests)))
+    assert [f"Fact {number}." in summarised for number in range(6)] == [True] * 6
+    assert "left out" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("second", "kept", "warned"),
+    [
+        (["Port 48213."], "Port 48213.", False),
+        (["Port 48213. Never tou", {"done_reason": "length"}], "Port 48213.", True),
+    ],
+)
+def test_a_summary_that_hits_its_limit_is_asked_for_again(ollark, model, second, kept, warned):
+    model.script = lambda request: [FILLER * 500]
+    ollark("-s", "s", FACT)
+    model.script = in_order(["The runbook says th", {"done_reason": "length"}], second, ["Fine."])
+    done = ollark("-s", "s", "And now?")
+    assert said(model.requests[-1])[1] == ("assistant", kept)
+    assert ("its end is missing" in done.stderr) == warned
+
+
+def test_a_window_that_the_server_does_not_grant_is_one_error(ollark, model):
+    model.routes["/api/ps"] = {"models": [{"name": MODEL, "context_length": 4096}]}
+    done = ollark("review", input=FILLER * 750)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert "gives only 4,096" in done.stderr

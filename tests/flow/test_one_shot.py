@@ -243,6 +243,33 @@ def test_format(ollark, model, tmp_path):
     assert "bad.json" in ollark("--format", "bad.json", "hi").stderr
 
 
+@pytest.mark.parametrize(
+    ("form", "answer", "cause"),
+    [
+        ("json", "Sure! Here it is.", "not JSON"),
+        ("json", '{"age": NaN}', "not JSON"),
+        ("json", "```json\n{}\n```", "not JSON"),
+        ("schema.json", '{"age": 3}', "'name' is a required"),
+        ("schema.json", '{"name": "Ito", "age": "3"}', "$.age"),
+        ("schema.json", '{"name": "Ito", "home": 1}', "refers to"),
+    ],
+)
+def test_an_answer_that_does_not_fit_the_format_fails(ollark, model, tmp_path, form, answer, cause):
+    properties = {"age": {"type": "integer"}, "home": {"$ref": f"{model.url}/home.json"}}
+    schema = {"required": ["name"], "properties": properties}
+    (tmp_path / "schema.json").write_text(json.dumps(schema))
+    model.script = in_order([answer])
+    done = ollark("--format", form, "hi")
+    assert (done.returncode, cause in done.stderr) == (1, True)
+    assert "/home.json" not in [path for path, _ in model.visits]
+
+
+def test_the_limit_on_piped_input_counts_characters(ollark, model):
+    model.max_context = 8192
+    assert "16,000,000" not in ollark("review", input="文" * 5_400_000).stderr
+    assert "16,000,000" in ollark("review", input="x" * 16_000_001).stderr
+
+
 def test_an_openai_compatible_host(ollark, model):
     assert ollark("--host", f"{model.url}/v1", "-m", MODEL, "hi").stdout == "Hello.\n"
 

@@ -132,3 +132,16 @@ def test_the_language_follows_the_locale(monkeypatch, locale, language):
 def test_an_option_that_json_cannot_carry_is_refused(value):
     with pytest.raises(Problem):
         read_option("temperature", value)
+
+
+@pytest.mark.parametrize(
+    ("line", "hint"),
+    [
+        ('theme = "dark"', "The choices are: model, host"),
+        ('modle = "x"', "Did you mean model?"),
+        ("[feishu]\ncolour = 1", "The choices are: enabled, app_id"),
+    ],
+)
+def test_an_unknown_setting_gets_a_guess_only_if_one_is_close(ollark, home, line, hint):
+    (home / "config.toml").write_text(line)
+    assert hint in ollark("hi").stderr
