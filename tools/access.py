@@ -2,48 +2,14 @@
 
 import json
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from tools.plans import Grant, Need
 from tools.results import Permission, Phrase
-
-_SECRET_FOLDERS = frozenset(
-    {".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".password-store", ".secrets"}
-    | {"gcloud", "keychains", "keyrings", "secrets"}
-)
-_SECRET_NAMES = re.compile(
-    r"""
-    ( \.env(rc|[._-](?!(.*\.)?(example|sample|template|dist)$).*)?
-    | .*\.(env|pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|gpg|tfvars|tfstate(\.backup)?)
-    | id_(rsa|dsa|ecdsa|ed25519)(?!.*\.pub$).*
-    | [._]netrc | \.(npmrc|pypirc|pgpass|htpasswd|git-credentials|vault-token|my\.cnf|dev\.vars)
-    | \.?(credentials?|secrets?|client_secret.*|token)(\.(json|ya?ml|toml|ini|txt|xml|csv))?
-    | \..*_history | \.?mcp\.json | kubeconfig
-    ) (~ | \.(bak|backup|old|orig|save))?
-    """,
-    re.VERBOSE | re.IGNORECASE | re.DOTALL,
-)
-_SECRET_PATHS = re.compile(
-    r"(/\.git/(modules/.*/)?config|/gh/hosts\.yml|^/proc/.*/(environ|cmdline)|^/etc/g?shadow-?)$",
-    re.IGNORECASE,
-)
-_PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,9}-----([\r\n]|\\[rn])")
-_KEY_SEARCH_BYTES = 2**20
-
-
-def secret_name(name: str, is_folder: bool) -> bool:
-    return name.lower() in _SECRET_FOLDERS if is_folder else bool(_SECRET_NAMES.fullmatch(name))
-
-
-def secret_place(path: str) -> bool:
-    return bool(_SECRET_PATHS.search(path.replace(os.sep, "/")))
-
-
-def holds_key(data: bytes) -> bool:
-    return bool(_PRIVATE_KEY.search(data, 0, _KEY_SEARCH_BYTES))
+from tools.secret_files import holds_private_key, is_secret_file, is_secret_folder
+from tools.text_files import Unreadable, read_bytes
 
 
 class Access:
@@ -69,7 +35,7 @@ class Access:
         return str(path)
 
     def covers(self, need: Need) -> bool:
-        return not self._granted.isdisjoint(need.grants)
+        return not need.refusal and not self._granted.isdisjoint(need.grants)
 
     def remember(self, need: Need) -> None:
         self._granted.update(need.grants[:1])
@@ -84,11 +50,14 @@ class Access:
         if any(_folded(path).is_relative_to(own) for own in self._own):
             return True
         for named in (path, Path(os.path.normpath(self.folder / given))):
-            if secret_place(str(named)) or any(secret_name(part, True) for part in named.parts):
+            if any(map(is_secret_folder, named.parts)):
                 return True
-            if secret_name(named.name, False) and not os.path.isdir(path):  # noqa: PTH112
+            if is_secret_file(str(named)) and not os.path.isdir(path):  # noqa: PTH112
                 return True
-        return holds_key(_start_of(path))
+        try:
+            return bool(path.stat().st_size) and holds_private_key(read_bytes(path, given))
+        except (OSError, Unreadable):
+            return False
 
     def to_read(self, given: str, *, search: bool = False) -> Need | None:
         path = self.resolve(given)
@@ -161,13 +130,3 @@ def _folded(path: Path | str) -> Path:
 
 def _in_git(path: Path) -> bool:
     return ".git" in _folded(path).parts
-
-
-def _start_of(path: Path) -> bytes:
-    try:
-        if not path.is_file() or not path.stat().st_size:
-            return b""
-        with path.open("rb") as file:
-            return file.read(_KEY_SEARCH_BYTES)
-    except OSError:
-        return b""

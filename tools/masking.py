@@ -1,7 +1,11 @@
 """Keeps our own secrets out of results and out of child processes."""
 
+import base64
+import json
 import os
+import re
 from collections.abc import Iterable
+from urllib.parse import quote
 
 MASK = "[secret hidden]"
 
@@ -9,25 +13,33 @@ SECRET_VARIABLES = (
     *("FEISHU_APP_SECRET", "FEISHU_WEBHOOK_URL", "FEISHU_WEBHOOK_SECRET"),
     *("OLLAMA_API_KEY", "OLLARK_API_KEY"),
 )
-# Servers that check no key are given a dummy. Hiding that, or "x", would garble ordinary text.
-_DUMMIES = ("ollama", "lm-studio")
-_SHORTEST = 6
+# Servers that check no key are given a placeholder. Hiding that would garble ordinary text.
+_PLACEHOLDERS = ("", "ollama", "lm-studio", "empty", "none", "null", "true", "false")
+_MIN_DISTINCT_LENGTH = 6  # a shorter value is hidden only after a word such as "key"
+_LABEL = r"((?i:key|token|secret|passw|bearer)[\w-]{0,20}[\"' :=]{1,5}|://[^/:@\s]{0,64}:)"
 
 
 class Mask:
     def __init__(self, secrets: Iterable[str]) -> None:
         self._secrets: list[str] = []
+        self._encoded: list[str] = []
+        self._short: list[re.Pattern[str]] = []
         self.add([*secrets, *(os.environ.get(name, "") for name in SECRET_VARIABLES)])
         self._ours = tuple(self._secrets)
 
     def add(self, secrets: Iterable[str]) -> None:
         """Hides more values from results. They stay in the environment, not being ours."""
-        real = {s for s in map(str.strip, secrets) if len(s) >= _SHORTEST and s not in _DUMMIES}
-        self._secrets = sorted(real.union(self._secrets), key=len, reverse=True)
+        real = {s for s in map(str.strip, secrets) if s.lower() not in _PLACEHOLDERS}
+        distinct = {s for s in real if len(s) >= _MIN_DISTINCT_LENGTH}
+        self._secrets = sorted(distinct.union(self._secrets), key=len, reverse=True)
+        self._encoded += [form for secret in distinct for form in _encoded_forms(secret)]
+        self._short += [re.compile(rf"{_LABEL}{re.escape(s)}(?![\w-])") for s in real - distinct]
 
     def __call__(self, text: str) -> str:
-        for secret in self._secrets:
+        for secret in (*self._secrets, *self._encoded):
             text = text.replace(secret, MASK)
+        for labelled in self._short:
+            text = labelled.sub(rf"\1{MASK}", text)
         return text
 
     def split(self, data: bytes) -> tuple[bytes, bytes]:
@@ -48,3 +60,12 @@ class Mask:
             for name, value in os.environ.items()
             if name not in SECRET_VARIABLES and not any(secret in value for secret in self._ours)
         }
+
+
+def _encoded_forms(secret: str) -> set[str]:
+    """In a URL, JSON, hex and base64, where it may start at any byte of a group of three."""
+    data = os.fsencode(secret)
+    forms = {quote(data, safe=""), json.dumps(secret)[1:-1], data.hex(), data.hex().upper()}
+    for rest in (data, data[1:], data[2:]):
+        forms.add(base64.b64encode(rest[: len(rest) // 3 * 3]).decode())
+    return {form for form in forms if len(form) >= _MIN_DISTINCT_LENGTH and form != secret}

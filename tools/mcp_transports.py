@@ -9,7 +9,6 @@ from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, ExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import httpx2
 import psutil
@@ -19,7 +18,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from tools.masking import Mask
 from tools.mcp_config import ServerConfig
-from tools.network import is_loopback
+from tools.network import origin_of, proxy_for
 from tools.processes import end_family, guard, is_alive
 from tools.threads import off_loop
 
@@ -53,7 +52,7 @@ class Link:
             lambda: httpx2.AsyncClient(
                 headers=self._config.headers,
                 timeout=httpx2.Timeout(30, read=None),
-                trust_env=not is_loopback(urlsplit(url).hostname or ""),
+                transport=httpx2.AsyncHTTPTransport(proxy=proxy_for(origin_of(url))),
                 event_hooks={"response": [note_status]},
             )
         )

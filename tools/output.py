@@ -2,13 +2,15 @@
 
 import codecs
 import re
+from contextlib import suppress
 
 from tools.cutting import brief, byte_count
-from tools.encodings import NotText, UnknownEncoding, encoding_of
 from tools.masking import Mask
+from tools.text_files import Unreadable, detect_encoding
 
 _KEPT = 256 * 1024  # of each end
 _LIVE = 8 * 1024
+_UTF8_CONTINUATIONS = bytes(range(0x80, 0xC0))
 _ESCAPES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|\([0-B])")
 
 
@@ -45,22 +47,27 @@ class Output:
 
     def text(self) -> str:
         if lost := self._size - len(self._start) - len(self._end):
-            start, end = self._shown(self._start), self._shown(self._end)
+            start, end = self._shown(self._start), self._shown(_after_cut(self._end))
             return f"{start}\n… {byte_count(lost)} …\n{end}"
         return self._shown(self._start + self._end)
 
     def last_line(self) -> str:
         latest = (self._start[-_LIVE:] + self._end[-_LIVE:])[-_LIVE:]
+        latest = _after_cut(latest) if self._size > _LIVE else latest
         return brief(self._shown(latest).rpartition("\n")[2], 200)
 
     def _shown(self, data: bytearray) -> str:
         """As a terminal would leave it: no colours, and a progress bar in its last state."""
-        try:
-            encoding = encoding_of(bytes(data))
-        except (NotText, UnknownEncoding):
-            encoding = "utf-8"  # a NUL or two, as from `find -print0`, is no reason to show nothing
+        encoding = "utf-8"  # also if it looks binary, as the output of `find -print0` does
+        with suppress(Unreadable):
+            encoding = detect_encoding(bytes(data))
         text = _ESCAPES.sub("", data.decode(encoding, "replace"))
         # A progress bar ends its line at last; a file with CR line ends never does.
         lines = text.split("\n" if "\n" in text else "\r")
         text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
         return self._mask(text.rstrip())
+
+
+def _after_cut(data: bytearray) -> bytearray:
+    """Drops the part of a character that a cut may have left at the start."""
+    return data.partition(b"\n")[2] if b"\n" in data[:1024] else data.lstrip(_UTF8_CONTINUATIONS)

@@ -17,6 +17,7 @@ class Need:
 
     permission: Permission
     grants: tuple[Grant, ...] = ()  # any one covers the call; "always" gives the first
+    refusal: "Failure | None" = None  # if set, only a person can approve; else this is the result
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +27,7 @@ class Plan:
     run: Run
     need: Need | None = None
     private: bool = False  # needs no approval, but shows the output of calls that did
+    uninterruptible: bool = False  # once begun, it finishes and reports even if cancelled
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """A call that is ready to run. Every result leaves through here, masked and within its budget."""
 
+import asyncio
 from dataclasses import replace
 
 from tools.cutting import brief, head, size_of
@@ -7,6 +8,7 @@ from tools.masking import Mask
 from tools.plans import Failure, Plan, Stream
 from tools.results import Permission, Phrase, ToolResult
 from tools.text_files import Unreadable
+from tools.threads import finish_despite_cancel
 
 _CUT = "\n[Cut to fit.]"
 
@@ -14,6 +16,7 @@ _CUT = "\n[Cut to fit.]"
 class Prepared:
     def __init__(self, plan: Plan, mask: Mask, *, is_granted: bool) -> None:
         self._plan, self._mask = plan, mask
+        self._finishing: asyncio.Task[ToolResult] | None = None
         self.need = plan.need
         self.activity = self._clean_phrase(plan.activity)
         self.private = plan.private or plan.need is not None
@@ -29,6 +32,12 @@ class Prepared:
 
     async def run(self, budget: int, on_output: Stream) -> ToolResult:
         """`budget` is the most UTF-8 bytes that the result's content may have."""
+        if not self._plan.uninterruptible:
+            return await self._run(budget, on_output)
+        self._finishing = asyncio.create_task(self._run(budget, on_output))
+        return await finish_despite_cancel(self._finishing)
+
+    async def _run(self, budget: int, on_output: Stream) -> ToolResult:
         try:
             result = await self._plan.run(budget, lambda text: on_output(self._clean(text)))
         except Exception as error:
@@ -50,6 +59,9 @@ class Prepared:
         return ToolResult(content, self._about("tools.denied"), "denied")
 
     def cancelled(self) -> ToolResult:
+        """For a write that had begun, its real result."""
+        if self._finishing and not self._finishing.cancelled():
+            return self._finishing.result()
         return ToolResult("The user cancelled this call.", self._about("tools.cancelled"), "error")
 
     def _failed(self, error: Exception) -> ToolResult:

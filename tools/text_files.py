@@ -2,13 +2,15 @@
 
 import errno
 import io
+import logging
 import os
 import stat
 import time
-from functools import lru_cache
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
-from tools.encodings import NotText, UnknownEncoding, encoding_of
+from tools.results import Phrase
 
 LARGEST_FILE = 64 * 2**20
 PDF_SECONDS = 60
@@ -22,36 +24,71 @@ class Unreadable(Exception):
         self.key, self.values = key, values
 
 
+class Document(NamedTuple):
+    text: str  # without a byte order mark, and with "\n" line ends
+    guessed_encoding: str = ""  # set unless the bytes were valid Unicode; the user should be told
+
+    def warning(self, name: str) -> Phrase | None:
+        values = {"path": name, "encoding": self.guessed_encoding}
+        return Phrase("tools.guessed_encoding", values) if self.guessed_encoding else None
+
+
 def read_text(path: Path, name: str = "") -> str:
     """The file's text, with "\\n" line ends. Errors call it `name`, or else by its path."""
     name = name or str(path)
-    return document_text(read_bytes(path, name), name)
-
-
-def document_text(data: bytes, name: str) -> str:
-    return _pdf_text(data, name) if data.startswith(b"%PDF-") else decode(data, name)
+    return parse_document(read_bytes(path, name), name).text
 
 
 def decode(data: bytes, name: str = "") -> str:
-    """`data` as text, without a byte order mark and with "\\n" line ends."""
-    return plain_lines(data.decode(known_encoding(data, name), "replace").removeprefix("\ufeff"))
+    return decode_document(data, name).text
 
 
-def known_encoding(data: bytes, name: str = "") -> str:
+def parse_document(
+    data: bytes, name: str, pdf_reader: Callable[[bytes, str], str] | None = None
+) -> Document:
+    """Text or a PDF."""
+    if data.startswith(b"%PDF-"):
+        return Document((pdf_reader or pdf_text)(data, name))
+    return decode_document(data, name)
+
+
+def decode_document(data: bytes, name: str = "") -> Document:
+    encoding = detect_encoding(data, name)
     try:
-        return encoding_of(data)
-    except NotText:
-        if name:
-            cause = f"{name} is a binary file, not text."
-            raise Unreadable("tools.binary", cause, path=name) from None
-        raise Unreadable("tools.binary_input", "The data is binary, not text.") from None
-    except UnknownEncoding as error:
-        name, maybe = name or "stdin", " / ".join(error.candidates) or "?"
-        cause = f"{name} is not UTF-8, and its encoding cannot be told for sure (maybe {maybe})."
-        advice = "Ask the user which it is; iconv converts it."
-        raise Unreadable(
-            "tools.unknown_encoding", f"{cause} {advice}", path=name, maybe=maybe
-        ) from None
+        text, is_certain = data.decode(encoding), encoding.startswith("utf")
+    except UnicodeDecodeError:
+        text, is_certain = data.decode(encoding, "replace"), False
+    return Document(plain_lines(text.removeprefix("\ufeff")), "" if is_certain else encoding)
+
+
+def detect_encoding(data: bytes, name: str = "") -> str:
+    if is_utf8(data):  # chardet takes 90 ms to load, and calls ASCII with colour codes binary
+        return "utf-8"
+    import chardet
+
+    if b"\0" not in data:  # or a program's ASCII would outweigh its Chinese comments
+        data = b"\n".join(line for line in data.splitlines() if not line.isascii())
+    guess = chardet.detect(
+        data.replace(b"\x1b[", b" ["),
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        prefer_superset=True,
+        compat_names=False,
+    )
+    if guess["encoding"]:
+        return guess["encoding"]
+    if name:
+        raise Unreadable("tools.binary", f"{name} is a binary file, not text.", path=name)
+    raise Unreadable("tools.binary_input", "The data is binary, not text.")
+
+
+def is_utf8(data: bytes) -> bool:
+    """Allows a few stray bytes, as in a log, for which chardet would garble all the rest."""
+    text = data.decode(errors="ignore")
+    stray, beyond_ascii = (
+        len(data) - len(text.encode()),
+        len(text) - len(text.encode("ascii", "ignore")),
+    )
+    return "\0" not in text and 5 * stray <= beyond_ascii
 
 
 def plain_lines(text: str) -> str:
@@ -96,11 +133,8 @@ def read_bytes(path: Path, name: str, limit: int = LARGEST_FILE) -> bytes:
     )
 
 
-@lru_cache(maxsize=1)  # a model reads a long document in many parts
-def _pdf_text(data: bytes, name: str) -> str:
-    import logging
-
-    import pypdf
+def pdf_text(data: bytes, name: str) -> str:
+    import pypdf  # takes 0.1 s
 
     logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # it would print each flaw it mends
     deadline = time.monotonic() + PDF_SECONDS

@@ -3,6 +3,9 @@
 import asyncio
 import time
 from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from tools.access import Access
 from tools.cutting import brief
 from tools.masking import Mask
+from tools.mcp_config import ServerConfig, read_servers
 from tools.plans import Failure, Plan, Tool, failing
 from tools.prepared import Prepared
 from tools.results import Phrase, TaskInfo, ToolEntry
@@ -60,20 +64,45 @@ class Toolbox:
     async def _load(self) -> None:
         await off_loop(lambda: import_module(".builtin", __package__))
         from tools.builtin import built_in_tools
-        from tools.mcp_config import read_servers
         from tools.mcp_server import Server
         from tools.user_tools import load_user_tools
 
         space = self._space
         self._local_tools = built_in_tools(space)
-        configs, problems = read_servers(self._mcp_file, space.access.folder)
+        configs, problems = await off_loop(lambda: self._mcp_config)
         for problem in problems:
             self._warn(problem)
-        space.mask.add(secret for config in configs for secret in config.secrets)
         self._servers = [Server(c, space.mask, self._log_folder, self._warn) for c in configs]
         self._settle_by = time.monotonic() + SETTLE_SECONDS
         self._local_tools += await load_user_tools(self._user_tools, space, self._warn)
         self._tools()  # tells of clashing names now
+
+    @cached_property
+    def _mcp_config(self) -> tuple[list[ServerConfig], list[Phrase]]:
+        configs, problems = read_servers(self._mcp_file, self._space.access.folder)
+        self._space.mask.add(secret for config in configs for secret in config.secrets)
+        return configs, problems
+
+    def mask(self, text: str) -> str:
+        """`text` without our secrets or the keys in mcp.json. Works before `start`."""
+        _ = self._mcp_config
+        return self._space.mask(text)
+
+    def is_secret(self, path: Path | str) -> bool:
+        """Whether reading this file must ask. Works before `start`, and reads the file."""
+        return self._space.access.is_secret(str(path))
+
+    def mark_seen(self, path: Path | str, text: str) -> None:
+        """The model was given `text`. If that is the whole file, it may replace the file."""
+        self._space.seen.add(self._space.access.resolve(str(path)), self.mask(text))
+
+    def forget_seen(self) -> None:
+        """For when messages leave the conversation, and with them the files that they showed."""
+        self._space.seen.clear()
+
+    def one_reply(self) -> AbstractContextManager[None]:
+        """Encloses the calls of one reply, which were all written before any result was seen."""
+        return self._space.seen.deferring_reads()
 
     async def settled(self) -> None:
         """Waits, for a bounded time, until each MCP server has connected or failed."""
@@ -111,8 +140,13 @@ class Toolbox:
             server.reconnect()
         return True
 
-    async def prepare(self, name: str, arguments: dict[str, Any]) -> Prepared:
-        """Checks a call and changes nothing. A call that cannot work runs to its error."""
+    async def prepare(
+        self, name: str, arguments: dict[str, Any], *, can_ask: bool = True
+    ) -> Prepared:
+        """Checks a call and changes nothing. A call that cannot work runs to its error.
+
+        `can_ask` is false where calls are approved without asking anyone, as with --yes.
+        """
         try:
             await self.start()
             tool = self._find(name)
@@ -120,6 +154,8 @@ class Toolbox:
             plan = await off_loop(lambda: tool.plan(coerce(arguments, schema)))
         except Exception as error:
             plan = Plan(Phrase("tools.calling", {"tool": brief(name)}), name, failing(error))
+        if plan.need and plan.need.refusal and not can_ask:
+            plan = replace(plan, run=failing(plan.need.refusal))
         is_granted = plan.need is not None and self._space.access.covers(plan.need)
         return Prepared(plan, self._space.mask, is_granted=is_granted)
 

@@ -1,20 +1,22 @@
 """What every tool works with."""
 
 import os
-from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from tools.access import Access
 from tools.masking import Mask
 from tools.plans import Failure
+from tools.seen_files import SeenFiles
 from tools.tasks import Tasks
+from tools.text_files import pdf_text
 
 
-@dataclass(frozen=True, slots=True)
 class Workspace:
-    access: Access
-    mask: Mask
-    tasks: Tasks
+    def __init__(self, access: Access, mask: Mask, tasks: Tasks) -> None:
+        self.access, self.mask, self.tasks = access, mask, tasks
+        self.seen = SeenFiles()  # of masked text, as the model gets it
+        self.pdf_text = lru_cache(maxsize=1)(pdf_text)  # a long document is read in many parts
 
     def missing(self, path: Path, advice: str) -> Failure:
         """Small models invent folders such as /path/to, so this says where the file may be."""

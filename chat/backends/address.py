@@ -7,12 +7,11 @@ from urllib.parse import unquote
 
 from chat.visible import one_line
 from chat.words import Problem
+from tools.network import SCHEME_PORTS, Origin, ip_address
+from tools.network import is_loopback as is_loopback
 
 DEFAULT_PORT = 11434
-SCHEME_PORTS = {"http": 80, "https": 443}
 OLLAMA_CLOUD = ("https", "ollama.com", 443)
-
-Origin = tuple[str, str, int]
 
 _FORM = re.compile(
     r"(?:(?P<scheme>[a-z][a-z0-9]*)://)?(?:(?P<login>.*)@)?(?P<place>[^/]*)(?P<path>.*)",
@@ -65,18 +64,6 @@ def parse_address(text: str) -> Address:
         raise Problem("backend.bad_host", host=one_line(shown)) from None
     port = port or SCHEME_PORTS.get(scheme, DEFAULT_PORT)
     return Address(scheme or "http", host, port, path.rstrip("/"), unquote(form["login"] or ""))
-
-
-def is_loopback(host: str) -> bool:
-    address = ip_address(host)
-    return address.is_loopback if address else host == "localhost" or host.endswith(".localhost")
-
-
-def ip_address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
-    try:
-        return ipaddress.ip_address(host)
-    except ValueError:
-        return None
 
 
 def _host_and_port(place: str) -> tuple[str, int | None]:

@@ -1,15 +1,15 @@
 """How a request leaves this machine: by which proxy, trusting whom, and with which key."""
 
-import ipaddress
 import ssl
-from contextlib import suppress
-from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
-from chat.backends.address import SCHEME_PORTS, Address, Origin, ip_address, is_loopback
+from chat.backends.address import Address
 from chat.backends.paced import PacedTransport
 from chat.words import Problem
+from tools.network import Origin, origin_of, proxy_for
+
+__all__ = ["Transport", "proxy_for", "route"]
 
 
 class Transport(httpx.AsyncBaseTransport):
@@ -24,7 +24,7 @@ class Transport(httpx.AsyncBaseTransport):
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         url = request.url
-        origin = url.scheme, url.raw_host.decode(), url.port or SCHEME_PORTS.get(url.scheme, 0)
+        origin = origin_of(str(url))
         request.headers.pop("Authorization", None)  # the ollama package adds one for any host
         if self._authorization and origin in self._trusted:
             request.headers["Authorization"] = self._authorization
@@ -43,31 +43,6 @@ class Transport(httpx.AsyncBaseTransport):
     async def aclose(self) -> None:
         while self._routes:
             await self._routes.popitem()[1].aclose()
-
-
-def proxy_for(origin: Origin) -> str | None:
-    """The proxy that the usual variables name. httpx would send loopback there too."""
-    scheme, host, port = origin
-    if is_loopback(host):
-        return None
-    proxies = getproxies()
-    proxy = proxies.get(scheme) or proxies.get("all")
-    if not proxy or proxy_bypass(f"{host}:{port}") or _is_exempt(host, proxies.get("no", "")):
-        return None
-    # Desktops and proxy tools also write `host:port` and `socks://`.
-    return proxy.replace("socks://", "socks5://", 1) if "://" in proxy else f"http://{proxy}"
-
-
-def _is_exempt(host: str, no_proxy: str) -> bool:
-    """The forms of NO_PROXY that urllib does not know: networks, `[::1]` and `*.example.com`."""
-    address = ip_address(host)
-    for entry in no_proxy.lower().replace(",", " ").split():
-        if entry.startswith("*") and host.endswith(entry[1:]):
-            return True
-        with suppress(ValueError):
-            if address and address in ipaddress.ip_network(entry.strip("[]"), strict=False):
-                return True
-    return False
 
 
 def route(origin: Origin) -> httpx.AsyncHTTPTransport:

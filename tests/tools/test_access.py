@@ -1,6 +1,9 @@
+import json
+
 import pytest
 
 from tests.tools.conftest import SECRET, Box, worded, write
+from tools.secret_files import is_secret_file
 
 pytestmark = pytest.mark.anyio
 
@@ -70,8 +73,10 @@ async def test_an_invented_folder_is_not_guessed_at_but_gets_a_hint(box, work, t
     ("name", "content"),
     [
         *[(name, "needle") for name in (".env~", "tls.key.bak", "secrets/db", "prod.env.OLD")],
+        ("notes", (KEY + "needle").encode("utf-16")),
+        ("app-secrets.yaml", "needle"),
         (".git/modules/lib/config", "needle"),
-        ("values.yaml", "a: b\n" * 2000 + "-----BEGIN PRIVATE KEY-----\nneedle"),
+        ("values.yaml", "a: b\n" * 300_000 + "-----BEGIN PRIVATE KEY-----\nneedle"),
     ],
     ids=lambda value: value[:24],
 )
@@ -183,3 +188,46 @@ async def test_a_masked_secret_is_not_written_back_over_the_real_one(box, work):
     seen = (await box.call("read_file", path="a")).content
     assert (await box.call("write_file", path="a", content=seen + "more\n")).outcome == "error"
     assert SECRET in (work / "a").read_text()
+
+
+SECRET_NAMES = """
+    secrets.prod.yaml app-secrets.yaml secrets.yaml.1 aws-credentials.json terraform.tfvars.json
+    prod.env.local #.env# .#.env .env.swp api_key.txt passwords.txt .s3cfg 密码.txt 帳號密碼.xlsx
+    serviceAccountKey.json github_token token.json openai-key-prod.txt APIKeys.txt my-passwords.md
+    example.com.key .env.js secrets.sh DB_PASSWORD credentials/db.json wp.Secrets.JSON.BAK _netrc
+    .git-credentials .vault-token .pgpass .htpasswd client_secret_12.json .bash_history .dev.vars
+    kubeconfig.yaml id_ed25519_work .mcp.json terraform.tfstate.backup .envrc env.production
+"""
+FREE_NAMES = """
+    password_reset.py PasswordField.tsx token.go secrets.test.ts credentials.rs api_key.h .env.dist
+    reset-password.html rotate-secrets.sh tokenizer.json special_tokens_map.json design-tokens.json
+    keybindings.json key_points.txt monkey.txt secretary.txt password-policy.md 密码学笔记.md
+    secrets.example.yaml terraform.tfvars.example vite-env.d.ts credentials/provider.py token.py~
+    token_counts.csv id_rsa.pub .environment.md env.yaml requirements.txt
+"""
+
+
+def test_a_secret_is_known_by_the_words_in_its_name():
+    assert [name for name in SECRET_NAMES.split() if not is_secret_file(f"/a/{name}")] == []
+    assert [name for name in FREE_NAMES.split() if is_secret_file(f"/a/{name}")] == []
+
+
+async def test_secrets_are_known_before_the_tools_start(box, work, home):
+    server = {"command": "x", "env": {"API_KEY": "key-of-a-server"}}
+    write(home, {"mcp.json": json.dumps({"mcpServers": {"a": server}})})
+    assert box.mask(f"{SECRET} key-of-a-server") == "[secret hidden] [secret hidden]"
+    assert (box.is_secret(work / ".env"), box.is_secret("a.md")) == (True, False)
+
+
+async def test_two_toolboxes_share_nothing(box, work, user, home):
+    write(user, {"project/a": "same", "other/a": "same", "other/b": ""})
+    other = Box(user / "other", home)
+    await box.always("run_command", command="sleep 600")
+    await box.call("run_command", command="sleep 600", background=True)
+    await box.call("read_file", path=str(user / "other/a"))
+    assert await other.ask("run_command", command="sleep 600")
+    assert other.tasks() == []
+    assert (await other.call("run_command", command="ls")).output == "a\nb"
+    asked = await other.ask("write_file", path="a", content="x")
+    assert asked.question.key == "tools.ask_replace_unseen"
+    await other.close()

@@ -141,3 +141,21 @@ async def test_a_task_s_cut_output_says_so(box):
     await box.call("run_command", command="seq 5000; sleep 60", background=True)
     await until(lambda: box.tasks()[0].last_line == "5000")
     assert "Only its latest output" in (await box.call("list_tasks")).content
+
+
+async def test_a_cut_through_a_character_garbles_nothing(box, work):
+    write(work, {"a": "字" * 200_001 + "\nok ✓"})
+    result = await box.call("run_command", command="cat a")
+    assert set(result.output) == set("字…\nok ✓")
+    assert result.last_line == "ok ✓"
+
+
+@pytest.mark.parametrize("before", ["", "k", "k="])
+async def test_a_secret_is_masked_in_base64_too(box, work, before):
+    write(work, {"a": before + SECRET})
+    assert MASK in (await box.call("run_command", command="base64 < a")).content
+
+
+def test_a_short_secret_is_masked_where_it_is_named_as_one():
+    text = "api_key = 'abc' http://me:abc@host, as easy as abc"
+    assert Mask(["abc"])(text) == text.replace("abc", MASK, 2)

@@ -1,3 +1,4 @@
+import os
 import re
 import socket
 import threading
@@ -59,6 +60,7 @@ def site():
         ("text/html; charset=utf-8", "gb18030"),
         ("text/html; charset=nonsense", "utf-8"),
         ("text/html", "gb18030"),
+        ("text/html; charset=iso-8859-1", "utf-8"),
     ],
 )
 async def test_a_page_becomes_readable_text(box, site, kind, encoding):
@@ -134,3 +136,18 @@ async def test_this_machine_is_reached_without_the_proxy(box, site, monkeypatch)
     monkeypatch.setenv("http_proxy", proxy.url)
     monkeypatch.setenv("no_proxy", "")
     assert (await box.call("fetch_url", url=server.url)).content == "direct"
+
+
+async def test_a_socks_proxy_as_desktops_write_it(box, monkeypatch):
+    def answer(listener):
+        with listener.accept()[0] as connection:
+            for reply in (b"\5\0", b"\5\0\0\1" + bytes(6), b"HTTP/1.0 200 OK\r\n\r\nproxied"):
+                connection.recv(4096)
+                connection.sendall(reply)
+
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=answer, args=(listener,), daemon=True).start()
+        monkeypatch.setenv("ALL_PROXY", f"socks://127.0.0.1:{listener.getsockname()[1]}/")
+        assert (await box.call("fetch_url", url="http://site.invalid/")).content == "proxied"

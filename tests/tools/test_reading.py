@@ -12,7 +12,7 @@ async def test_a_small_file_is_given_whole(box, work):
     write(work, {"笔记.md": "会议记录\r\n第二行\r\n".encode("gb18030")})
     result = await box.call("read_file", path="笔记.md")
     assert result.content == result.output == "会议记录\n第二行\n"
-    assert worded(result.summary) == "Read 笔记.md · 2 lines"
+    assert worded(result.summary) == "Read 笔记.md · 2 lines · encoding guessed: gb18030"
 
 
 async def test_line_ranges(box, work):

@@ -30,10 +30,14 @@ async def test_names_and_contents(box, work):
     assert await found(box, pattern="*.js") == ["b.js (6 B)"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gb18030"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "gb18030"])
 async def test_contents_in_any_encoding(box, work, encoding):
     write(
-        work, {"a": "第一行\r\n系统状态正常\r\n".encode(encoding), "b": "系统".encode() + b"\0\1"}
+        work,
+        {
+            "a": "The first line of it\r\n系统状态正常\r\n".encode(encoding),
+            "b": "系统".encode() + b"\0\1",
+        },
     )
     assert await found(box, pattern="^系统.*正常$") == ["a:2: 系统状态正常"]
 
@@ -96,9 +100,39 @@ async def test_an_unknown_encoding_hides_neither_matches_nor_ignore_rules(box, w
     write(work, {".gitignore": comment + b"b\n", "a": comment + b"needle", "b": "needle"})
     result = await box.call("search_files", pattern="needle")
     assert result.output == "a:2: needle"
-    assert "unknown encoding" in result.content
+    assert "Guessed the encoding" in result.content
 
 
 async def test_a_file_with_more_matches_says_how_to_get_them(box, work):
     write(work, {"log": "needle\n" * 30})
     assert "give it as path" in (await box.call("search_files", pattern="needle")).content
+
+
+@pytest.mark.parametrize("pattern", ["*args", "**kwargs", "*ptr++", "*.log", "kwargs):\n    *ptr"])
+async def test_a_pattern_with_a_star_or_a_line_break_is_found_as_text(box, work, pattern):
+    write(work, {"a.py": "def f(*args, **kwargs):\n    *ptr++ # *.log\n"})
+    [line] = await found(box, pattern=pattern)
+    assert pattern.partition("\n")[0] in line
+
+
+@pytest.mark.parametrize(
+    ("arguments", "names"),
+    [
+        ({"glob": "{src,lib}/*.{js,ts}"}, "lib/b.ts src/a.js"),
+        ({"glob": "*.{js, {t,x}s}"}, "c.js lib/b.ts src/a.js"),
+        ({"glob": "*.ts,*.py"}, "test_d.py lib/b.ts"),
+        ({"glob": "src/*.js", "path": "src"}, "src/a.js"),
+        ({"glob": "lib/"}, "lib/b.ts"),
+        ({"glob": "[id].tsx"}, "src/[id].tsx"),
+        ({"glob": "!*.{js,tsx}", "pattern": "[.]"}, "test_d.py lib/b.ts"),
+        ({"pattern": "test_*.py"}, "test_d.py"),
+        ({"pattern": "*", "path": "lib"}, "lib/b.ts"),
+    ],
+)
+async def test_globs(box, work, arguments, names):
+    write(work, dict.fromkeys(["src/a.js", "src/[id].tsx", "lib/b.ts", "c.js", "test_d.py"], ""))
+    assert [line.split()[0] for line in await found(box, **arguments)] == names.split()
+
+
+async def test_a_glob_with_endless_choices_is_refused(box):
+    assert "too many" in (await box.call("search_files", glob="{a,b}" * 40)).content

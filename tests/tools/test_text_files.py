@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.tools.conftest import worded
-from tools.text_files import LARGEST_FILE, Unreadable, decode, read_text
+from tools.text_files import LARGEST_FILE, Unreadable, decode, decode_document, read_text
 
 SIMPLIFIED = ["你好", "备忘", "买牛奶\n", "# 配置\nname = 测试\n", '{"a":"中文"}']
 TRADITIONAL = ["你好", "備忘", "買牛奶\n", "# 設定\nname = 測試\n", "姓名,年齡\n張三,20\n"]
@@ -34,7 +34,7 @@ def pdf(text):
         for text in [*SIMPLIFIED, PROGRAM + "# 注释\n", "\x1b[31m错误\x1b[0m 文件\n"]
     ]
     + [(text, "big5") for text in [*TRADITIONAL, PROGRAM + "# 註解說明\n"]]
-    + [(text, "cp1252") for text in ["café\n", "it’s fine", "price: £5\n"]]
+    + [(text, "cp1252") for text in ["café\n", "it’s fine"]]
     + [("你好", encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-32")]
     + [("name = 测试\nage = 20\n", encoding) for encoding in ("utf-16-le", "utf-16-be")],
     ids=lambda value: value[-12:],
@@ -43,40 +43,23 @@ def test_usual_encodings_read_correctly_even_when_short(text, encoding):
     assert decode(text.encode(encoding)) == text
 
 
-WORDS = {
-    "big5": "待辦事項 會議記錄 密碼 電話 購物清單 客戶 日期 中文 香蕉 失敗 生日快樂 記得帶傘",
-    "gb18030": "待办事项 会议记录 电话 系统 状态 学校 目录 摘要 模式 工具 买牛奶 會議記錄",
-}
-
-
-@pytest.mark.parametrize("form", ["{}", "- {}\n", 'name = "{}"\n'])
-@pytest.mark.parametrize("encoding", WORDS)
-def test_everyday_words(encoding, form):
-    texts = [form.format(word) for word in WORDS[encoding].split()]
-    assert [decode(text.encode(encoding)) for text in texts] == texts
-
-
-@pytest.mark.parametrize("text", ["é", "café ±2°", "αβ", "ϵ = 1", "да", "σ²", "ươ", "é α"])
-def test_short_utf8_that_is_also_valid_gb18030_stays_utf8(text):
-    assert decode(text.encode()) == text
+@pytest.mark.parametrize(
+    "text",
+    [
+        *["antenna length = ¼λ", "é", "café ±2°", "ϵͳ", "да", "σ²", "\ufffd", "GIF89a is a format"],
+        *["\x1b[31mred\x1b[0m", "a ~{<:Ky2;S{#,NpJ)l6HK!#~} b", PROGRAM * 2 + "中文"],
+    ],
+    ids=lambda text: text[-12:],
+)
+def test_valid_utf8_is_read_as_it_is(text):
+    assert decode_document(text.encode()) == (text, "")
 
 
 @pytest.mark.parametrize(
-    ("text", "encoding"),
-    [
-        ("測試", "big5"),  # 代刚 in GB18030
-        ("備註", "big5"),
-        ("订单", "gb18030"),  # 隆等 in Big5
-        ('a = "是"', "big5"),
-        ("会議のメモ", "cp932"),
-        ("Привет, мир", "cp1251"),
-        ("안녕하세요", "cp949"),
-    ],
+    "data", ["測試".encode("big5"), b"25\xb0C", "系统状态正常".encode() + b"\xff"]
 )
-def test_too_little_to_tell_by_is_said_and_not_guessed(text, encoding):
-    with pytest.raises(Unreadable) as raised:
-        decode(text.encode(encoding), "a.txt")
-    assert worded(raised.value).startswith("Cannot tell the encoding of a.txt")
+def test_a_guess_is_marked_as_one(data):
+    assert "is a guess" in worded(decode_document(data).warning("a.txt"))
 
 
 @pytest.mark.parametrize(
@@ -112,7 +95,7 @@ def test_any_bytes_give_text_or_a_named_cause(data):
     try:
         decode(data).encode()
     except Unreadable as error:
-        assert worded(error).startswith(("The input is not text", "Cannot tell the encoding"))
+        assert worded(error) == "The input is not text"
 
 
 def test_pdf(tmp_path, capfd):

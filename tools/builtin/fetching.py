@@ -1,17 +1,15 @@
 """Fetching a page as readable text."""
 
 import asyncio
-import codecs
 from contextlib import suppress
-from functools import partial
 from typing import TYPE_CHECKING
 
 from tools.access import to_fetch
 from tools.cutting import brief, byte_count, size_of, whole_lines
-from tools.network import is_loopback
+from tools.network import is_loopback, origin_of, proxy_for
 from tools.plans import Failure, Plan, Stream
 from tools.results import Phrase, ToolResult
-from tools.text_files import document_text
+from tools.text_files import Document, is_utf8, parse_document
 from tools.threads import off_loop
 from tools.workspace import Workspace
 
@@ -36,7 +34,8 @@ def fetch_url(space: Workspace, url: str, skip_chars: int = 0) -> Plan:
         try:
             async with asyncio.timeout(FETCH_SECONDS):
                 response, body = await _follow(space, address)
-                text = space.mask(await off_loop(lambda: _readable(response, body, host)))
+                document = await off_loop(lambda: _decode(space, response, body))
+                text = await off_loop(lambda: space.mask(_readable(response, document.text)))
         except TimeoutError:
             raise Failure(
                 f"{host} took more than {FETCH_SECONDS} s.",
@@ -46,7 +45,8 @@ def fetch_url(space: Workspace, url: str, skip_chars: int = 0) -> Plan:
             ) from None
         except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:  # or a bad proxy setting
             raise _failed(host, brief(str(error) or type(error).__name__, 100)) from None
-        return _excerpt(text, response.status_code, host, max(skip_chars, 0), budget)
+        page = document._replace(text=text)
+        return _excerpt(page, response.status_code, host, max(skip_chars, 0), budget)
 
     return Plan(Phrase("tools.fetching", {"host": host}), host, run, to_fetch(str(address), host))
 
@@ -89,9 +89,9 @@ async def _follow(space: Workspace, address: "httpx.URL") -> "tuple[httpx.Respon
 async def _get(address: "httpx.URL") -> "tuple[httpx.Response, bytes]":
     import httpx
 
-    # Loading the certificates blocks. A proxy would look for localhost on its own machine.
-    use_proxy = not is_loopback(address.host)
-    client = await off_loop(partial(httpx.AsyncClient, trust_env=use_proxy, timeout=None))
+    proxy = proxy_for(origin_of(str(address)))
+    transport = await off_loop(lambda: httpx.AsyncHTTPTransport(proxy=proxy))  # loads certificates
+    client = httpx.AsyncClient(transport=transport, timeout=None)
     body = bytearray()
     async with client, client.stream("GET", address, headers=_HEADERS) as response:
         async for chunk in response.aiter_bytes():
@@ -107,14 +107,15 @@ async def _get(address: "httpx.URL") -> "tuple[httpx.Response, bytes]":
     return response, bytes(body)
 
 
-def _readable(response: "httpx.Response", body: bytes, host: str) -> str:
-    try:
-        declared = codecs.lookup(response.charset_encoding or "").name
-        text = body.decode(declared).removeprefix("\ufeff")
-    except (LookupError, ValueError):  # none declared, or the wrong one
-        declared = text = ""
-    if not declared or body.startswith(b"%PDF-"):
-        text = document_text(body, host)
+def _decode(space: Workspace, response: "httpx.Response", body: bytes) -> Document:
+    # Many servers declare Latin-1 for everything, so valid UTF-8 overrides the declaration.
+    if response.charset_encoding and not is_utf8(body) and not body.startswith(b"%PDF-"):
+        with suppress(LookupError, ValueError):
+            return Document(body.decode(response.charset_encoding).removeprefix("\ufeff"))
+    return parse_document(body, _host(response.url), space.pdf_text)
+
+
+def _readable(response: "httpx.Response", text: str) -> str:
     kind = response.headers.get("content-type", "").lower()
     if "html" not in kind and (kind or "<html" not in text[:1000].lower()):
         return text
@@ -132,7 +133,8 @@ def _readable(response: "httpx.Response", body: bytes, host: str) -> str:
     return (converted.content or "").strip() + losses
 
 
-def _excerpt(text: str, status: int, host: str, skip: int, budget: int) -> ToolResult:
+def _excerpt(page: Document, status: int, host: str, skip: int, budget: int) -> ToolResult:
+    text, encoding = page
     shown = whole_lines(text[skip:], budget - _NOTE_BYTES)
     if status >= 400:
         summary = _failed(host, f"HTTP {status}").summary
@@ -142,6 +144,8 @@ def _excerpt(text: str, status: int, host: str, skip: int, budget: int) -> ToolR
         rest = f"for more, call fetch_url with skip_chars={reached}"
         content += f"\n[Cut to fit, of {len(text)} characters; {rest}.]"
     summary = Phrase("tools.fetched", {"host": host, "size": byte_count(size_of(text))})
+    if encoding:
+        summary = Phrase("tools.fetched_guessed", {**summary.values, "encoding": encoding})
     return ToolResult(content, summary, output=shown)
 
 

@@ -1,9 +1,12 @@
 """Reading a file, a part at a time."""
 
+from dataclasses import replace
+
 from tools.cutting import size_of, whole_lines
 from tools.plans import Failure, Plan, Stream
 from tools.results import Phrase, ToolResult
-from tools.text_files import Unreadable, read_text
+from tools.seen_files import Span
+from tools.text_files import Unreadable, parse_document, read_bytes
 from tools.threads import off_loop
 from tools.workspace import Workspace, changed_since_approval
 
@@ -11,6 +14,7 @@ _ADVICE = {
     "tools.is_folder": "List it with search_files.",
     "tools.too_large": "Use run_command with head, tail or grep.",
 }
+_GUESSED = {"tools.read": "tools.read_guessed", "tools.read_part": "tools.read_part_guessed"}
 _NOTE_BYTES = 130
 
 
@@ -29,13 +33,19 @@ def read_file(
         if space.access.resolve(path) != file:
             raise changed_since_approval(name)
         try:
-            text = space.mask(read_text(file, name))
+            document = parse_document(read_bytes(file, name), name, space.pdf_text)
         except Unreadable as error:
             if error.key == "tools.missing":
                 raise space.missing(file, "Find the right path with search_files.") from None
             advice = _ADVICE.get(error.key, "")
             raise Failure(f"{error} {advice}".strip(), error.key, **error.values) from None
-        return _excerpt(text, name, start_line, end_line, max(skip_chars, 0), budget)
+        text = space.mask(document.text)
+        result, span = _excerpt(text, name, start_line, end_line, max(skip_chars, 0), budget)
+        space.seen.add_read(file, text, span)
+        if encoding := document.guessed_encoding:
+            values = {**result.summary.values, "encoding": encoding}
+            return replace(result, summary=Phrase(_GUESSED[result.summary.key], values))
+        return result
 
     async def run(budget: int, stream: Stream) -> ToolResult:
         return await off_loop(lambda: read(budget))
@@ -43,9 +53,13 @@ def read_file(
     return Plan(Phrase("tools.reading", {"path": name}), name, run, space.access.to_read(path))
 
 
-def _excerpt(text: str, name: str, first: int, last: int, skip: int, budget: int) -> ToolResult:
+def _excerpt(
+    text: str, name: str, first: int, last: int, skip: int, budget: int
+) -> tuple[ToolResult, Span]:
+    """The result, and the part of `text` that it shows."""
     if not text:
-        return ToolResult("The file is empty.", Phrase("tools.read", {"path": name, "count": 0}))
+        summary = Phrase("tools.read", {"path": name, "count": 0})
+        return ToolResult("The file is empty.", summary), (0, 0)
     total = text.count("\n") + (not text.endswith("\n"))
     first = max(total + first + 1 if first < 0 else first, 1)  # below zero counts from the end
     last = min(last, total) if last > 0 else total
@@ -60,7 +74,8 @@ def _excerpt(text: str, name: str, first: int, last: int, skip: int, budget: int
     wanted = text[start : _after_lines(text, start, last - first + 1)]
     skip = min(skip, len(wanted))
     if size_of(wanted[: budget + 1]) <= budget and (first, last, skip) == (1, total, 0):
-        return ToolResult(text, Phrase("tools.read", {"path": name, "count": total}), output=text)
+        summary = Phrase("tools.read", {"path": name, "count": total})
+        return ToolResult(text, summary, output=text), (0, len(text))
 
     shown = whole_lines(wanted[skip:], budget - _NOTE_BYTES)
     covered = wanted[: skip + len(shown)]
@@ -74,7 +89,8 @@ def _excerpt(text: str, name: str, first: int, last: int, skip: int, budget: int
     summary = Phrase(
         "tools.read_part", {"path": name, "first": first, "last": reached, "total": total}
     )
-    return ToolResult(shown.removesuffix("\n") + f"\n[{note}]", summary, output=shown)
+    content = shown.removesuffix("\n") + f"\n[{note}]"
+    return ToolResult(content, summary, output=shown), (start + skip, start + len(covered))
 
 
 def _after_lines(text: str, start: int, count: int) -> int:

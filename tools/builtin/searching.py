@@ -9,18 +9,19 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from tools.access import holds_key
 from tools.builtin.walking import Entry, Tree
 from tools.cutting import brief, byte_count, size_of
-from tools.plans import Plan, Stream
+from tools.plans import Failure, Plan, Stream
 from tools.results import Phrase, ToolResult
-from tools.text_files import Unreadable, decode, plain_lines, read_text
+from tools.secret_files import holds_private_key
+from tools.text_files import Unreadable, decode_document, detect_encoding, read_text
 from tools.threads import off_loop
 from tools.workspace import Workspace, changed_since_approval
 
 SEARCH_SECONDS = 30
 LARGEST_SEARCHED = 16 * 2**20
 _MOST_PER_FILE = 20  # so that one log cannot crowd out the rest of a folder
+_MAX_GLOBS = 1000
 _MORE = ": …"
 _LINE_BYTES = 200
 _CUT = "Cut to fit; narrow the pattern, path or glob to see the rest."
@@ -35,10 +36,10 @@ def search_files(space: Workspace, pattern: str = "", path: str = "", glob: str 
         path: folder, default .
         glob: like *.py
     """
-    if not glob and re.fullmatch(r"(\*\*/)?\*[^\s()|\\]*", pattern) and pattern != "**":
-        pattern, glob = "", pattern  # small models put "*.py" here
     pattern, glob = ("" if given in (".", "./") else given for given in (pattern, glob))
-    pattern = "" if pattern == ".*" else pattern
+    if not glob and pattern in ("*", "**/*"):
+        glob = "*"
+    pattern = "" if pattern in (".*", glob) and not pattern.strip(".*/") else pattern
     root = space.access.resolve(path)
     name = space.access.name(root)
     shown_name = f"{root.name or root}{os.sep}" if name == "." else name
@@ -93,7 +94,7 @@ class _Search:
         self._space, self._root, self._pattern, self._glob = space, root, pattern, glob
         self._regex, self._is_regex = _compile(pattern)
         self._tree: Tree | None = None
-        self._too_large = self._keys = self._undecoded = 0
+        self._too_large = self._keys = self._guessed = 0
         self._has_more = False
         self.deadline = float("inf")
         self.timed_out = False
@@ -116,28 +117,36 @@ class _Search:
         left_out = self._keys + (self._tree.left_out if self._tree else 0)
         notes = {
             f"Stopped after {SEARCH_SECONDS} s; narrow the path.": self.timed_out,
-            "The pattern is no RE2 regex, so it was taken as text.": not self._is_regex,
+            "The pattern is no RE2 regex, so it was taken as text.": (
+                not self._is_regex and not self._pattern.startswith("*")
+            ),
             f"Skipped {left_out} ignored, secret or locked entries.": left_out,
             f"Skipped {self._too_large} files over {LARGEST_SEARCHED >> 20} MB.": self._too_large,
-            f"Searched only the ASCII of {self._undecoded} files of unknown encoding.": (
-                self._undecoded
-            ),
+            f"Guessed the encoding of {self._guessed} files.": self._guessed,
             "… marks a file with more matches; give it as path to see them.": self._has_more,
         }
         return [note for note, applies in notes.items() if applies]
 
     def _in_tree(self, tree: Tree, prefix: str) -> Iterator[str]:
-        is_wanted = _glob_test(self._glob)
+        is_wanted = _glob_test(self._glob.removeprefix(f"{self._space.access.folder}/"))
+        # Small models put "*.py" in `pattern`, so it is tried on names as a glob too.
+        is_glob = re.fullmatch(r"[^\s()|\\]*\*[^\s()|\\]*", self._pattern) and self._pattern != "**"
+        is_named = _glob_test(self._pattern) if is_glob else lambda path: False
         root_length = len(str(self._root).rstrip(os.sep)) + 1
         for entry in tree.walk():
             if time.monotonic() > self.deadline:
                 self.timed_out = True
                 return
             inside = entry.path[root_length:].replace(os.sep, "/")
-            if not is_wanted(inside):
+            # A glob with folders may start at the working folder instead of at `path`.
+            if not is_wanted(prefix + inside if "/" in self._glob else inside):
                 continue
             name = inside if "/" in self._pattern else entry.name
-            if self._regex is None or self._regex.search(name.encode(errors="replace")):
+            if (
+                self._regex is None
+                or self._regex.search(name.encode(errors="replace"))
+                or is_named(inside)
+            ):
                 yield _described(prefix + inside, entry)
             if self._regex and entry.is_file(follow_symlinks=False) and (data := self._text(entry)):
                 matches = self._matches(prefix + inside, data)
@@ -156,23 +165,19 @@ class _Search:
                     self._too_large += 1
                     return b""
                 data = os.read(descriptor, min(size, 8192))
-                if b"\0" in data and not data.startswith((b"\xff\xfe", b"\xfe\xff")):
-                    return b""
+                if b"\0" in data:
+                    detect_encoding(data)  # raises for a binary file, before the rest is read
                 if size > len(data):
                     data += os.read(descriptor, size - len(data))
             finally:
                 os.close(descriptor)
-        except OSError:
+            if not data.isascii() or b"\r" in data or b"\0" in data:
+                document = decode_document(data)
+                self._guessed += bool(document.guessed_encoding)
+                data = document.text.encode()
+        except (OSError, Unreadable):
             return b""
-        if not data.isascii() or b"\r" in data:
-            try:
-                data = decode(data).encode()
-            except Unreadable as error:
-                if error.key != "tools.unknown_encoding":
-                    return b""
-                self._undecoded += 1
-                data = plain_lines(data.decode("ascii", "replace")).encode()
-        if holds_key(data):
+        if holds_private_key(data):
             self._keys += 1
             return b""
         return data
@@ -202,7 +207,8 @@ def _compile(pattern: str) -> tuple[Any, bool]:
     import re2  # type: ignore[import-untyped]
 
     options = re2.Options()
-    options.case_sensitive, options.log_errors, options.never_nl = False, False, True
+    options.case_sensitive = options.log_errors = False
+    options.never_nl = "\n" not in pattern and "\\n" not in pattern
     source = pattern.encode(errors="replace")
     try:
         re2.compile(source, options)
@@ -215,16 +221,31 @@ def _glob_test(glob: str) -> Callable[[str], object]:
     """Matches a path's end, so that "*.py" and "tests/*.{js,ts}" work at any depth."""
     if not glob:
         return bool
-    glob = glob.removeprefix("./")
-    braces = re.fullmatch(r"([^{]*){([^}]*)}(.*)", glob)
-    start, choices, end = braces.groups() if braces else (glob, "", "")
-    globs = [
-        fnmatch.translate(f"*/{start}{choice}{end}".replace("**/", folders))
-        for choice in choices.split(",")
-        for folders in ("", "*/")[: 1 + ("**/" in glob)]
-    ]
-    match = re.compile("|".join(globs), re.IGNORECASE).match
+    if glob.startswith("!"):
+        is_excluded = _glob_test(glob[1:])
+        return lambda path: not is_excluded(path)
+    regexes = set()
+    for choice in {glob, *_expand_braces(f"{{{glob}}}")}:  # so "*.js,*.ts" is a choice too
+        choice = choice.strip().removeprefix("./").lstrip("/") + "*" * choice.endswith("/")
+        for folders in ("", "*/"):
+            regexes.add(fnmatch.translate(f"*/{choice}".replace("**/", folders)))
+        regexes.add(fnmatch.translate(f"*/{choice}".replace("[", "[[]")))  # pages/[id].tsx
+    match = re.compile("|".join(regexes), re.IGNORECASE).match
     return lambda path: match("/" + path)
+
+
+def _expand_braces(glob: str) -> Iterator[str]:
+    waiting = [glob]
+    for _ in range(_MAX_GLOBS):
+        glob = waiting.pop()
+        if braces := re.search(r"{([^{}]*)}", glob):
+            start, end = glob[: braces.start()], glob[braces.end() :]
+            waiting += [start + choice.strip() + end for choice in braces[1].split(",")]
+        else:
+            yield glob
+        if not waiting:
+            return
+    raise Failure("The glob has too many choices.", "tools.bad_arguments", tool="search_files")
 
 
 def _described(name: str, entry: Entry) -> str:

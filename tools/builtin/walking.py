@@ -7,7 +7,8 @@ from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tools.access import Access, secret_name, secret_place
+from tools.access import Access
+from tools.secret_files import is_secret_file, is_secret_folder
 from tools.text_files import Unreadable, decode, read_bytes
 
 if TYPE_CHECKING:
@@ -53,8 +54,7 @@ class Tree:
     def _is_hidden(self, entry: Entry, rules: Rules) -> bool:
         is_folder = entry.is_dir(follow_symlinks=False)
         return (
-            secret_name(entry.name, is_folder)
-            or secret_place(entry.path)
+            (is_secret_folder(entry.name) if is_folder else is_secret_file(entry.path))
             or self._access.is_own(entry.path)
             or _is_ignored(entry.path + os.sep * is_folder, rules)
         )
@@ -82,13 +82,9 @@ def _rules_above(root: Path, working_folder: Path) -> Rules:
 
 def _read_rules(folder: Path, name: str) -> Rules:
     try:
-        data = read_bytes(folder / name, name, 2**20)
+        lines = decode(read_bytes(folder / name, name, 2**20)).split("\n")
     except Unreadable:
         return ()
-    try:
-        lines = decode(data).split("\n")
-    except Unreadable:  # one odd comment must not switch off every rule
-        lines = data.decode(errors="replace").splitlines()
     from pathspec import GitIgnoreSpec
     from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 

@@ -3,15 +3,16 @@
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tools.builtin.diffs import diff
 from tools.masking import MASK
-from tools.plans import Failure, Plan, Stream, failing
+from tools.plans import Failure, Plan, failing
 from tools.results import FileChange, Phrase, ToolResult
 from tools.saving import digest, save
-from tools.text_files import Unreadable, known_encoding, line_end_of, plain_lines, read_bytes
+from tools.text_files import Unreadable, detect_encoding, line_end_of, plain_lines, read_bytes
+from tools.threads import off_loop
 from tools.workspace import Workspace, changed_since_approval
 
 LARGEST_EDIT = 16 * 2**20
@@ -123,14 +124,15 @@ def _plan(
         return Plan(activity, name, failing(error), space.access.to_read(given))
 
     is_secret = space.access.is_secret(given)
-    change = diff(plain_lines(document.text), plain_lines(text), 0 if is_secret else 2)
+    before, after = plain_lines(document.text), plain_lines(text)
+    change = diff(before, after, 0 if is_secret else 2)
     shown = change.text
     if is_secret:  # a diff is stored and may go on a card, so it holds only what the model wrote
         shown = diff(*replacement, 2).text if replacement else _REMOVED.sub(rf"\1{MASK}", shown)
     is_new = document.data is None
+    was_seen = space.seen.covers(path, space.mask(before))
 
-    async def run(budget: int, stream: Stream) -> ToolResult:
-        # No await here: a cancelled call must not leave an edit that nobody can revert.
+    def write() -> ToolResult:
         if space.access.resolve(given) != path or _content(path, name) != document.data:
             raise changed_since_approval(name)
         try:
@@ -139,6 +141,8 @@ def _plan(
             cause = error.strerror or str(error)
             content = f"Cannot write {name}: {cause}. The working folder is {space.access.folder}."
             raise Failure(content, "tools.cannot_write", path=name, cause=cause) from None
+        if was_seen or not replacement:
+            space.seen.add(path, space.mask(after))
         summary = Phrase(
             "tools.created" if is_new else "tools.edited",
             {"path": name, "added": change.added, "removed": change.removed},
@@ -151,8 +155,20 @@ def _plan(
             change=FileChange(str(path), document.data, digest(data)),
         )
 
-    question = Phrase("tools.ask_create" if is_new else "tools.ask_edit", {"path": name})
-    return Plan(activity, name, run, space.access.to_write(given, question, shown))
+    question, refusal = "tools.ask_create" if is_new else "tools.ask_edit", None
+    if change.removed and not replacement and not was_seen:
+        question = "tools.ask_replace_unseen"
+        refusal = Failure(
+            f"{name} holds text that you have not seen, so nothing was written. "
+            "Read all of it with read_file first, or change a part with edit_file.",
+            "tools.unseen",
+            path=name,
+        )
+    need = replace(
+        space.access.to_write(given, Phrase(question, {"path": name}), shown), refusal=refusal
+    )
+    # Cancelling must not leave an edit that is not recorded for /revert.
+    return Plan(activity, name, lambda *_: off_loop(write), need, uninterruptible=True)
 
 
 def _content(path: Path, name: str) -> bytes | None:
@@ -166,7 +182,7 @@ def _open(path: Path, name: str) -> _Document:
         raise Unreadable("tools.binary", f"{name} is a PDF, which cannot be edited.", path=name)
     if not os.access(path, os.W_OK) or not path.stat().st_mode & 0o222:
         raise Failure(f"{name} is read-only.", "tools.read_only", path=name)
-    encoding = known_encoding(data, name)
+    encoding = detect_encoding(data, name)
     if encoding in ("utf-16", "utf-32"):  # these codecs would write this machine's byte order
         encoding += "-le" if data.startswith(b"\xff\xfe") else "-be"
     text = data.decode(encoding, "replace")
