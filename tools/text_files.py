@@ -30,7 +30,7 @@ class Document(NamedTuple):
 
     def warning(self, name: str) -> Phrase | None:
         values = {"path": name, "encoding": self.guessed_encoding}
-        return Phrase("tools.guessed_encoding", values) if self.guessed_encoding else None
+        return Phrase("tools.unknown_encoding", values) if self.guessed_encoding else None
 
 
 def read_text(path: Path, name: str = "") -> str:
