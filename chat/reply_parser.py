@@ -21,7 +21,6 @@ class ReplyParser:
         self._tool_names = tool_names
         self._tags = TagFinder()
         self._delta: type[AnswerDelta | ReasoningDelta] = AnswerDelta
-        self._answered = False
         self._blank: list[str] | None = []  # what opens a part, until it has any real text
         self._after_tag = False
         self._calls = CallReader(tool_names) if tool_names else None
@@ -34,13 +33,18 @@ class ReplyParser:
         return self._calls is not None and self._calls.likely
 
     def feed(self, text: str) -> list[Piece]:
-        if self._flowing and text and "<" not in text and "\n" not in text:
-            self._tags.line.append(text)
+        if self._flowing and text and "<" not in text:
+            self._tags.seen.append(text)
             return [self._delta(text)]
         return self._parse(text, final=False)
 
-    def finish(self) -> list[Piece]:
+    def ignore_tags(self) -> None:
+        """For when the server sends reasoning apart: a tag in the content is then the answer's."""
+        self._tags.watching = False
+
+    def finish(self, *, server_sent_calls: bool = False) -> list[Piece]:
         """The end of a whole reply: its calls, or else the text that was held back."""
+        self._tags.calls_follow = server_sent_calls
         return self._end(may_call=True)
 
     def release(self) -> list[Piece]:
@@ -68,7 +72,6 @@ class ReplyParser:
                 continue
             text, after_tag = self._tags.scan(text, final and not waiting)
             if text := self._trimmed(text):
-                self._answered = self._answered or self._delta is AnswerDelta
                 pieces.append(self._delta(text))
             if after_tag is not None:
                 pieces += self._pass_tag()
@@ -77,12 +80,11 @@ class ReplyParser:
         return pieces
 
     def _pass_tag(self) -> list[Piece]:
-        reasoning = self._tags.reasoning
-        lone_closer = self._answered and self._delta is AnswerDelta and not reasoning
-        self._answered = self._answered and not lone_closer
+        reasoning = bool(self._tags.closer)
+        lone_closer = self._delta is AnswerDelta and self._blank is None
         self._delta = ReasoningDelta if reasoning else AnswerDelta
         self._blank, self._after_tag = [], True
-        if self._tool_names and not reasoning and not self._answered:
+        if self._tool_names and not reasoning:
             self._calls = CallReader(self._tool_names)
         return [AnswerWasReasoning()] if lone_closer else []
 

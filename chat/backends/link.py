@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import ssl
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
@@ -12,10 +13,11 @@ from chat.backends.address import Address, is_loopback
 from chat.backends.base import Json, StreamCut, Unreachable
 from chat.backends.faults import brief, refusal
 from chat.backends.lean import httpx
+from chat.backends.size_limit import READ_WHOLE, limit_size
 from chat.backends.transport import Transport, proxy_for
 from chat.visible import well_formed
 from chat.words import Problem
-from tools.masking import Mask
+from tools.masking import MASK, Mask
 
 # A model may be silent for minutes while it loads, reads or writes a call. A look-up may not.
 PATIENT = httpx.Timeout(None, connect=10)
@@ -28,8 +30,8 @@ class Link:
     def __init__(self, address: Address, authorization: str) -> None:
         self.address = address
         user, _, password = address.login.partition(":")
-        # Some servers quote the key that they refuse.
-        self.scrub = Mask([authorization.partition(" ")[2], password or user])
+        self._secrets = {authorization.partition(" ")[2], password or user} - {""}
+        self.hooks = {"response": [partial(limit_size, address.url)]}
         self.new_transport = partial(Transport, address, authorization)
         self._client = httpx.AsyncClient(
             transport=self.new_transport(),
@@ -38,6 +40,7 @@ class Link:
                 "Accept-Encoding": "identity",  # a proxy that compresses holds tokens back
                 "User-Agent": f"ollark/{__version__}",
             },
+            event_hooks=self.hooks,
             follow_redirects=True,
             trust_env=False,
         )
@@ -79,6 +82,14 @@ class Link:
         if page.get("error"):
             raise self.refusal(200, text, body.get("model", ""))
         return page
+
+    def scrub(self, text: str) -> str:
+        """Hides our key, which some servers quote when they refuse it."""
+        text = Mask(self._secrets)(text)
+        for secret in self._secrets:
+            if len(secret) < 6:  # too short for `Mask`, as it may be part of a word
+                text = re.sub(rf"(?<![A-Za-z0-9]){re.escape(secret)}(?![A-Za-z0-9])", MASK, text)
+        return text
 
     def garbled(self) -> Problem:
         return Problem("backend.garbled", url=self.address.url)
@@ -134,7 +145,10 @@ class Link:
             content = well_formed(json.dumps(body, ensure_ascii=False)).encode()
         try:
             url = self.address.root + path
-            async with self._client.stream(method, url, content=content, timeout=timeout) as reply:
+            extensions = {READ_WHOLE: not (body and body.get("stream"))}
+            async with self._client.stream(
+                method, url, content=content, timeout=timeout, extensions=extensions
+            ) as reply:
                 if reply.request.method != method:  # a 301 or 302 turns POST into an empty GET
                     target = brief(str(reply.url.copy_with(query=None, userinfo=b"")))
                     target = self.scrub(target.removesuffix(path)) + "/v1" * self.address.is_openai

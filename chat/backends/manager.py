@@ -85,7 +85,9 @@ async def _follow(
     from ollama import AsyncClient, ResponseError
 
     timeout = httpx.Timeout(None, connect=10)
-    client = AsyncClient(link.address.url, transport=link.new_transport(), timeout=timeout)
+    client = AsyncClient(
+        link.address.url, transport=link.new_transport(), timeout=timeout, event_hooks=link.hooks
+    )
     status = None
     try:
         steps = cast("AsyncGenerator[ProgressResponse, Any]", await start(client))

@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from chat.backends.address import OLLAMA_CLOUD, Address
-from chat.backends.base import Chunk, Json, ModelInfo, Request, Unreachable, Usage
-from chat.backends.reader import Reader
+from chat.backends.base import Chunk, Json, ModelInfo, Overflow, Request, Unreachable, Usage
+from chat.backends.reader import HIT_LIMIT, Reader
 from chat.backends.remote import Remote
 from chat.words import Problem
 from sessions.messages import Message
@@ -79,6 +79,16 @@ class Ollama(Remote):
         with self._reading():
             return _usage(await self._prepare(replace(request, options=options)))
 
+    async def check_fit(self, request: Request) -> None:
+        """Raises `Overflow` if the prompt is too long for the model as /v1 loads it."""
+        body = _body(replace(request, options={"num_predict": 1}, format=None, keep_alive=None))
+        del body["shift"]  # /v1 cannot set it, and a change reloads the model
+        try:
+            await self.link.ask("/api/chat", body | {"stream": False}, patient=True)
+        except Problem as problem:
+            if isinstance(problem, Overflow):  # any other is for the chat itself to report
+                raise
+
     async def _prepare(self, request: Request) -> Json:
         body = _body(request) | {"stream": False}
         if re.fullmatch(r"0[hms]?", str(request.keep_alive)):
@@ -105,6 +115,7 @@ class _Reader(Reader):
             function = call["function"]
             self.add_call(call.get("id"), function.get("name"), function.get("arguments"))
         if part.get("done"):
+            self.set_finish_reason(part.get("done_reason"))
             self.usage = _usage(part)
 
 
@@ -162,5 +173,5 @@ def _usage(last: Json) -> Usage:
         last.get("prompt_eval_count") or 0,
         last.get("eval_count") or 0,
         (last.get("eval_duration") or 0) / 1e9,
-        hit_limit=last.get("done_reason") == "length",
+        hit_limit=last.get("done_reason") in HIT_LIMIT,
     )

@@ -13,8 +13,9 @@ from chat.backends.address import Address
 from chat.backends.base import BadToolCall, Chunk, Json, ModelInfo, Request, UnknownModel, Usage
 from chat.backends.faults import NoTools, brief
 from chat.backends.ollama import Ollama, is_cloud, same_model
-from chat.backends.reader import Reader
+from chat.backends.reader import HIT_LIMIT, Reader
 from chat.backends.remote import Remote
+from chat.tokens import Estimator
 from chat.words import Problem
 from sessions.messages import Message
 
@@ -66,11 +67,16 @@ class OpenAICompatible(Remote):
             told = known.info.max_window
         elif known.server == "ollama":  # load it as /v1 will, with no options
             await self.link.ask("/api/chat", {"model": request.model}, patient=True)
-            told = await self._ollama.loaded_window(request.model)
+            told = known.window = await self._ollama.loaded_window(request.model)
         return told or request.options.get("num_ctx")
 
     async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
         known = await self._model(request.model)
+        if known.server == "ollama" and known.window:
+            # Ollama's /v1 drops the start of a long prompt unseen; its own API can refuse one.
+            prompt = json.dumps(_body(request, known), ensure_ascii=False)
+            if Estimator().count(prompt) > known.window * 0.75:
+                await self._ollama.check_fit(request)
         while True:
             body = _body(request, known) | {"stream_options": {"include_usage": True}}
             reader = _Reader(self.link, request, body, known)
@@ -157,7 +163,6 @@ class _Reader(Reader):
         self._calls: list[_Call] = []
         self._by_index: dict[int | None, _Call] = {}
         self._counts: Json = {}
-        self._finish_reason = ""
         self._started = 0.0
 
     def read(self, line: bytes) -> None:
@@ -174,10 +179,10 @@ class _Reader(Reader):
         self._counts = part.get("usage") or self._counts
         for choice in part.get("choices") or ():
             self._read_delta(choice.get("delta") or choice.get("message") or {})
-            self._finish_reason = choice.get("finish_reason") or self._finish_reason
+            self.set_finish_reason(choice.get("finish_reason"))
 
     def last(self) -> Chunk:
-        if self._finish_reason and not self.usage:  # not every server sends [DONE]
+        if self.finish_reason and not self.usage:  # not every server sends [DONE]
             self._finish()
         return super().last()
 
@@ -204,7 +209,7 @@ class _Reader(Reader):
             )
 
     def _finish(self) -> None:
-        hit_limit = self._finish_reason == "length"
+        hit_limit = self.finish_reason in HIT_LIMIT
         for call in self._calls:
             try:
                 self.add_call(call.id, call.name, "".join(call.arguments))

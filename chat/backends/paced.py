@@ -14,6 +14,7 @@ import httpx
 
 FRAME_SECONDS = 0.031
 READ_SIZE = 2**16
+MAX_HEADER_BYTES = 10**6
 
 
 class PacedTransport(httpx.AsyncBaseTransport):
@@ -67,6 +68,7 @@ class _Reply(httpx.AsyncByteStream):
         self._loop = asyncio.get_running_loop()
         self._body: list[bytes] = []
         self._complete = False
+        self._header_bytes = 0
         self.on_body = self._body.append  # httptools calls whatever is named `on_...`
         self._parser = httptools.HttpResponseParser(self)
 
@@ -91,6 +93,9 @@ class _Reply(httpx.AsyncByteStream):
             raise httpx.ReadError(str(error)) from error
         except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
             raise httpx.DecodingError(str(error)) from error
+        self._header_bytes = 0 if self._body else self._header_bytes + len(data)
+        if self._header_bytes > MAX_HEADER_BYTES:
+            raise httpx.DecodingError("the headers have no end")
         if not data:
             framed = dict(self.headers).keys() & {b"content-length", b"transfer-encoding"}
             if framed or not self.status:

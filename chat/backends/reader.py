@@ -12,12 +12,18 @@ from sessions.messages import ToolCall
 if TYPE_CHECKING:
     from chat.backends.link import Link
 
+# Why a reply ended, as servers spell it. Any other reason means that the server broke it off.
+FINISHED = {"stop", "stop_sequence", "eos", "eos_token", "end_turn"}
+CALLED = {"tool_calls", "function_call", "tool_use"}
+HIT_LIMIT = {"length", "max_tokens", "model_length"}
+
 
 class Reader(ABC):
     def __init__(self, link: "Link", request: Request, body: Json) -> None:
         self.link = link
         self.body: Json = body | {"stream": True}
         self.usage: Usage | None = None  # set by the last line
+        self.finish_reason = ""
         self._chunks = [Chunk()]
         self._ids = {call.id for message in request.messages for call in message.calls}
 
@@ -53,6 +59,12 @@ class Reader(ABC):
             id = os.urandom(5).hex()[:9]  # Mistral's templates insist on nine characters
         self._ids.add(id)
         self._chunks[-1].calls += (ToolCall(id, name, parsed),)
+
+    def set_finish_reason(self, reason: str | None) -> None:
+        if reason and reason != "null":
+            self.finish_reason = str(reason).lower()
+            if self.finish_reason not in FINISHED | CALLED | HIT_LIMIT:
+                raise StreamCut("backend.aborted", reason=brief(self.link.scrub(str(reason))))
 
     def take(self) -> list[Chunk]:
         chunks, self._chunks = self._chunks, [Chunk()]

@@ -40,7 +40,10 @@ class Inference:
             status = "cancelled"
             raise
         finally:
-            self._take(parser.finish() if status == "complete" else parser.release())
+            if status == "complete":
+                self._take(parser.finish(server_sent_calls=bool(self._calls)))
+            else:
+                self._take(parser.release())
             self.message.status = status
             if status == "complete" and self._request.tools:
                 self.message.calls = tuple(self._calls)
@@ -53,6 +56,7 @@ class Inference:
         async with aclosing(backend.stream(self._request)) as stream:
             async for chunk in stream:
                 if chunk.thinking:
+                    parser.ignore_tags()
                     self._take([ReasoningDelta(chunk.thinking)])
                 if chunk.content:
                     if pieces := parser.feed(chunk.content):

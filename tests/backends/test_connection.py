@@ -1,4 +1,5 @@
 import asyncio
+import gzip
 import socket
 import sys
 import threading
@@ -7,7 +8,7 @@ from base64 import b64encode
 import httpx
 import pytest
 
-from chat.backends import link
+from chat.backends import link, manager
 from chat.backends.base import Overflow, StreamCut, Unreachable
 from chat.words import Problem
 from tests.backends.replies import HELLO, hear, says
@@ -141,11 +142,12 @@ async def test_a_redirect_that_loses_the_message_names_the_new_address(dial, ser
         assert f"redirects to {elsewhere.url}." in str((await hear(dial(server.url))).problem)
 
 
-async def test_a_key_that_the_server_quotes_is_not_shown(dial, server):
-    server.routes["*"] = lambda handler: handler.refuse(401, "wrong key: hunter2")
-    problem = (await hear(dial(server.url, keys={server.url: "hunter2"}))).problem
+@pytest.mark.parametrize("key", ["hunter2", "k9z"])
+async def test_a_key_that_the_server_quotes_is_not_shown(dial, server, key):
+    server.routes["*"] = lambda handler: handler.refuse(401, f"wrong key: {key}")
+    problem = (await hear(dial(server.url, keys={server.url: key}))).problem
     assert "wants a valid key" in str(problem)
-    assert "hunter2" not in f"{problem} {problem.values}"
+    assert key not in f"{problem} {problem.values}"
 
 
 async def test_a_dummy_key_does_not_garble_an_error(dial, server):
@@ -210,3 +212,41 @@ async def test_a_reply_that_ends_by_closing_the_connection(dial, server):
     server.routes["*"] = raw(b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.0 200 OK\r\n\r\n" + last)
     heard = await hear(dial(server.url))
     assert (heard.content, heard.problem) == ("Hi", None)
+
+
+def endless(head, piece):
+    def answer(handler):
+        handler.wfile.write(head)
+        while True:
+            handler.wfile.write(piece * 2**16)
+
+    return answer
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        endless(b"HTTP/1.1 200 OK\r\n\r\n", b"x"),
+        endless(b"HTTP/1.1 500 Oops\r\n\r\n", b"x\n"),
+        endless(b"HTTP/1.1 307 Moved\r\nLocation: /there\r\n\r\n", b"x\n"),
+        raw(b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\n\r\n" + gzip.compress(bytes(2**25), 1)),
+    ],
+    ids=["line", "error", "redirect", "compressed"],
+)
+async def test_an_answer_with_no_end_is_refused(dial, server, answer):
+    server.routes["*"] = answer
+    backend = dial(server.url)
+    assert "over 32 MB" in str((await hear(backend)).problem)
+    with pytest.raises(Problem, match="over 32 MB"):
+        await backend.models()
+    with pytest.raises(Problem, match="over 32 MB"):
+        await manager.pull(backend.link, "tiny", print)
+
+
+async def test_a_look_up_of_endless_lines_or_headers_is_refused(dial, server):
+    server.routes["*"] = endless(b"HTTP/1.1 200 OK\r\n\r\n", b"x\n")
+    with pytest.raises(Problem, match="over 32 MB"):
+        await dial(server.url).models()
+    server.routes["*"] = endless(b"HTTP/1.1 200 OK\r\nName: ", b"x")
+    with pytest.raises(Problem, match="not a model server's answer"):
+        await dial(server.url).models()

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from chat.backends.base import BadToolCall, Request, StreamCut, UnknownModel
+from chat.backends.base import BadToolCall, Overflow, Request, StreamCut, UnknownModel
 from chat.backends.connect import connect
 from chat.settings import Settings
 from sessions.messages import Attachment, Message, ToolCall
@@ -161,6 +161,16 @@ async def test_an_ollama_behind_v1_is_recognised(dial, server):
     backend = dial(f"{server.url}/v1")
     assert not (await backend.describe("replay")).tools
     assert await backend.window(replace(HELLO, options={"num_ctx": 9000})) == 4096
+
+
+async def test_an_ollama_behind_v1_never_truncates_a_prompt(dial, server):
+    server.context = 4096
+    backend = dial(f"{server.url}/v1")
+    await backend.window(HELLO)
+    fits, too_long = (Request(MODEL, [Message("user", "word " * n)]) for n in (3000, 5000))
+    assert (await hear(backend, fits)).content == "Hello."
+    assert isinstance((await hear(backend, too_long)).problem, Overflow)
+    assert len(server.requests) == 1
 
 
 async def test_models(server, backend):

@@ -47,7 +47,13 @@ def parse(text, tools=TOOLS):
         ("<think>hmm</think>Hi", "hmm", "Hi"),
         ("\n <thinking>\nhmm\n</thinking>\n\nHi", "hmm\n", "Hi"),
         ("<THINK>hmm</THINK> Hi", "hmm", "Hi"),
-        ("<think>a</think>\n<think>b</think>\n\n    code", "ab", "    code"),
+        ("<think>a</think>\n\n    code", "a", "    code"),
+        ("<think>a</think><think>b</think>", "a", "<think>b</think>"),
+        ("<think> a b </think> c d", "a b ", "c d"),
+        ("<think>x.split('</think>')[1]</think>**Hi**", "x.split('</think>')[1]", "**Hi**"),
+        ("<think>`<think>.*?</think>` fits.</think>Hi", "`<think>.*?</think>` fits.", "Hi"),
+        ("<think>The </think> tag, then.</think>Hi", "The </think> tag, then.", "Hi"),
+        ("<think>Or </thinking>\n</think>Hi", "Or </thinking>\n", "Hi"),
         ("<think>use `</think>` here</think>Hi", "use `</think>` here", "Hi"),
         ("<think>\n```\n</think>\n```\n</think>Hi", "```\n</think>\n```\n", "Hi"),
         ("<think>a stray ` mark</think>Hi", "a stray ` mark", "Hi"),
@@ -69,16 +75,15 @@ def test_reasoning_that_never_closes_is_kept():
     assert parse("<think>so a </thi") == [("reasoning", "so a </thi")]
 
 
-def test_reasoning_between_lines_of_the_answer():
-    assert parse("One\n<think>hmm</think>\nTwo") == [
-        ("answer", "One\n"),
-        ("reasoning", "hmm"),
-        ("answer", "Two"),
-    ]
+def test_a_closer_that_ends_the_text_counts_only_before_calls():
+    parser = ReplyParser(TOOLS)
+    parser.feed("I will read it.\n</think>\n\n")
+    assert parser.finish(server_sent_calls=True) == [AnswerWasReasoning()]
+    assert parse("Here it is.\n</think>\n") == [("answer", "Here it is.\n</think>\n")]
 
 
 @pytest.mark.parametrize(
-    "before", ["hmm", "hmm\n", "Done. ", "嗯", "a ` b", "```\nx\n```\n", "[a]"]
+    "before", ["hmm", "hmm\n", "Done. ", "嗯。", "```\nx\n```\n", "It's `a` (or b)."]
 )
 def test_a_lone_closing_tag_makes_what_came_before_reasoning(before):
     assert parse(before + "</think>Hi") == [
@@ -114,6 +119,22 @@ def test_only_the_first_lone_closing_tag_counts():
         '{"end": "a</think>b"}',
         "a < b, List<Thing>, <thin> and <thinker>",
         "ends in <thi",
+        "Use text.split('</think>')[-1] to get it.",
+        "It ends at **</think>** always.",
+        "Run sed 's|.*</think>||' on it, or s|.*</think>||",
+        "The pattern ^.*?</think>Answer fits.",
+        "One\n<thinking>\nhmm\n</thinking>\nTwo",
+        "The closing tag is:\n\n</think>\n\nIt ends the block.",
+        "Two tags exist.\n</think> closes the block.",
+        "It prints (Done.</think>Hi) there.",
+        "> Done.</think>Hi",
+        "| Qwen | </think> |",
+        "- </think>\n- </s>",
+        "模型输出</think>就开始回答。",
+        "有两个。</think>用于结束推理。",
+        "<think>和</think>是一对。",
+        "<think>...</think> wraps the reasoning.",
+        "</think>",
     ],
 )
 def test_tags_in_code_or_talked_about_are_text(text):
