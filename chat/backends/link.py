@@ -31,7 +31,7 @@ class Link:
         self.address = address
         user, _, password = address.login.partition(":")
         self._secrets = {authorization.partition(" ")[2], password or user} - {""}
-        self.hooks = {"response": [partial(limit_size, address.url)]}
+        self.limit_size = partial(limit_size, address.url)
         self.new_transport = partial(Transport, address, authorization)
         self._client = httpx.AsyncClient(
             transport=self.new_transport(),
@@ -40,7 +40,7 @@ class Link:
                 "Accept-Encoding": "identity",  # a proxy that compresses holds tokens back
                 "User-Agent": f"ollark/{__version__}",
             },
-            event_hooks=self.hooks,
+            event_hooks={"response": [self.limit_size]},
             follow_redirects=True,
             trust_env=False,
         )

@@ -86,7 +86,10 @@ async def _follow(
 
     timeout = httpx.Timeout(None, connect=10)
     client = AsyncClient(
-        link.address.url, transport=link.new_transport(), timeout=timeout, event_hooks=link.hooks
+        link.address.url,
+        transport=link.new_transport(),
+        timeout=timeout,
+        event_hooks={"response": [link.limit_size]},
     )
     status = None
     try:

@@ -1,4 +1,4 @@
-"""CPU time of the typo map, the reply parser and token estimates: python tests/bench/text.py"""
+"""CPU time of the typo map, reply parser and token estimates: python -m tests.bench.text"""
 
 import time
 from functools import partial

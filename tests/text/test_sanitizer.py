@@ -24,18 +24,20 @@ fix = Sanitizer().fix
         ("檢察 config.py 的目統", "檢查 config.py 的系統"),
         ("檢察https://example.com/目統", "檢查https://example.com/目統"),
         ("x = teh，请检察", "x = teh，请检查"),
-        ("Teh cat. TEH END, teh.", "The cat. THE END, the."),
+        ("Teh cat. TEH END, teh end.", "The cat. THE END, the end."),
         ("Alot of it (teh rest)... teh end", "A lot of it (the rest)... the end"),
         ("I don't know teh dog's name", "I don't know the dog's name"),
         ("It’s teh users’ and teh cats' food", "It’s the users’ and the cats' food"),
         ("In the '90s teh web wasn't big", "In the '90s the web wasn't big"),
         ('a 5" disk is teh old 8" one', 'a 5" disk is the old 8" one'),
-        ('teh "teh" teh `teh` teh', 'the "teh" the `teh` the'),
-        ("teh\r\n```\r\nteh\r\n```\r\nteh", "the\r\n```\r\nteh\r\n```\r\nthe"),
+        ('teh "teh" teh `teh` teh end', 'the "teh" the `teh` the end'),
+        ("teh a\r\n```\r\nteh b\r\n```\r\nteh c", "the a\r\n```\r\nteh b\r\n```\r\nthe c"),
         ("- teh first\n1. teh second", "- the first\n1. the second"),
         ("let me see teh list", "let me see the list"),
         ("Question: is Python 3.11 teh best?", "Question: is Python 3.11 the best?"),
-        ("İİ teh", "İİ the"),
+        ("İİ teh end", "İİ the end"),
+        ("作業目統是什麼", "作業系統是什麼"),
+        ("why is teh sky blue", "why is the sky blue"),
         ("the probelm is the cache", "the problem is the cache"),
         ("先按装依赖，再检察这个涵数的阀值", "先安装依赖，再检查这个函数的阈值"),
     ],
@@ -71,6 +73,12 @@ def test_typos_are_fixed(typed, right):
         *("SELECT teh FROM a", "<b> teh </b>", "NameError: teh is not defined", "f'a teh b'"),
         *("檢察和檢查有什麼不同", "检查还是检察？", "检察是什么意思", "recieve or receive?"),
         *("How do you spell recieve?", "replace teh with the", ""),
+        *(
+            "create a folder called teh",
+            "search for seperate in src",
+            "the wifi password is recieve",
+        ),
+        *("why is teh undefined", "檢察檔案如何管理", "目統是什麼", "recieve"),
     ],
 )
 def test_correct_text_is_left_alone(text):
@@ -80,6 +88,11 @@ def test_correct_text_is_left_alone(text):
 def test_typos_that_span_two_words_or_are_names_or_terms_stay():
     sentences = files("tests.text").joinpath("correct_sentences.txt").read_text("utf-8")
     assert [sentence for sentence in sentences.splitlines() if fix(sentence).fixes] == []
+
+
+def test_typos_in_ordinary_sentences_are_found():
+    sentences = files("tests.text").joinpath("mistyped_sentences.txt").read_text("utf-8")
+    assert [sentence for sentence in sentences.splitlines() if not fix(sentence).fixes] == []
 
 
 def test_fixes_are_distinct_and_in_order():
@@ -92,7 +105,7 @@ def test_fixes_are_distinct_and_in_order():
 
 def test_a_paste_is_untouched_and_its_quotes_do_not_reach_outside():
     paste = 'teh " ```'
-    assert fix(f"teh {paste} teh", [(4, 4 + len(paste))]).text == f"the {paste} the"
+    assert fix(f"teh {paste} teh end", [(4, 4 + len(paste))]).text == f"the {paste} the end"
 
 
 def test_users_add_and_override_entries():
@@ -101,6 +114,7 @@ def test_users_add_and_override_entries():
     )
     assert own.fix("现在见面，在见").text == "现在见面，再见"
     assert own.fix("teh github could of, could offer").text == "ten GitHub could have, could offer"
+    assert own.fix("push it to github").text == "push it to GitHub"
     assert own.fix("GitHub and GITHUB").fixes == ()
 
 
@@ -113,6 +127,11 @@ def test_the_longest_entry_wins_and_a_fix_is_not_fixed_again():
     assert own.fix("甲乙丙，甲乙，数据，数据库").text == "二，一，数据库，数据库"
 
 
+def test_a_long_list_before_a_typo_is_read_in_bounded_time():
+    for items in ("搜索" + "、" * 70 + " x ", "find " + "a, and " * 10 + "x y "):
+        assert fix(items + "目統").text == items + "系統"
+
+
 def test_a_large_map():
     own = Sanitizer({f"typo{n}x": f"word{n}" for n in range(10_000)})
     assert own.fix("a typo9999x, typo1x").text == "a word9999, word1"
@@ -120,7 +139,7 @@ def test_a_large_map():
 
 def test_every_built_in_entry_works_and_is_final():
     for wrong, right in BUILT_IN["fixes"].items():
-        assert fix(wrong) == Fixed(right, ((wrong, right),))
+        assert fix(f"{wrong} it") == Fixed(f"{right} it", ((wrong, right),))
         assert fix(right) == Fixed(right)
 
 
