@@ -29,16 +29,8 @@ def is_dumb() -> bool:
 
 @cache
 def keyboard() -> "Input":
-    from prompt_toolkit.input import create_input
+    from chat.toolkit_patches import input_from  # a piped answer needs no prompt-toolkit
 
-    if sys.platform == "win32":
-        return create_input()
-    from prompt_toolkit.input.vt100 import Vt100Input
-
-    from chat.paste_reader import PasteReader
-
-    is_ours = sys.stdin.isatty()
-    terminal = sys.stdin if is_ours else open(os.ttyname(sys.stdout.fileno()))  # noqa: PTH123, SIM115
-    keys = Vt100Input(terminal)
-    keys.stdin_reader = PasteReader(terminal.fileno())
-    return keys
+    if sys.stdin.isatty() or sys.platform == "win32":
+        return input_from(sys.stdin)
+    return input_from(open(os.ttyname(sys.stdout.fileno())))  # noqa: PTH123

@@ -2,11 +2,13 @@
 
 import asyncio
 import os
-import shutil
 import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, closing
 from dataclasses import replace
+
+from rich.table import Column
+from rich.text import Text
 
 from chat import clipboard
 from chat.backends.base import Backend, ModelInfo, Request, Unreachable
@@ -22,8 +24,9 @@ from chat.firstrun.server import ensure_server, join_server
 from chat.folders import Folders
 from chat.server import default_model
 from chat.settings import Settings
-from chat.terminal.cells import width, wrap
-from chat.terminal.theme import BAD, GOOD, QUIET, Theme
+from chat.terminal.console import console_for
+from chat.terminal.theme import BAD, GOOD, QUIET
+from chat.terminal.widgets import Wrapped, grid
 from chat.visible import one_line
 from chat.words import Problem, Worded, say, tell
 from sessions.errors import StoreError
@@ -31,7 +34,7 @@ from sessions.store import Store
 
 SMALLEST_WINDOW = 2048  # below it, the system prompt and tools leave little room to talk
 MODELS_SHOWN = 8
-TOPIC_WIDTH = 11
+TOPIC_WIDTH = 10
 
 Finding = tuple[bool | None, str]  # None: not checked
 MARKS = {True: ("✓", GOOD), False: ("✗", BAD), None: ("-", QUIET)}
@@ -47,6 +50,7 @@ class Doctor:
     def __init__(self, folders: Folders) -> None:
         self._folders = folders
         self._settings = Settings()
+        self._console = console_for(sys.stdout)
         self._failures = 0
         self._cleanup = AsyncExitStack()
         self._last_model: Callable[[str], str | None] = lambda host: None
@@ -84,13 +88,9 @@ class Doctor:
 
     def _print(self, topic: str, ok: bool | None, text: str) -> None:
         self._failures += ok is False
-        terminal = sys.stdout.isatty()
-        theme = Theme(not os.getenv("NO_COLOR"), terminal and os.getenv("TERM") != "dumb")
-        name, indent = say(topic), TOPIC_WIDTH + 2
-        room = max(shutil.get_terminal_size().columns - indent - 1, 20)
-        lines = wrap(one_line(text), room) if terminal else [one_line(text)]
-        head = f"{theme.paint(*MARKS[ok])} {name}{' ' * (TOPIC_WIDTH - width(name))}"
-        print(head + f"\n{' ' * indent}".join(lines), flush=True)
+        columns = Column(width=1), Column(width=TOPIC_WIDTH), Column()
+        row = Text(*MARKS[ok]), Text(say(topic)), Wrapped(one_line(text))
+        self._console.print(grid(columns, [row], 1))
 
     async def _read_settings(self, load: Callable[[], Settings]) -> AsyncIterator[Finding]:
         self._settings, file = load(), self._folders.settings_file

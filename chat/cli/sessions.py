@@ -4,27 +4,32 @@ On a terminal, rows are aligned and cut to fit. In a pipe they are whole, with t
 """
 
 import argparse
-import os
-import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from rich.cells import cell_len
+from rich.console import Group
+from rich.segment import Segment, SegmentLines
+from rich.style import Style
+from rich.table import Column
+from rich.text import Text
+
+from chat import export
 from chat.answers import read_yes_or_no
 from chat.folders import Folders
+from chat.terminal.console import console_for
+from chat.terminal.theme import PLAIN, QUIET, STRONG
+from chat.terminal.widgets import Trimmed, clipped, grid
 from chat.visible import one_line, visible
 from chat.words import Problem, say
-
-if TYPE_CHECKING:
-    from sessions.messages import Message
-    from sessions.store import Hit, SessionInfo, Store
+from sessions.messages import Message
+from sessions.store import Hit, SessionInfo, Store
 
 _ROWS_ON_A_TERMINAL = 20
 _ALL_ROWS = 2**31
-_QUIET, _STRONG = "2", "1"  # faint and bold: no colours, so any theme suits
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -55,8 +60,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace, folders: Folders) -> int:
-    from sessions.store import Store
-
     with closing(Store(folders.store_file)) as store:
         status: int = arguments.sessions_action(store, arguments)
     return status
@@ -72,18 +75,22 @@ def _limit(arguments: argparse.Namespace) -> int:
     return arguments.limit or (_ROWS_ON_A_TERMINAL if sys.stdout.isatty() else _ALL_ROWS)
 
 
-def _list(store: "Store", arguments: argparse.Namespace) -> int:
+def _list(store: Store, arguments: argparse.Namespace) -> int:
     limit = _limit(arguments)
     found = store.recent(limit + 1)
     if not found:
         _note(say("sessions.none"))
-    _print(_table(found[:limit]) if sys.stdout.isatty() else map(_tabbed, found[:limit]))
+    elif sys.stdout.isatty():
+        console = console_for(sys.stdout)
+        console.print(_table(found[:limit], console.width))
+    else:
+        _print(map(_tabbed, found[:limit]))
     if len(found) > limit and not arguments.limit:
         _note(say("sessions.more"))
     return 0
 
 
-def _search(store: "Store", arguments: argparse.Namespace) -> int:
+def _search(store: Store, arguments: argparse.Namespace) -> int:
     text, limit = " ".join(arguments.text), _limit(arguments)
     found = store.search(text, limit + 1)
     hits = found[:limit]
@@ -91,8 +98,10 @@ def _search(store: "Store", arguments: argparse.Namespace) -> int:
         _note(say("sessions.no_match", text=text))
         return 1
     if sys.stdout.isatty():
-        for row, hit in zip(_table([hit.session for hit in hits]), hits, strict=True):
-            _print((row, _excerpt(hit)))
+        console = console_for(sys.stdout)
+        rows = console.render_lines(_table([hit.session for hit in hits], console.width), pad=False)
+        for row, hit in zip(rows, hits, strict=True):
+            console.print(Group(SegmentLines([row], new_lines=True), _excerpt(hit, console.width)))
     else:
         _print(f"{_tabbed(h.session)}\t{one_line(h.before + h.match + h.after)}" for h in hits)
     if len(found) > limit and not arguments.limit:
@@ -100,21 +109,20 @@ def _search(store: "Store", arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _show(store: "Store", arguments: argparse.Namespace) -> int:
-    from chat.export import byline
-
+def _show(store: Store, arguments: argparse.Namespace) -> int:
     transcript = store.transcript(arguments.id)
     info = transcript.info
-    _print((_styled(one_line(info.title), _STRONG), _styled(one_line(byline(info)), _QUIET)))
+    lines = [Segment(one_line(info.title), STRONG), Segment(one_line(export.byline(info)), QUIET)]
     if transcript.system:
-        _print((_rule(say("sessions.system")), _styled(visible(transcript.system), _QUIET)))
-    _print(line for message in transcript.messages for line in _message(message))
+        lines += _rule(say("sessions.system")), Segment(visible(transcript.system), QUIET)
+    lines += (line for message in transcript.messages for line in _message(message))
+    # Segments, because Text would wrap the lines and replace their tabs.
+    shown = SegmentLines(([line] for line in lines), new_lines=True)
+    console_for(sys.stdout).print(shown, crop=False)
     return 0
 
 
-def _export(store: "Store", arguments: argparse.Namespace) -> int:
-    from chat import export
-
+def _export(store: Store, arguments: argparse.Namespace) -> int:
     transcript = store.transcript(arguments.id)
     if arguments.output not in (None, "-"):
         export.save(transcript, Path(arguments.output), arguments.format)
@@ -128,7 +136,7 @@ def _export(store: "Store", arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _delete(store: "Store", arguments: argparse.Namespace) -> int:
+def _delete(store: Store, arguments: argparse.Namespace) -> int:
     info = store.info(arguments.id)
     if not arguments.yes and sys.stdin.isatty():
         question = say("sessions.confirm", id=info.id, title=info.title, count=info.message_count)
@@ -143,75 +151,58 @@ def _delete(store: "Store", arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _message(message: "Message") -> Iterator[str]:
-    from chat.export import arguments, mark, speaker
+def _message(message: Message) -> Iterator[Segment]:
+    def shown(text: str, style: Style = QUIET) -> Segment:
+        return Segment(visible(text.replace("\r\n", "\n").strip("\n")), style)
 
-    def quiet(text: str) -> str:
-        return _styled(shown(text), _QUIET)
-
-    def shown(text: str) -> str:
-        return visible(text.replace("\r\n", "\n").strip("\n"))
-
-    yield _rule(speaker(message))
+    yield _rule(export.speaker(message))
     if thinking := message.thinking.strip():
-        yield quiet("\n".join(f"│ {line}".rstrip() for line in thinking.split("\n")))
+        yield shown("\n".join(f"│ {line}".rstrip() for line in thinking.split("\n")))
     if message.content:
-        yield (shown if message.role in ("user", "assistant") else quiet)(message.content)
+        yield shown(message.content, PLAIN if message.role in ("user", "assistant") else QUIET)
     if message.typed is not None:
-        yield quiet(f"{say('sessions.typed')} · {message.typed}")
+        yield shown(f"{say('sessions.typed')} · {message.typed}")
     for attachment in message.attachments:
-        yield quiet(say("sessions.attached", name=attachment.name))
+        yield shown(say("sessions.attached", name=attachment.name))
     for call in message.calls:
-        yield quiet(f"{say('sessions.call', tool=call.name)} {arguments(call)}")
-    if note := mark(message):
-        yield _styled(note, _STRONG)
+        yield shown(f"{say('sessions.call', tool=call.name)} {export.arguments(call)}")
+    if note := export.mark(message):
+        yield shown(note, STRONG)
 
 
-def _table(sessions: "list[SessionInfo]") -> Iterator[str]:
-    """Id, title, model and time. The title takes the room that is left; the model goes first."""
-    from rich.cells import cell_len
-
-    def column(texts: Iterable[str], most: int) -> list[str]:
-        lines = [one_line(text) for text in texts]
-        width = min(most, max(map(cell_len, lines), default=0))
-        return [_fit(line, width) for line in lines]
-
-    if not sessions:
-        return
-    ids = column((info.id for info in sessions), _ALL_ROWS)  # never cut: it is there to be copied
-    times = column((_when(info.updated) for info in sessions), _ALL_ROWS)
-    models = column((info.model for info in sessions), 24 if _width() >= 70 else 0)
-    ends = [
-        f"{model}  {time}" if model else time for model, time in zip(models, times, strict=True)
-    ]
-    room = _width() - cell_len(ids[0] + ends[0]) - 4
-    titles = column((info.title for info in sessions), max(room, 10))
-    for session_id, title, end in zip(ids, titles, ends, strict=True):
-        yield f"{_styled(session_id, _STRONG)}  {title}  {_styled(end.rstrip(), _QUIET)}"
+def _table(sessions: list[SessionInfo], width: int) -> Trimmed:
+    """Id, title, model and time. The title is cut to fit, and a narrow terminal gets no model."""
+    has_model = width >= 69 and any(info.model for info in sessions)
+    model_column = [Column(no_wrap=True, max_width=24)] * has_model
+    rows = (
+        (
+            clipped(one_line(info.id), STRONG),
+            clipped(one_line(info.title), PLAIN),
+            *[clipped(one_line(info.model))] * has_model,
+            clipped(_when(info.updated)),
+        )
+        for info in sessions
+    )
+    return grid([Column(no_wrap=True), Column(), *model_column, Column(no_wrap=True)], rows, 2)
 
 
-def _excerpt(hit: "Hit") -> str:
+def _excerpt(hit: Hit, width: int) -> Text:
     """One line around the match, with most of the room after it."""
-    from rich.cells import cell_len
-
     # The dots keep the spaces on either side of the match.
     before, after = one_line(f"{hit.before}.")[:-1], one_line(f".{hit.after}")[1:]
-    room = _width() - 2
-    match = _fit(one_line(hit.match), room).rstrip()
-    room -= cell_len(match)
-    share = max(room // 3, room - cell_len(after))
+    match = one_line(hit.match)
+    room = width - 2 - cell_len(match)
+    share = max(room // 3, room - cell_len(after), 1)
     if cell_len(before) > share:
-        while before and cell_len(before) >= share:
+        while cell_len(before) >= share:
             before = before[1:]
-        before = f"…{before}" if share else ""
-    after = _fit(after, room - cell_len(before)).rstrip()
-    return f"  {_styled(before, _QUIET)}{_styled(match, _STRONG)}{_styled(after, _QUIET)}"
+        before = f"…{before}"
+    parts = (before, QUIET), (match, STRONG), (after, QUIET)
+    return Text.assemble("  ", *parts, no_wrap=True, overflow="ellipsis")
 
 
-def _tabbed(info: "SessionInfo") -> str:
-    from chat.export import iso_time
-
-    fields = info.id, iso_time(info.updated), str(info.message_count), info.model, info.title
+def _tabbed(info: SessionInfo) -> str:
+    fields = info.id, export.iso_time(info.updated), str(info.message_count), info.model, info.title
     return "\t".join(map(one_line, fields))
 
 
@@ -222,25 +213,8 @@ def _when(seconds: float) -> str:
     return f"{moment:%m-%d %H:%M}" if moment.year == now.year else f"{moment:%Y-%m-%d}"
 
 
-def _fit(text: str, width: int) -> str:
-    from rich.cells import cell_len, set_cell_size
-
-    if width > 0 and cell_len(text) > width:
-        text = f"{set_cell_size(text, width - 1).rstrip()}…"
-    return set_cell_size(text, width)
-
-
-def _rule(label: str) -> str:
-    return f"\n{_styled(f'── {one_line(label)} ──', _QUIET)}"
-
-
-def _width() -> int:
-    return shutil.get_terminal_size().columns - 1  # a full line would wrap on some terminals
-
-
-def _styled(text: str, code: str) -> str:
-    plain = not text or not sys.stdout.isatty() or os.environ.get("TERM") == "dumb"
-    return text if plain else f"\x1b[{code}m{text}\x1b[0m"
+def _rule(label: str) -> Segment:
+    return Segment(f"\n── {one_line(label)} ──", QUIET)
 
 
 def _print(lines: Iterable[str]) -> None:

@@ -12,11 +12,9 @@ from pathlib import Path
 from typing import Protocol, TextIO
 
 from chat.answers import YES
-from chat.terminal.cells import clip, width
-from chat.visible import one_line, visible
+from chat.visible import visible
 from chat.words import say
 
-BAR_WIDTH = 20
 REDRAW_SECONDS = 0.1
 
 
@@ -69,11 +67,13 @@ class ConsoleDialogue:
             if not same:
                 self.tell(label)
         elif not same or done == total or now - self._drawn_at > REDRAW_SECONDS:
+            from chat.terminal import console, widgets  # most runs download nothing
+
             # The cursor rests below the bar, so whatever comes next has a line of its own.
             over_the_last = "\x1b[A\r\x1b[K" * (self._label is not None)
             columns = shutil.get_terminal_size().columns - 1
-            line = progress_line(label, done, total, columns)
-            print(over_the_last + line, file=sys.stderr, flush=True)
+            bar = widgets.progress(label, done, total, size_text(total), columns)
+            print(over_the_last + console.draw(bar, columns)[0], file=sys.stderr, flush=True)
             self._drawn_at = now
         self._label = label
 
@@ -92,15 +92,6 @@ class ConsoleDialogue:
             while not _has_line(keyboard):  # a thread that reads could not be cancelled
                 await asyncio.sleep(0.05)
             return unicodedata.normalize("NFKC", keyboard.readline()).strip().lower()
-
-
-def progress_line(label: str, done: int, total: int, columns: int) -> str:
-    figures = ""
-    if total:
-        share = min(done / total, 1)
-        bar = ("━" * round(share * BAR_WIDTH)).ljust(BAR_WIDTH, "─") + " " if columns >= 60 else ""
-        figures = f" {bar}{int(share * 100)}% · {size_text(total)}"
-    return clip(one_line(label), max(columns - width(figures), 1)) + figures
 
 
 def size_text(size: float) -> str:

@@ -10,7 +10,6 @@ from chat.screen import Finder, Level
 from chat.streams import note
 from chat.turn.draft import Draft
 from chat.turn.history import recall
-from chat.visible import one_line
 from chat.words import say
 from sessions.messages import Message
 
@@ -50,8 +49,9 @@ class LineScreen:
         """There is no status line."""
 
     def table(self, rows: Sequence[tuple[str, str]]) -> None:
-        widest = max((len(name) for name, _ in rows), default=0)
-        note("\n".join(f"{name:{widest}}  {one_line(about)}" for name, about in rows))
+        from chat.terminal import console, widgets  # a piped answer needs no Rich
+
+        console.console_for(sys.stderr).print(widgets.name_table(rows))
 
     def recap(self, turns: Sequence[list[Message]]) -> None:
         for start, reply in map(recall, turns):

@@ -2,25 +2,34 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
+
+from rich.console import RenderableType
+from rich.segment import SegmentLines
 
 from chat.policy import is_open
 from chat.reply import AnswerPart, ReasoningPart, ToolPart
 from chat.terminal.cells import wrap
+from chat.terminal.console import draw
 from chat.terminal.markdown.stream import MarkdownStream
-from chat.terminal.parts import PartRows
+from chat.terminal.markdown.styled import Row
+from chat.terminal.parts import AnswerPanel, Thoughts, finished_part, reasoning_header, tool_row
+from chat.terminal.widgets import note
 from chat.visible import visible
 from chat.words import say
 
-LATEST_ROWS = 4
+LIVE_ROWS = 4
 
 Kind = Literal["question", "row", "answer", "note"]
+
+_draw_cached = lru_cache(8)(draw)  # for what is the same in most frames
 
 
 @dataclass(slots=True)
 class Frame:
-    rows: PartRows
-    room: int
+    width: int
+    room: int  # for live rows
     now: float
     screen_full: bool = False
 
@@ -37,13 +46,13 @@ class Block:
         raise NotImplementedError
 
 
-class Still(Block):
-    def __init__(self, kind: Kind, lines: Callable[[PartRows], list[str]]) -> None:
+class StaticBlock(Block):
+    def __init__(self, kind: Kind, renderable: RenderableType) -> None:
         super().__init__()
-        self.kind, self._lines = kind, lines
+        self.kind, self._renderable = kind, renderable
 
     def draw(self, frame: Frame) -> list[str]:
-        self.final += self._lines(frame.rows)
+        self.final += draw(self._renderable, frame.width)
         self.done = True
         return []
 
@@ -55,8 +64,8 @@ class Foldable(Block):
     def toggle(self) -> None:
         self.opened_by_user = not self.opened_by_user
 
-    def latest(self, frame: Frame) -> int:
-        return max(1, min(frame.room - 2, frame.room if self.opened_by_user else LATEST_ROWS))
+    def live_rows(self, frame: Frame) -> int:
+        return max(1, min(frame.room - 2, frame.room if self.opened_by_user else LIVE_ROWS))
 
 
 class ToolBlock(Foldable):
@@ -68,7 +77,8 @@ class ToolBlock(Foldable):
         if self._part.latest.state == "approval-requested":
             return []  # the question stands in its place
         opened = is_open(self._part, frame.now, opened_by_user=self.opened_by_user)
-        rows = frame.rows.tool(self._part, frame.now, is_open=opened, latest=self.latest(frame))
+        row = tool_row(self._part, frame.now, is_open=opened, live_lines=self.live_rows(frame))
+        rows = draw(row, frame.width)
         if self._part.latest.result is None:
             return rows
         self.final += rows
@@ -85,21 +95,21 @@ class ReasoningBlock(Foldable):
         self._mid_paragraph = False
 
     def draw(self, frame: Frame) -> list[str]:
-        part, rows = self._part, frame.rows
+        part, width = self._part, frame.width
         opened = is_open(part, frame.now, screen_full=frame.screen_full) and not self._hidden
         if part.ended is not None and (self.opened_by_user or not opened):
-            self.final += rows.part(part, "", is_open=self.opened_by_user)
+            self.final += draw(finished_part(part, "", is_open=self.opened_by_user), width)
             self.done = True
             return []
         if not (opened or self.opened_by_user):
-            return [rows.reasoning(part, frame.now, is_open=False)]
-        latest = self.latest(frame)
+            return _draw_cached(reasoning_header(part, frame.now, is_open=False), width)
+        latest = self.live_rows(frame)
         self._tail += visible("".join(part.pieces[self._read :]).replace("\r", "")).expandtabs(1)
         self._read = len(part.pieces)
-        body = rows.thoughts(self._tail, mid_paragraph=self._mid_paragraph)
-        if len(body) > latest + 1 or len(self._tail) > 4 * latest * rows.width:
-            self._trim(latest, rows.width - 4)
-        return [rows.reasoning(part, frame.now, is_open=True), *body[-latest:]]
+        body = _draw_cached(Thoughts(self._tail, self._mid_paragraph), width)
+        if len(body) > latest + 1 or len(self._tail) > 4 * latest * width:
+            self._trim(latest, width - 4)
+        return _draw_cached(reasoning_header(part, frame.now, is_open=True), width) + body[-latest:]
 
     def toggle(self) -> None:
         super().toggle()
@@ -116,39 +126,41 @@ class ReasoningBlock(Foldable):
 
 
 class AnswerBlock(Block):
+    """Prints the lines of an AnswerPanel as they become final."""
+
     kind = "answer"
 
-    def __init__(self, part: AnswerPart, model: str, rows: PartRows) -> None:
+    def __init__(self, part: AnswerPart, model: str) -> None:
         super().__init__()
-        self.closing: Callable[[PartRows], str | None] | None = (
-            None  # the rule below, once that is known
-        )
-        self._part, self._width = part, rows.width
-        self._stream = MarkdownStream(rows.width, rows.theme)
-        self._fed = 0
-        self._finished = False
-        self._rule = rows.rule()
-        self.final.append(rows.rule(model))
+        self.footer: Callable[[], list[str] | None] = lambda: None  # None until it is known
+        self._part, self._model = part, model
+        self._stream = MarkdownStream(0)
+        self._width = self._fed = 0
+        self._bottom_rule = ""
 
     def draw(self, frame: Frame) -> list[str]:
-        stream, pieces, rows = self._stream, self._part.pieces, frame.rows
-        if rows.width != self._width:
-            self._width, self._rule = rows.width, rows.rule()
-            stream.resize(rows.width)
+        stream, pieces = self._stream, self._part.pieces
+        if frame.width != self._width:
+            top_rule, self._bottom_rule = draw(AnswerPanel(self._model), frame.width)
+            if not self._width:
+                self.final.append(top_rule)
+            self._width = frame.width
+            stream.resize(frame.width)
         if self._fed < len(pieces):
             stream.feed("".join(pieces[self._fed :]))
             self._fed = len(pieces)
         if self._part.ended is None:
-            final, tail = stream.frame(max(frame.room - 1, 1))
-            self.final += final
-            return [*tail, self._rule]
-        if not self._finished:
-            self._finished = True
-            self.final += stream.finish()
-        if not (closing := self.closing and self.closing(rows)):
-            return [self._rule]
-        self.final.append(closing)
+            return self._draw_rows(*stream.frame(max(frame.room - 1, 1)))
+        live = self._draw_rows(stream.finish(), [])
+        if (footer := self.footer()) is None:
+            return live
+        self.final += draw(AnswerPanel(self._model, footer=footer), frame.width)[-1:]
         if stream.failed:
-            self.final += rows.note(say("screen.render_failed"), "warning")
+            self.final += draw(note(say("screen.render_failed"), "warning"), frame.width)
         self.done = True
         return []
+
+    def _draw_rows(self, final: list[Row], live: list[Row]) -> list[str]:
+        lines = draw(SegmentLines(final + live, new_lines=True), self._width)
+        self.final += lines[: len(final)]
+        return [*lines[len(final) :], self._bottom_rule]

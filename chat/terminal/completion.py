@@ -13,7 +13,7 @@ from prompt_toolkit.document import Document
 from chat.client import Client
 from chat.words import Problem, say
 
-MOST_PATHS = 200
+MAX_PATHS = 200
 PATH_BEFORE_CARET = re.compile(r'(?<![A-Za-z0-9_.])(@"[^"]*|@[^\s"@]*)$|(\S*)$')
 
 
@@ -27,7 +27,7 @@ class ChatCompleter(Completer):
         found = PATH_BEFORE_CARET.search(document.current_line_before_cursor[-500:])
         # A bare word is taken for a path only when the user presses Tab.
         if found and (found[1] or (found[2] and complete_event.completion_requested)):
-            return islice(_paths(found[0]), MOST_PATHS)
+            return islice(_paths(found[0]), MAX_PATHS)
         return ()
 
     async def get_completions_async(

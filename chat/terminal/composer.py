@@ -1,7 +1,7 @@
 """The text being written: prompt-toolkit reads the keys and edits it, and we lay it out.
 
-Its own renderer draws to nowhere. The stage must be the only writer to the terminal, and its
-windows miscount the rows of wrapped Chinese, which can hide the caret's line.
+prompt-toolkit's renderer is switched off: only the Writer may write to the terminal, and
+prompt-toolkit miscounts the rows of wrapped Chinese, which can hide the caret's line.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -14,24 +14,21 @@ from prompt_toolkit.document import Document
 from prompt_toolkit.filters import Condition
 from prompt_toolkit.history import History
 from prompt_toolkit.input import Input
-from prompt_toolkit.key_binding import KeyBindingsBase
+from prompt_toolkit.key_binding import KeyBindings
 from prompt_toolkit.layout import BufferControl, HSplit, Layout, SearchBufferControl, Window
 from prompt_toolkit.output import DummyOutput
 from prompt_toolkit.search import SearchDirection, SearchState
 
 from chat.pastes import Pastes
 from chat.terminal.cells import clip, cuts, width
-from chat.terminal.rows import PLAIN, Rows
-from chat.terminal.stage import Cursor
-from chat.terminal.theme import ACCENT, QUIET
+from chat.terminal.theme import ACCENT, COLOR, QUIET
+from chat.terminal.writer import Cursor
 from chat.turn.draft import Draft
-from chat.visible import one_line, visible
+from chat.visible import visible
 from chat.words import say
 
-MENU_ROWS = 6
 
-
-class Recall(History):
+class InputHistory(History):
     """Earlier messages, read when first needed. The chat stores new ones itself."""
 
     def __init__(self, load: Callable[[], Iterable[str]]) -> None:
@@ -46,11 +43,8 @@ class Recall(History):
 
 
 class Composer:
-    def __init__(
-        self,
-        keyboard: Input,
-        bindings: KeyBindingsBase,
-    ) -> None:
+    def __init__(self, keyboard: Input) -> None:
+        self.bindings = KeyBindings()
         self.mark = "❯"
         self.completes = True
         self.buffer = Buffer(
@@ -60,12 +54,12 @@ class Composer:
         )
         self.pastes = Pastes(self.buffer)
         self.set_aside: list[Draft] = []  # while a question or an editor has the buffer
-        self._is_lent = False
+        self._is_borrowed = False
         self._search = SearchBufferControl(ignore_case=True)
         controls = BufferControl(self.buffer, search_buffer_control=self._search), self._search
         self.app: Application[None] = Application(
             Layout(HSplit([Window(control, height=0) for control in controls])),
-            key_bindings=bindings,
+            key_bindings=self.bindings,
             input=keyboard,
             output=DummyOutput(),
             include_default_pygments_style=False,
@@ -76,9 +70,9 @@ class Composer:
         # Esc must act at once, and not make an Enter that follows it into Alt+Enter.
         self.app.ttimeoutlen = self.app.timeoutlen = 0.03
 
-    def equip(self, completer: Completer, earlier: Callable[[], Iterable[Draft]]) -> None:
+    def connect(self, completer: Completer, earlier: Callable[[], Iterable[Draft]]) -> None:
         self.buffer.completer = completer
-        self.buffer.history = Recall(lambda: map(self.pastes.shown, earlier()))
+        self.buffer.history = InputHistory(lambda: map(self.pastes.shown, earlier()))
         self.buffer.reset(self.buffer.document)
         self.app.invalidate()
 
@@ -96,57 +90,38 @@ class Composer:
         self.app.invalidate()
 
     def put_before(self, drafts: Iterable[Draft]) -> None:
-        if self._is_lent:
+        if self._is_borrowed:
             self.set_aside[:0] = drafts
         else:
             self.write(Draft.joined([*drafts, self.pastes.draft()]))
 
     @contextmanager
-    def lent(self) -> Iterator[None]:
-        """To a question or an editor. Afterwards, what was set aside returns to the buffer."""
-        self._is_lent = True
+    def borrowed(self) -> Iterator[None]:
+        """By a question or an editor. Afterwards, what was set aside returns to the buffer."""
+        self._is_borrowed = True
         try:
             yield
         finally:
-            drafts, self.set_aside, self._is_lent = self.set_aside, [], False
+            drafts, self.set_aside, self._is_borrowed = self.set_aside, [], False
             if drafts:
                 self.put_before(drafts)
 
-    def rows(self, rows: Rows, most: int) -> tuple[list[str], Cursor]:
-        """At most `most` rows of the text, around the caret, and then any menu."""
+    def draw(self, columns: int, max_rows: int) -> tuple[list[str], Cursor]:
+        """The rows of the text around the caret."""
         if not self.app.layout.is_searching:
-            lines, caret = _lay_out(self.buffer.document, self.mark, rows, most)
-            return lines + self._menu(rows), caret
+            return _lay_out(self.buffer.document, self.mark, columns, max_rows)
         wanted = SearchState(self._search.buffer.text, SearchDirection.BACKWARD, ignore_case=True)
-        lines, _ = _lay_out(self.buffer.document_for_search(wanted), self.mark, rows, most)
-        query = clip(say("screen.search_history") + visible(wanted.text), rows.width)
-        return [*lines, rows.quiet(query)], (len(lines), width(query))
-
-    def _menu(self, rows: Rows) -> list[str]:
-        if not (state := self.buffer.complete_state):
-            return []
-        first = max((state.complete_index or 0) - MENU_ROWS + 1, 0)
-        shown = state.completions[first : first + MENU_ROWS]
-        chosen = None if state.complete_index is None else state.complete_index - first
-        return menu(rows, [(each.display_text, each.display_meta_text) for each in shown], chosen)
+        lines, _ = _lay_out(self.buffer.document_for_search(wanted), self.mark, columns, max_rows)
+        query = clip(say("screen.search_history") + visible(wanted.text), columns)
+        return [*lines, QUIET.render(query)], (len(lines), width(query))
 
 
-def menu(rows: Rows, entries: list[tuple[str, str]], chosen: int | None) -> list[str]:
-    labels = [clip(one_line(label), max(rows.width * 2 // 3, 4)) for label, _ in entries]
-    column = max(map(width, labels), default=0) + 2
-    lines = []
-    for index, (label, (_, about)) in enumerate(zip(labels, entries, strict=True)):
-        padded = ("› " if index == chosen else "  ") + label + " " * (column - width(label))
-        about = clip(one_line(about), max(rows.width - 2 - column, 1))
-        style = ACCENT if index == chosen else PLAIN
-        lines.append(rows.theme.paint(padded, style) + rows.theme.paint(about, QUIET))
-    return lines
-
-
-def _lay_out(document: Document, mark: str, rows: Rows, most: int) -> tuple[list[str], Cursor]:
-    text, position, room = document.text, document.cursor_position, rows.width - 2
+def _lay_out(
+    document: Document, mark: str, columns: int, max_rows: int
+) -> tuple[list[str], Cursor]:
+    text, position, room = document.text, document.cursor_position, columns - 2
     # Only as much text as could be in view is measured.
-    in_view = most * room
+    in_view = max_rows * room
     start = text.rfind("\n", 0, max(position - in_view, 0)) + 1
     start += max((position - start) // in_view - 1, 0) * in_view
     before = visible(text[start:position]).expandtabs(4)
@@ -160,6 +135,6 @@ def _lay_out(document: Document, mark: str, rows: Rows, most: int) -> tuple[list
             lines.append(f"  {line[first:last]}")
         offset += len(line) + 1
     if start == 0:
-        lines[0] = rows.theme.paint(mark, ACCENT) + lines[0][1:]
-    top = max(caret[0] - most + 1, 0)
-    return lines[top : top + most], (caret[0] - top, caret[1])
+        lines[0] = (ACCENT.render(mark) if COLOR else mark) + lines[0][1:]
+    top = max(caret[0] - max_rows + 1, 0)
+    return lines[top : top + max_rows], (caret[0] - top, caret[1])

@@ -1,109 +1,100 @@
-"""When to paint, and what: the flow with a footing below it, or the viewer."""
+"""When to paint, and what: the conversation with the input area below it, or the viewer."""
 
 import asyncio
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from chat.terminal.device import (
-    ENTER_ALTERNATE,
-    LEAVE_ALTERNATE,
-    MODES_OFF,
-    MODES_ON,
-    Device,
-)
-from chat.terminal.rows import Rows
-from chat.terminal.stage import DRAG_SETTLES, Cursor, Stage
-from chat.terminal.theme import Theme
+from chat.terminal.writer import RESIZE_DELAY, Cursor, Writer
 
 if TYPE_CHECKING:
-    from chat.terminal.flow import Flow
+    from chat.terminal.chat_view import ChatView
     from chat.terminal.viewer import Viewer
 
-SHORTEST_FRAME = 0.008  # seconds
-
-Footing = Callable[[Rows, int], tuple[list[str], Cursor | None]]
+FRAME_INTERVAL = 0.008  # seconds, at least
+MODES_ON = "\x1b[?2004h"  # bracketed paste
+MODES_OFF = "\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[0m"
+ENTER_ALTERNATE, LEAVE_ALTERNATE = "\x1b[?1049h", "\x1b[?1049l"
 
 
 class Display:
-    def __init__(self, footing: Footing) -> None:
-        """`footing` gives the rows below the flow and the caret in them, for a height."""
-        self.device = Device()
+    def __init__(self, draw_input: Callable[[int, int], tuple[list[str], Cursor | None]]) -> None:
+        self.draw_input = draw_input  # from a width and a height to lines and the caret
+        self.writer = Writer()
+        self.view: ChatView | None = None  # until the chat has loaded
         self.viewer: Viewer | None = None
-        theme = Theme(color=not os.environ.get("NO_COLOR"))
-        # One column stays spare, for characters that terminals measure differently.
-        self.rows = Rows(theme, self.device.size()[0] - 1)
-        self.flow: Flow | None = None  # the prompt is up before there is one
-        self._footing = footing
-        self._stage = Stage(self.device.write)
         self._loop = asyncio.get_running_loop()
         self._next_frame: asyncio.Handle | None = None
         self._clock: asyncio.TimerHandle | None = None
         self._painted_at = 0.0
         self._below: tuple[tuple[int, int], list[str], Cursor | None] | None = None
-        self._is_ours = False
+        self._has_terminal = False
+
+    @property
+    def width(self) -> int:
+        """One column stays spare, for characters that terminals measure differently."""
+        return self.writer.size()[0] - 1
 
     @property
     def is_covered(self) -> bool:
         """By the viewer, an editor or the shell."""
-        return self.viewer is not None or not self._is_ours
+        return self.viewer is not None or not self._has_terminal
 
-    def take(self) -> None:
-        self._is_ours = True
-        self.device.write(MODES_ON)
+    def acquire(self) -> None:
+        self._has_terminal = True
+        self.writer.write(MODES_ON)
 
-    def release(self, *, last_words: list[str] | None = None) -> None:
+    def release(self, *, last_lines: list[str] | None = None) -> None:
         """Leaves the terminal as we found it, with the cursor below the last final line.
 
-        With `last_words` it is for good: all that is still live is printed, and then those.
+        `last_lines` are for the program's end: they are printed after all that was still live.
         """
-        if self._is_ours:
+        if self._has_terminal:
             self.close_viewer()
-            self._is_ours = False
-            rest = self.flow.fold_all() if self.flow and last_words is not None else []
-            self._stage.paint(rest + (last_words or []), [], None, self.device.size())
-            self.device.write(MODES_OFF)
+            self._has_terminal = False
+            rest = self.view.finish(self.width) if self.view and last_lines is not None else []
+            self.writer.paint(rest + (last_lines or []), [], None, self.writer.size())
+            self.writer.write(MODES_OFF)
 
     @contextmanager
-    def lent(self) -> Iterator[None]:
+    def released(self) -> Iterator[None]:
         self.release()
         try:
             yield
         finally:
-            self.take()
+            self.acquire()
 
     def open_viewer(self, viewer: "Viewer") -> None:
-        self._stage.paint([], [], None, self.device.size())
+        self.writer.paint([], [], None, self.writer.size())
         self.viewer = viewer
-        self.device.write(ENTER_ALTERNATE)
+        self.writer.write(ENTER_ALTERNATE)
 
     def close_viewer(self) -> None:
         if self.viewer:
             self.viewer = None
-            self.device.write(LEAVE_ALTERNATE)
+            self.writer.write(LEAVE_ALTERNATE)
 
     def clear(self) -> None:
         """Scrolls the conversation out of sight without erasing any of it."""
-        size = self.device.size()
-        self._stage.paint([], [], None, size)
-        self.device.write("\n" * (size[1] - 1) + "\x1b[H")
+        size = self.writer.size()
+        self.writer.paint([], [], None, size)
+        self.writer.write("\n" * (size[1] - 1) + "\x1b[H")
 
     def refresh(self) -> None:
-        """Paints once all that has piled up is in."""
+        """Paints soon, in one frame for all the changes made until then."""
         self._below = None
         self._schedule()
 
     def show_text(self) -> None:
-        """For when the reply has grown and nothing else has changed, as in nearly every frame."""
-        if self._next_frame is None and self._loop.time() >= self._painted_at + SHORTEST_FRAME:
+        """Paints a reply that has grown, without drawing the input area again."""
+        if self._next_frame is None and self._loop.time() >= self._painted_at + FRAME_INTERVAL:
             self._paint()
         else:
             self._schedule()
 
     def _schedule(self) -> None:
         if self._next_frame is None:
-            wait = self._painted_at + SHORTEST_FRAME - self._loop.time()
+            wait = self._painted_at + FRAME_INTERVAL - self._loop.time()
             self._next_frame = (
                 self._loop.call_later(wait, self._paint)
                 if wait > 0
@@ -112,32 +103,29 @@ class Display:
 
     def _paint(self) -> None:
         self._next_frame, self._painted_at = None, self._loop.time()
-        if not self._is_ours:
+        if not self._has_terminal:
             return
-        size = columns, lines = self.device.size()
-        flow = self.flow
-        if self.rows.width != columns - 1:
-            self.rows = Rows(self.rows.theme, columns - 1)
-            if flow:
-                flow.fit(self.rows)
-        if self.viewer and flow:
-            self._stage.paint_page(self.viewer.draw(flow.rows, lines))
+        size = columns, lines = self.writer.size()
+        view, width = self.view, columns - 1
+        if self.viewer:
+            self.writer.paint_screen(self.viewer.draw(width, lines))
             return
         is_fresh = self._below is None
         if self._below is None or self._below[0] != size:
-            self._below = size, *self._fitted_footing(lines)
+            self._below = size, *self._fitted_input(width, lines)
         _, below, caret = self._below
-        final, live = flow.frame(lines - 1 - len(below)) if flow else ([], [])
+        final, live = view.frame(width, lines - 1 - len(below)) if view else ([], [])
         cursor = caret and (len(live) + caret[0], caret[1])
-        self._stage.paint(final, live + below, cursor, size)
-        if self._stage.is_being_resized:
-            self.wake_in(DRAG_SETTLES)
-        elif flow and (is_fresh or self._clock is None):
-            self.wake_in(flow.next_change())
+        self.writer.paint(final, live + below, cursor, size)
+        if self.writer.is_being_resized:
+            self.wake_in(RESIZE_DELAY)
+        elif view and (is_fresh or self._clock is None):
+            self.wake_in(view.next_change())
 
-    def _fitted_footing(self, lines: int) -> tuple[list[str], Cursor | None]:
+    def _fitted_input(self, width: int, lines: int) -> tuple[list[str], Cursor | None]:
         """The live area must stay on the screen: a row that scrolls off cannot be erased."""
-        rows, caret = self._footing(self.rows, lines)
+        rows, caret = self.draw_input(width, lines)
+        rows = rows or [""]
         surplus = min(max(len(rows) - (lines - 2), 0), caret[0] if caret else lines)
         return rows[surplus:][: lines - 2], caret and (caret[0] - surplus, caret[1])
 

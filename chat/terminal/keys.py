@@ -1,114 +1,180 @@
 """What each key does. prompt-toolkit's Emacs bindings do the rest of the editing."""
 
+import os
 import signal
+import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
 
+from prompt_toolkit.application import in_terminal
 from prompt_toolkit.filters import Condition, Filter, is_searching
-from prompt_toolkit.input.ansi_escape_sequences import ANSI_SEQUENCES
-from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.key_binding import KeyPressEvent
 from prompt_toolkit.keys import Keys
 
-if TYPE_CHECKING:
-    from chat.terminal.prompt import Prompt
-    from chat.terminal.viewer import Viewer
+from chat.terminal.composer import Composer
+from chat.terminal.display import Display
+from chat.terminal.draft_queue import DraftQueue
+from chat.terminal.question_queue import QuestionQueue
+from chat.toolkit_patches import read_shift_enter_as_ctrl_j
+from chat.turn.draft import Draft
+from chat.words import say
 
-# Shift+Enter, as terminals that tell it from Enter send it unasked.
-ANSI_SEQUENCES["\x1b[13;2u"] = ANSI_SEQUENCES["\x1b[27;2;13~"] = Keys.ControlJ
-
-VIEWER_KEYS: dict[tuple[str, ...], Callable[["Viewer"], None]] = {
-    ("up", "k"): lambda viewer: viewer.scroll(-1),
-    ("down", "j"): lambda viewer: viewer.scroll(1),
-    ("pageup", "b"): lambda viewer: viewer.scroll(1 - viewer.page),
-    ("pagedown", " "): lambda viewer: viewer.scroll(viewer.page - 1),
-    ("home", "g"): lambda viewer: viewer.to_start(),
-    ("end", "G"): lambda viewer: viewer.to_end(),
-    ("tab", "n"): lambda viewer: viewer.select(1),
-    ("s-tab", "p"): lambda viewer: viewer.select(-1),
-    ("enter", "o"): lambda viewer: viewer.toggle(),
-    ("a",): lambda viewer: viewer.toggle_all(),
-    ("q", "escape", "c-o", "c-c", "c-d"): lambda viewer: viewer.close(),
-}
+SECOND_PRESS = 2.0  # seconds
 
 
-def bindings(prompt: "Prompt") -> KeyBindings:
-    keys = KeyBindings()
-    viewing = Condition(lambda: prompt.display.viewer is not None)
-    asked = Condition(lambda: prompt.asker.current is not None) & ~viewing
-    anywhere = ~viewing & ~is_searching
-    writing = anywhere & ~asked
+@dataclass(frozen=True, slots=True)
+class Callbacks:
+    """How the prompt reaches the chat. The defaults serve until the chat has loaded."""
 
-    def bind(*names: str, when: Filter = writing, do: Callable[[], None]) -> None:
-        keys.add(*names, filter=when)(lambda event: do())
+    accept: Callable[[Draft], bool] = lambda draft: False  # True if it need not be queued
+    stop: Callable[[], bool] = lambda: False  # False if there was nothing to stop
+    key_pressed: Callable[[], None] = lambda: None
+    open_more: Callable[[], None] = lambda: None
+    save_unsent: Callable[[Draft], None] = lambda draft: None
 
-    bind("enter", when=anywhere, do=prompt.submit)
-    bind("escape", when=anywhere, do=prompt.escape)
-    bind("c-c", when=anywhere, do=prompt.interrupt)
-    bind("c-o", when=anywhere, do=lambda: prompt.host.open_more())
-    bind("c-g", do=prompt.accept_offer)
-    bind("c-l", when=anywhere, do=prompt.display.clear)
-    bind("escape", "enter", do=lambda: prompt.composer.buffer.insert_text("\n"))
-    if hasattr(signal, "SIGTSTP"):
-        bind("c-z", when=anywhere, do=prompt.suspend)
 
-    @keys.add("c-j", filter=anywhere)
-    def new_line(event: KeyPressEvent) -> None:
-        # Before the prompt was up, the terminal turned Enter into this key.
-        if prompt.is_starting:
-            prompt.submit()
-        elif not prompt.asker.current:
-            event.current_buffer.insert_text("\n")
+@dataclass(slots=True)
+class KeyHandler:
+    display: Display
+    composer: Composer
+    questions: QuestionQueue
+    queue: DraftQueue
+    takes_messages: bool
+    chat: Callbacks = field(default_factory=Callbacks)
+    is_starting: bool = True
+    hint: str = ""  # replaces the status line until the next key
+    _interrupted_at: float = 0.0
 
-    @keys.add("c-d", filter=writing & Condition(lambda: not prompt.composer.buffer.text))
-    def leave(event: KeyPressEvent) -> None:
-        prompt.leave()
+    def install(self) -> None:
+        read_shift_enter_as_ctrl_j()
+        composer, keys, buffer = self.composer, self.composer.bindings, self.composer.buffer
+        viewing = Condition(lambda: self.display.viewer is not None)
+        asked = Condition(lambda: self.questions.active is not None) & ~viewing
+        anywhere = ~viewing & ~is_searching
+        writing = anywhere & ~asked
+        is_empty = Condition(lambda: not buffer.text)
+        placeholder = composer.pastes.placeholder_before_caret
 
-    @keys.add("up", filter=writing)
-    def up(event: KeyPressEvent) -> None:
-        if prompt.queue and not event.current_buffer.text:
-            prompt.take_back_queued()
-        else:
-            event.current_buffer.auto_up()
+        def bind(*names: str, when: Filter = writing, do: Callable[[], object]) -> None:
+            @keys.add(*names, filter=when)
+            def handler(event: KeyPressEvent) -> None:
+                do()
 
-    @keys.add("up", filter=asked)
-    @keys.add("down", filter=asked)
-    @keys.add("tab", filter=asked)
-    def move(event: KeyPressEvent) -> None:
-        if prompt.asker.current:
-            prompt.asker.current.move(-1 if event.key_sequence[0].key == Keys.Up else 1)
-
-    @keys.add(
-        "backspace",
-        filter=writing & Condition(lambda: bool(prompt.composer.pastes.placeholder_before_caret())),
-    )
-    def drop_paste(event: KeyPressEvent) -> None:
-        event.current_buffer.delete_before_cursor(
-            len(prompt.composer.pastes.placeholder_before_caret())
+        bind("enter", when=anywhere, do=self._submit)
+        bind("c-j", when=anywhere, do=self._new_line)
+        bind("escape", "enter", do=lambda: buffer.insert_text("\n"))
+        bind("escape", when=anywhere, do=self._escape)
+        bind("c-c", when=anywhere, do=self._interrupt)
+        bind("c-d", when=writing & is_empty, do=self.leave)
+        bind("c-o", when=anywhere, do=lambda: self.chat.open_more())
+        bind("c-g", do=self._accept_offer)
+        bind("c-l", when=anywhere, do=self.display.clear)
+        bind("up", do=buffer.auto_up)
+        has_queued = Condition(lambda: bool(self.queue.drafts))
+        bind("up", when=writing & is_empty & has_queued, do=self._take_back_queued)
+        bind("up", when=asked, do=lambda: self.questions.move(-1))
+        bind("down", when=asked, do=lambda: self.questions.move(1))
+        bind("tab", when=asked, do=lambda: self.questions.move(1))
+        bind(
+            "backspace",
+            when=writing & Condition(lambda: bool(placeholder())),
+            do=lambda: buffer.delete_before_cursor(len(placeholder())),
         )
+        if hasattr(signal, "SIGTSTP"):
+            keys.add("c-z", filter=anywhere)(self._suspend)
+        # The timeout that keeps Esc quick is too short for Ctrl+X Ctrl+E, so each is bound alone.
+        keys.add("c-x", filter=writing, eager=True)(lambda event: None)
+        keys.add("c-e", filter=writing)(self._editor_or_line_end)
+        keys.add(Keys.BracketedPaste, filter=anywhere)(self._paste)
+        keys.add(Keys.Any, filter=viewing, eager=True)(self._in_viewer)
+        composer.app.key_processor.before_key_press += self._before_key
 
-    # The short wait that keeps Esc quick is too short for a chord, so its two keys are bound apart.
-    @keys.add("c-x", filter=writing, eager=True)
-    def chord(event: KeyPressEvent) -> None:
-        pass
+    def leave(self) -> None:
+        self.queue.close()
+        self.chat.stop()
 
-    @keys.add("c-e", filter=writing)
-    def editor_or_line_end(event: KeyPressEvent) -> None:
+    def _before_key(self, _: object) -> None:
+        self.hint = ""
+        self.questions.key_pressed()
+        self.chat.key_pressed()
+
+    def _submit(self) -> None:
+        if self.questions.active:
+            self.questions.submit()
+        elif self.composer.buffer.text.strip() and self.takes_messages:
+            draft, self.queue.offer = self.composer.take(), None
+            if not self.chat.accept(draft):
+                self.queue.put(draft)
+
+    def _new_line(self) -> None:
+        if self.is_starting:  # before the prompt was up, the terminal turned Enter into Ctrl+J
+            self._submit()
+        elif not self.questions.active:
+            self.composer.buffer.insert_text("\n")
+
+    def _escape(self) -> None:
+        if self.composer.buffer.complete_state:
+            self.composer.buffer.cancel_completion()
+        elif not self.questions.dismiss():
+            self.chat.stop()
+
+    def _interrupt(self) -> None:
+        if self.questions.dismiss() or self.chat.stop():
+            return
+        if self.queue.drafts:  # entered, but the chat has not taken it yet
+            self._take_back_queued()
+        elif self.composer.buffer.text:
+            self.composer.take()
+        elif time.monotonic() - self._interrupted_at < SECOND_PRESS:
+            self.leave()
+        else:
+            self.hint, self._interrupted_at = say("screen.again_to_leave"), time.monotonic()
+
+    def _take_back_queued(self) -> None:
+        self.composer.put_before([self.queue.drafts.pop()])
+
+    def _accept_offer(self) -> None:
+        if offer := self.queue.offer:
+            self.queue.offer = None
+            self.queue.put(Draft(offer.command))
+            if offer.then_send:
+                self._submit()
+
+    def _paste(self, event: KeyPressEvent) -> None:
+        from chat.attachments import dragged, mention  # too slow for the launch
+
+        buffer = self.composer.buffer
+        # After a command or an `@`, a path is an argument and not a file to attach.
+        is_argument = buffer.text.startswith("/") or buffer.text.endswith(("@", '@"'))
+        if not (is_argument or self.questions.active) and (files := dragged(event.data)):
+            space = " " if buffer.document.char_before_cursor.strip() else ""
+            buffer.insert_text(space + "".join(f"{mention(file)} " for file in files))
+        else:
+            self.composer.pastes.insert(event.data)
+
+    def _editor_or_line_end(self, event: KeyPressEvent) -> None:
         if [press.key for press in event.previous_key_sequence] == [Keys.ControlX]:
-            prompt.open_editor()
+            event.app.create_background_task(self._open_editor())
         else:
             buffer = event.current_buffer
             buffer.cursor_position += buffer.document.get_end_of_line_position()
 
-    @keys.add(Keys.BracketedPaste, filter=anywhere)
-    def paste(event: KeyPressEvent) -> None:
-        prompt.paste(event.data)
+    async def _open_editor(self) -> None:
+        composer = self.composer
+        with self.display.released(), composer.borrowed():
+            composer.write(composer.pastes.draft(), whole=True)
+            await composer.buffer.open_in_editor()
+            composer.write(composer.pastes.draft())
 
-    @keys.add(Keys.Any, filter=viewing, eager=True)
-    def in_viewer(event: KeyPressEvent) -> None:
+    async def _suspend(self, event: KeyPressEvent) -> None:
+        with self.display.released():
+            async with in_terminal():
+                os.kill(0, signal.SIGTSTP)
+        self.display.refresh()
+
+    def _in_viewer(self, event: KeyPressEvent) -> None:
         key = event.key_sequence[0].key
-        name = {"c-m": "enter", "c-i": "tab"}.get(key, key)
-        for names, action in VIEWER_KEYS.items():
-            if name in names and prompt.display.viewer:
-                action(prompt.display.viewer)
-
-    return keys
+        if key in ("q", "escape", "c-o", "c-c", "c-d"):
+            self.display.close_viewer()
+        elif self.display.viewer:
+            self.display.viewer.press(key)

@@ -1,13 +1,22 @@
-"""How each part of a conversation looks. Pure: parts in, rows out."""
+"""The parts of a conversation as Rich renderables: questions, reasoning, tools and answers."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from rich.box import Box
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult, group
+from rich.panel import Panel
+from rich.segment import Segment, SegmentLines
 from rich.style import Style
+from rich.table import Column
+from rich.text import Text
 
 from chat.events import TurnEnded, TurnStarted
 from chat.reply import Part, ReasoningPart, ToolPart
 from chat.terminal.cells import clip, fold, width, wrap
 from chat.terminal.markdown.stream import render
-from chat.terminal.rows import PLAIN, Rows, duration, indent
-from chat.terminal.theme import ACCENT, BAD, GOOD, QUIET, STRONG, WARNING
+from chat.terminal.theme import ACCENT, BAD, GOOD, PLAIN, QUIET, STRONG, WARNING
+from chat.terminal.widgets import Wrapped, clipped, grid, indented, marked
 from chat.visible import one_line, visible
 from chat.words import say, tell
 from tools.results import Permission
@@ -18,135 +27,185 @@ TOOL_MARKS = {
     "output-denied": ("⊘", WARNING),
 }
 RUNNING = ("○", ACCENT)
-SHORT_DIFF = 12
-LONG_QUESTION = 24
+DIFF_STYLES = {"+": GOOD, "-": BAD}
+SHORT_DIFF = 12  # lines
+LONG_QUESTION, SHORTENED_QUESTION = 24, 6  # lines
+
+RULES = Box("────\n" * 8)
+RULES.bottom_left, RULES.bottom_right = "──", ""  # the footer ends one dash from the edge
 
 
-class PartRows(Rows):
-    def question(self, start: TurnStarted, *, whole: bool = False) -> list[str]:
-        """The user's message as typed, then each typo fix and attachment."""
-        text, rest = start.text, []
-        shown = "\n".join(text[: LONG_QUESTION * self.width].split("\n")[:LONG_QUESTION])
-        if not whole and shown != text:
-            text = "\n".join(shown[: 6 * self.width].split("\n")[:6])
-            rest.append(say("screen.more_characters", count=len(start.text) - len(text)))
-        if start.fixes:
-            rest.append(" · ".join(f"{wrong} → {right}" for wrong, right in start.fixes))
-        if start.attachments:
-            rest.append(say("screen.attached", names=", ".join(start.attachments)))
-        return self.marked("❯", ACCENT, text) + self._quiet_block("\n".join(rest))
+class AnswerPanel(Panel):
+    """A panel ruled above and below. With no text, it is only its two rules.
 
-    def footer(self, end: TurnEnded, copied: str = "") -> str:
-        facts = [
-            say("screen.tools", count=end.tools) if end.tools else "",
-            say("screen.tokens", count=end.tokens) if end.tokens else "",
-            say("screen.speed", speed=round(end.tokens_per_second))
-            if end.tokens_per_second
-            else "",
-            say("screen.stopped") if end.outcome == "cancelled" else "",
-            say("screen.cut_off") if end.outcome in ("cut_off", "failed") else "",
-            copied,
-        ]
-        facts = list(filter(None, facts))
-        while len(facts) > 1 and width(" · ".join(facts)) > self.width - 5:
+    Panel pads and crops what it holds, which would spoil code for a mouse copy. So the Markdown
+    goes between the rules of an empty one.
+    """
+
+    def __init__(self, model: str, text: str = "", footer: Sequence[str] = ()) -> None:
+        super().__init__(
+            Group(), RULES, title_align="left", subtitle_align="right", border_style=QUIET
+        )
+        self.model, self.text, self.footer = model, text, footer
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        room, facts = options.max_width - 6, list(filter(None, self.footer))
+        while len(facts) > 1 and width(" · ".join(facts)) > room:
             del facts[-2]
-        return self.rule(right=" · ".join(facts))
+        self.title = Text(clip(one_line(self.model), room))
+        self.subtitle = Text(clip(" · ".join(facts), room))
+        parts = super().__rich_console__(console, options)
+        top, bottom = Segment.split_lines(part for part in parts if isinstance(part, Segment))
+        yield SegmentLines([top, *render(self.text, options.max_width), bottom], new_lines=True)
 
-    def reasoning(self, part: ReasoningPart, now: float, *, is_open: bool) -> str:
-        if part.ended is None:
-            sentence = say("screen.thinking", time=duration(now - part.started))
-        else:
-            sentence = say("screen.thought", time=duration(max(part.ended - part.started, 1)))
-        return self._header("✻", ACCENT, sentence, is_open)
 
-    def thoughts(self, text: str, *, mid_paragraph: bool = False) -> list[str]:
-        """Open reasoning: on a faint rule, with a dot at each paragraph."""
-        rows, is_new = [], not mid_paragraph
-        for line in visible(text).split("\n"):
-            for row in wrap(line.rstrip(), self.width - 4) if line.strip() else ():
-                rows.append(self.theme.paint(("│ · " if is_new else "│   ") + row, QUIET))
+@dataclass(frozen=True, slots=True)
+class Header:
+    """The first line of a reasoning or tool row."""
+
+    mark: str
+    mark_style: Style
+    sentence: str
+    is_open: bool
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        # The result follows the last dot, as in "· exit 0". The subject is cut first.
+        subject, dot, result = one_line(self.sentence).rpartition(" · ")
+        room = options.max_width - 4
+        subject = clip(subject, max(room - width(dot + result), room // 3))
+        sentence = f"{clip(subject + dot + result, room)} {'▾' if self.is_open else '▸'}"
+        yield Text.assemble((self.mark, self.mark_style), " ", (sentence, QUIET))
+
+
+@dataclass(frozen=True, slots=True)
+class Thoughts:
+    """Open reasoning: on a faint rule, with a dot at each paragraph."""
+
+    text: str
+    mid_paragraph: bool = False
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        is_new = not self.mid_paragraph
+        for line in visible(self.text).split("\n"):
+            for row in wrap(line.rstrip(), options.max_width - 4) if line.strip() else ():
+                yield from (Segment(("│ · " if is_new else "│   ") + row, QUIET), Segment.line())
                 is_new = False
             is_new = is_new or not line.strip()
-        return rows
-
-    def part(
-        self, part: Part, model: str, *, is_open: bool, end: TurnEnded | None = None
-    ) -> list[str]:
-        """A finished part, whole. `end` is for the last of a turn."""
-        if isinstance(part, ToolPart):
-            return self.tool(part, 0, is_open=is_open)
-        if isinstance(part, ReasoningPart):
-            body = self.thoughts(part.text) if is_open else []
-            return [self.reasoning(part, 0, is_open=is_open), *body]
-        closing = self.footer(end) if end else self.rule()
-        return [self.rule(model), *render(part.text, self.width, self.theme), closing]
-
-    def tool(
-        self, part: ToolPart, now: float, *, is_open: bool, latest: int | None = None
-    ) -> list[str]:
-        state, result = part.latest, part.latest.result
-        sentence = tell(state.summary)
-        if not result and now - part.started >= 2:
-            sentence += f" · {duration(now - part.started)}"
-        rows = [self._header(*TOOL_MARKS.get(state.state, RUNNING), sentence, is_open)]
-        if result is None:
-            lines = visible(part.live_output.replace("\r\n", "\n").replace("\r", "\n")).rstrip()
-            shown = lines.split("\n")[-(latest or 0) :] if lines else []
-            return rows + [self.quiet(f"  {line.expandtabs(4)}") for line in shown]
-        if result.form == "diff":
-            return rows + self._diff(result.output, None if is_open else SHORT_DIFF)
-        if not is_open:
-            return rows + (
-                [self.quiet(f"  {one_line(result.last_line)}")] if result.last_line else []
-            )
-        if result.form == "list":
-            items = (item for item in result.output.split("\n") if item)
-            return rows + indent(row for item in items for row in self._item(item))
-        return rows + self._quiet_block(result.output.rstrip())
-
-    def permission(self, permission: Permission) -> list[str]:
-        """Exactly what will run: every character and every space of it."""
-        rows = self.marked("?", WARNING, tell(permission.question), STRONG)
-        for line in visible(permission.detail).split("\n"):
-            style = _diff_style(line) if permission.form == "diff" else PLAIN
-            pieces = fold(line.expandtabs(4), self.width - 4) or [""]
-            # The gutter tells a new line from a folded one.
-            for index, piece in enumerate(pieces):
-                gutter = self.theme.paint("┆" if index else "│", QUIET)
-                rows.append(f"  {gutter} {self.theme.paint(piece, style)}")
-        return rows
-
-    def _header(self, mark: str, style: Style, sentence: str, is_open: bool) -> str:
-        # What follows the last dot is the result, such as an exit status: cut before it.
-        subject, dot, result = one_line(sentence).rpartition(" · ")
-        room = self.width - 4
-        sentence = clip(
-            clip(subject, max(room - width(dot + result), room // 3)) + dot + result, room
-        )
-        arrow = "▾" if is_open else "▸"
-        return f"{self.theme.paint(mark, style)} {self.theme.paint(f'{sentence} {arrow}', QUIET)}"
-
-    def _item(self, text: str) -> list[str]:
-        return Rows(self.theme, self.width - 2).marked("·", QUIET, text, QUIET)
-
-    def _quiet_block(self, text: str) -> list[str]:
-        rows = wrap(visible(text.replace("\r\n", "\n")), self.width - 2) if text else []
-        return indent(self.theme.paint(row, QUIET) for row in rows)
-
-    def _diff(self, diff: str, most: int | None) -> list[str]:
-        lines = diff.rstrip("\n").split("\n")
-        if most:
-            lines = [line for line in lines if line.startswith(("+", "-"))]
-        rows: list[str] = []
-        for line in lines[:most]:
-            text = visible(f"{line[0]} {line[1:]}" if line.startswith(("+", "-", " ")) else line)
-            text = text.expandtabs(4)
-            pieces = [clip(text, self.width - 2)] if most else fold(text, self.width - 2)
-            rows += (self.theme.paint(piece, _diff_style(line)) for piece in pieces)
-        if most and len(lines) > most:
-            rows.append(self.theme.paint(say("screen.more_text", count=len(lines) - most), QUIET))
-        return indent(rows)
 
 
-def _diff_style(line: str) -> Style:
-    return {"+": GOOD, "-": BAD}.get(line[:1], QUIET)
+@dataclass(frozen=True, slots=True)
+class Verbatim:
+    """One line with every space kept. Its later rows have a gutter of their own."""
+
+    text: str
+    style: Style
+    gutters: tuple[str, str] = ("  ", "  ")
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        rows = fold(visible(self.text).expandtabs(4), options.max_width - len(self.gutters[0]))
+        for index, row in enumerate(rows):
+            yield Text.assemble((self.gutters[index > 0], QUIET), (row, self.style))
+
+
+@dataclass(frozen=True, slots=True)
+class UserMessage:
+    """The message as typed, then each typo fix and attachment."""
+
+    start: TurnStarted
+    whole: bool = False
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        start, text, notes = self.start, self.start.text, []
+        if not self.whole and _first_lines(text, LONG_QUESTION, options.max_width) != text:
+            text = _first_lines(text, SHORTENED_QUESTION, options.max_width)
+            notes.append(say("screen.more_characters", count=len(start.text) - len(text)))
+        if start.fixes:
+            notes.append(" · ".join(f"{wrong} → {right}" for wrong, right in start.fixes))
+        if start.attachments:
+            notes.append(say("screen.attached", names=", ".join(start.attachments)))
+        yield marked("❯", ACCENT, text)
+        yield from (indented(Wrapped(each, QUIET)) for each in notes)
+
+
+def footer(end: TurnEnded, copied: str = "") -> list[str]:
+    return [
+        say("screen.tools", count=end.tools) if end.tools else "",
+        say("screen.tokens", count=end.tokens) if end.tokens else "",
+        say("screen.speed", speed=round(end.tokens_per_second)) if end.tokens_per_second else "",
+        say("screen.stopped") if end.outcome == "cancelled" else "",
+        say("screen.cut_off") if end.outcome in ("cut_off", "failed") else "",
+        copied,
+    ]
+
+
+def finished_part(
+    part: Part, model: str, *, is_open: bool, end: TurnEnded | None = None
+) -> RenderableType:
+    """`end` is given for the last part of a turn."""
+    if isinstance(part, ToolPart):
+        return tool_row(part, 0, is_open=is_open)
+    if isinstance(part, ReasoningPart):
+        header = reasoning_header(part, 0, is_open=is_open)
+        return Group(header, Thoughts(part.text)) if is_open else header
+    return AnswerPanel(model, part.text, footer(end) if end else ())
+
+
+def reasoning_header(part: ReasoningPart, now: float, *, is_open: bool) -> Header:
+    if part.ended is None:
+        sentence = say("screen.thinking", time=duration(now - part.started))
+    else:
+        sentence = say("screen.thought", time=duration(max(part.ended - part.started, 1)))
+    return Header("✻", ACCENT, sentence, is_open)
+
+
+@group()
+def tool_row(
+    part: ToolPart, now: float, *, is_open: bool, live_lines: int = 0
+) -> Iterator[RenderableType]:
+    sentence, result = tell(part.latest.summary), part.latest.result
+    if not result and now - part.started >= 2:
+        sentence += f" · {duration(now - part.started)}"
+    yield Header(*TOOL_MARKS.get(part.latest.state, RUNNING), sentence, is_open)
+    if result is None:
+        if output := part.live_output.replace("\r\n", "\n").replace("\r", "\n").rstrip():
+            yield from (clipped(f"  {line}") for line in output.split("\n")[-live_lines:])
+    elif result.form == "diff":
+        yield from _diff(result.output, whole=is_open)
+    elif not is_open:
+        if result.last_line:
+            yield clipped(f"  {one_line(result.last_line)}")
+    elif result.form == "list":
+        items = [(clipped("·"), Wrapped(item, QUIET)) for item in result.output.split("\n") if item]
+        yield indented(grid([Column(width=1), Column()], items, 1))
+    elif output := result.output.replace("\r\n", "\n").rstrip():
+        yield indented(Wrapped(output, QUIET))
+
+
+@group()
+def permission_request(permission: Permission) -> Iterator[RenderableType]:
+    """Exactly what will run: every character and every space of it."""
+    yield marked("?", WARNING, tell(permission.question), STRONG)
+    for line in permission.detail.split("\n"):
+        style = DIFF_STYLES.get(line[:1], QUIET) if permission.form == "diff" else PLAIN
+        yield Verbatim(line, style, ("  │ ", "  ┆ "))
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(int(seconds), 60)
+    if minutes:
+        return say("screen.minutes", minutes=minutes, seconds=rest)
+    return say("screen.seconds", seconds=rest)
+
+
+def _diff(diff: str, *, whole: bool) -> Iterator[RenderableType]:
+    lines = [line for line in diff.rstrip("\n").split("\n") if whole or line[:1] in DIFF_STYLES]
+    for line in lines if whole else lines[:SHORT_DIFF]:
+        text = f"{line[0]} {line[1:]}" if line.startswith(("+", "-", " ")) else line
+        style = DIFF_STYLES.get(line[:1], QUIET)
+        yield Verbatim(text, style) if whole else clipped(f"  {text}", style)
+    if not whole and len(lines) > SHORT_DIFF:
+        yield clipped(f"  {say('screen.more_text', count=len(lines) - SHORT_DIFF)}")
+
+
+def _first_lines(text: str, count: int, columns: int) -> str:
+    return "\n".join(text[: count * columns].split("\n")[:count])

@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
+from rich.console import RenderableType
+
 from chat.screen import Finder
-from chat.terminal.cells import wrap
-from chat.terminal.composer import menu
-from chat.terminal.rows import Rows
-from chat.terminal.theme import ACCENT, STRONG
+from chat.terminal.theme import ACCENT, QUIET, STRONG
+from chat.terminal.widgets import Wrapped, clipped, indented, marked, menu
 from chat.words import say
 
 Answer = TypeVar("Answer")
@@ -20,7 +20,7 @@ class Question(Generic[Answer]):
 
     def __init__(
         self,
-        body: Callable[[Rows], list[str]],
+        body: RenderableType,
         hint: str,
         read: Callable[[str], Answer | None],
         *,
@@ -31,8 +31,8 @@ class Question(Generic[Answer]):
         self.answer: asyncio.Future[Answer | None] = asyncio.get_running_loop().create_future()
         self._hint, self._read = hint, read
 
-    def below(self, rows: Rows, typed: str, room: int) -> list[str]:
-        return [rows.quiet(f"  {line}") for line in wrap(self._hint, rows.width - 2)]
+    def below(self, typed: str, width: int, room: int) -> list[RenderableType]:
+        return [indented(Wrapped(self._hint, QUIET))]
 
     def submit(self, typed: str) -> bool:
         """False if the text was not meant for this question."""
@@ -53,7 +53,7 @@ class Picker(Question[str]):
 
     def __init__(self, title: str, find: Finder, *, needs_pause: bool = False) -> None:
         super().__init__(
-            lambda rows: rows.marked("?", ACCENT, title, STRONG),
+            marked("?", ACCENT, title, STRONG),
             say("screen.picker_keys"),
             self._chosen,
             needs_pause=needs_pause,
@@ -61,15 +61,14 @@ class Picker(Question[str]):
         self._find, self._typed, self._index = find, "", 0
         self._choices = find("")
 
-    def below(self, rows: Rows, typed: str, room: int) -> list[str]:
+    def below(self, typed: str, width: int, room: int) -> list[RenderableType]:
         self._narrow(typed)
         count = max(min(PICKER_ROWS, room - 1), 1)
         first = max(self._index - count + 1, 0)
         entries = [(choice.label, choice.detail) for choice in self._choices[first : first + count]]
-        listed = menu(rows, entries, self._index - first) or [
-            rows.quiet(f"  {say('screen.no_match')}")
-        ]
-        return listed + super().below(rows, typed, room)[:1]
+        no_match = clipped(f"  {say('screen.no_match')}")
+        listed = menu(entries, self._index - first, width) if entries else no_match
+        return [listed, clipped(f"  {self._hint}")]
 
     def submit(self, typed: str) -> bool:
         super().submit(typed)

@@ -1,8 +1,10 @@
-"""The drawn chat: joins a client to the prompt, and to the flow of the conversation above it."""
+"""The drawn chat: joins a client to the prompt, and to the conversation above it."""
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+
+from rich.console import RenderableType
 
 from chat.answers import decision_hint, read_decision
 from chat.approvals import Approval
@@ -12,13 +14,16 @@ from chat.controller import Controller
 from chat.events import AnswerDelta, Event, ReasoningDelta, ToolChanged, TurnEnded, TurnStarted
 from chat.screen import Finder, Level
 from chat.terminal.blocks import Kind
+from chat.terminal.chat_view import ChatView
 from chat.terminal.completion import ChatCompleter
-from chat.terminal.flow import Flow
-from chat.terminal.parts import PartRows
-from chat.terminal.prompt import Host, Prompt
+from chat.terminal.draft_queue import Offer
+from chat.terminal.input_area import InputArea
+from chat.terminal.keys import Callbacks
+from chat.terminal.parts import UserMessage, duration, permission_request
+from chat.terminal.prompt import Prompt
 from chat.terminal.questions import Picker, Question
-from chat.terminal.rows import duration
 from chat.terminal.viewer import Viewer
+from chat.terminal.widgets import clipped, indented, name_table, note
 from chat.turn.draft import Draft
 from chat.visible import one_line
 from chat.words import say
@@ -28,55 +33,68 @@ DELTAS = (AnswerDelta, ReasoningDelta)
 EVERY_TURN = 2**31
 
 
-class InlineScreen(Host):
+class InlineScreen:
     def __init__(self, prompt: Prompt, client: Client) -> None:
         self.prompt, self._display, self._client = prompt, prompt.display, client
         self.controller = Controller(client, self)
-        self.progress = ""  # of a download
-        self.flow = self._display.flow = Flow(
-            self._display.rows,
+        self.progress: RenderableType | None = None  # of a download
+        self.view = self._display.view = ChatView(
             lambda: client.conversation.model,
             hide_reasoning=client.settings.reasoning == "hide",
         )
         self._approving: asyncio.Task[None] | None = None
         client.listeners.append(self._handle)
-        for draft in prompt.queue:  # entered before the chat had begun
+        for draft in prompt.queue.drafts:  # entered before the chat had begun
             self.accept(draft)
-        prompt.host = self
-        prompt.composer.equip(ChatCompleter(client), self.controller.earlier_inputs)
+        prompt.keys.chat = Callbacks(
+            accept=self.accept,
+            stop=self.controller.stop,
+            key_pressed=self.controller.user_is_typing,
+            open_more=self.open_more,
+            save_unsent=self.save_unsent,
+        )
+        self._display.draw_input = InputArea(prompt, self.view, self._waiting, self._status).draw
+        prompt.composer.connect(ChatCompleter(client), self.controller.earlier_inputs)
 
     # For the controller and the commands
 
     async def read(self) -> Draft:
-        return await self.prompt.read()
+        self.refresh()
+        return await self.prompt.queue.get()
 
     def tell(self, text: str, level: Level = "info") -> None:
-        self._add("note", lambda rows: rows.note(text, level))
+        self._add("note", note(text, level))
 
     def echo(self, command: str) -> None:
-        self._add("question", lambda rows: rows.question(TurnStarted("", "", command)))
+        self._add("question", UserMessage(TurnStarted("", "", command)))
 
     def table(self, rows: Sequence[tuple[str, str]]) -> None:
-        self._add("note", lambda painter: painter.table(rows))
+        self._add("note", indented(name_table(rows)))
 
     def recap(self, turns: Sequence[list[Message]]) -> None:
-        self.flow.recap(turns)
+        self.view.recap(turns)
         self.refresh()
 
     def give_back(self, draft: Draft | None) -> None:
-        self.prompt.give_back(draft)
+        messages, dropped = self.prompt.queue.take_back(draft)
+        if messages:
+            self.prompt.composer.put_before(messages)
+        if dropped:
+            commands = " · ".join(each.text for each in dropped)
+            self.tell(say("screen.not_run", commands=commands), "warning")
 
     def offer(self, text: str, command: str, *, then_send: bool = False) -> None:
-        self.prompt.offer(text, command, then_send=then_send)
+        self.prompt.queue.offer = Offer(text, command, then_send)
+        self.refresh()
 
     async def pick(self, title: str, find: Finder) -> str | None:
-        return await self.prompt.asker.ask(Picker(title, find))
+        return await self.prompt.questions.ask(Picker(title, find))
 
     async def copy(self, text: str) -> Copied:
-        return await copy(text, self._display.device.write)
+        return await copy(text, self._display.writer.write)
 
     def sign_off(self, copying: asyncio.Task[str] | None) -> None:
-        self.flow.sign_off(copying)
+        self.view.sign_off(copying)
         if copying:
             copying.add_done_callback(lambda _: self.refresh())
         self.refresh()
@@ -87,35 +105,30 @@ class InlineScreen(Host):
     # For the prompt
 
     def accept(self, draft: Draft) -> bool:
-        return self.controller.accept(draft, is_next=not self.prompt.queue)
+        return self.controller.accept(draft, is_next=not self.prompt.queue.drafts)
 
     def save_unsent(self, draft: Draft) -> None:
         client = self._client
         with client.conversation.saving():
             client.store.add_input(client.conversation.session.id, draft.for_history())
 
-    def stop(self) -> bool:
-        return self.controller.stop()
-
-    def key_pressed(self) -> None:
-        self.controller.user_is_typing()
-
     def open_more(self) -> None:
         display, session = self._display, self._client.conversation.session
-        if not self.flow.toggle_live() and (messages := session.last_turns(EVERY_TURN)):
-            height = display.device.size()[1]
-            display.open_viewer(Viewer(messages, self.flow.rows, height, display.close_viewer))
+        if not self.view.toggle_live() and (messages := session.last_turns(EVERY_TURN)):
+            height = display.writer.size()[1]
+            display.open_viewer(Viewer(messages, display.width, height))
 
-    def waiting_line(self) -> str:
+    def _waiting(self) -> RenderableType | None:
         if not self.controller.is_busy:
-            self.progress = ""
+            self.progress = None
+        text = self.view.waiting()
         if activity := self.controller.activity:
             self._display.wake_in(1)
-            if not self.progress and (waited := time.monotonic() - activity[1]) >= 1:
-                return f"{activity[0]} · {duration(waited)}"
-        return self.progress or self.flow.waiting()
+            if (waited := time.monotonic() - activity[1]) >= 1:
+                text = f"{activity[0]} · {duration(waited)}"
+        return self.progress or (clipped(f"· {one_line(text)}") if text else None)
 
-    def status_line(self) -> str:
+    def _status(self) -> str:
         client, share = self._client, self.controller.window_share
         running = sum(task.running for task in client.toolbox.tasks())
         facts = (
@@ -129,11 +142,11 @@ class InlineScreen(Host):
         return one_line(" · ".join(filter(None, facts)))
 
     def _handle(self, event: Event) -> None:
-        if isinstance(event, DELTAS) and self.flow.continues(event):
+        if isinstance(event, DELTAS) and self.view.continues(event):
             self._display.show_text()
             return
-        self.progress = ""
-        self.flow.handle(event, echo=not self._client.mode.one_shot)
+        self.progress = None
+        self.view.handle(event, echo=not self._client.mode.one_shot)
         if self._display.viewer and isinstance(event, ToolChanged | TurnEnded):
             self._display.viewer.update(self._client.conversation.session.last_turns(EVERY_TURN))
         if isinstance(event, ToolChanged):
@@ -149,14 +162,14 @@ class InlineScreen(Host):
     async def _approve(self, approval: Approval) -> None:
         permission = approval.permission
         question = Question(
-            lambda rows: self.flow.rows.permission(permission),
+            permission_request(permission),
             decision_hint(permission),
             lambda typed: read_decision(typed, permission),
             dismissable=False,
         )
-        if decision := await self.prompt.asker.ask(question):
+        if decision := await self.prompt.questions.ask(question):
             self._client.approvals.answer(approval.id, decision)
 
-    def _add(self, kind: Kind, lines: Callable[[PartRows], list[str]]) -> None:
-        self.flow.add(kind, lines)
+    def _add(self, kind: Kind, renderable: RenderableType) -> None:
+        self.view.add(kind, renderable)
         self.refresh()

@@ -3,7 +3,6 @@
 Only what is in view is rendered, so a long chat opens as quickly as a short one.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
 
@@ -13,8 +12,10 @@ from chat.context.compaction import split_turns
 from chat.events import TurnEnded, TurnStarted
 from chat.reply import AnswerPart, Part
 from chat.terminal.cells import fold, width
-from chat.terminal.parts import PartRows
-from chat.terminal.stage import STYLE_CODE
+from chat.terminal.console import draw
+from chat.terminal.parts import UserMessage, finished_part
+from chat.terminal.widgets import clipped
+from chat.terminal.writer import STYLE_CODE
 from chat.turn.history import recall
 from chat.words import say
 from sessions.messages import Message
@@ -37,13 +38,10 @@ class Entry:
 
 
 class Viewer:
-    def __init__(
-        self, messages: list[Message], rows: PartRows, height: int, close: Callable[[], None]
-    ) -> None:
-        self.close = close
+    def __init__(self, messages: list[Message], columns: int, height: int) -> None:
         self._turns = split_turns(messages)
         self._entries: dict[int, list[Entry]] = {}
-        self._rows, self._height = rows, height
+        self._columns, self._height = columns, height
         self._all_open = False
         self._toggled: set[Place] = set()
         self._selected: Place | None = None
@@ -56,16 +54,39 @@ class Viewer:
         self._entries.clear()
         self._top = min(self._top, (len(self._turns) - 1, self._top[1]))
 
-    def draw(self, rows: PartRows, height: int) -> list[str]:
+    def draw(self, columns: int, height: int) -> list[str]:
         self._height = height
-        if rows != self._rows:
-            self._rows = rows
+        if columns != self._columns:
+            self._columns = columns
             self._entries.clear()
             self.scroll(0)
         shown = self._view()
         shown += [""] * (self.page - len(shown))
         keys = say("screen.viewer_keys", turn=self._top[0] + 1, turns=len(self._turns))
-        return [*shown, rows.quiet(keys)]
+        return shown + draw(clipped(keys), columns)
+
+    def press(self, key: str) -> None:
+        match key:
+            case "up" | "k":
+                self.scroll(-1)
+            case "down" | "j":
+                self.scroll(1)
+            case "pageup" | "b":
+                self.scroll(1 - self.page)
+            case "pagedown" | " ":
+                self.scroll(self.page - 1)
+            case "home" | "g":
+                self._top = (0, 0)
+            case "end" | "G":
+                self.to_end()
+            case "c-i" | "n":  # Tab
+                self.select(1)
+            case "s-tab" | "p":
+                self.select(-1)
+            case "c-m" | "o":  # Enter
+                self.toggle()
+            case "a":
+                self.toggle_all()
 
     @property
     def page(self) -> int:
@@ -74,9 +95,6 @@ class Viewer:
     def scroll(self, step: int) -> None:
         self._move(step)
         self._move(len(self._view()) - self.page)  # no empty rows below the end
-
-    def to_start(self) -> None:
-        self._top = (0, 0)
 
     def to_end(self) -> None:
         last = len(self._turns) - 1
@@ -160,7 +178,7 @@ class Viewer:
         for index in range(len(self._turn(turn))):
             header, *rest = self._entry_rows((turn, index))
             if (turn, index) == self._selected:
-                header = self._rows.theme.paint(STYLE_CODE.sub("", header), SELECTED)
+                header = SELECTED.render(STYLE_CODE.sub("", header))
             lines += header, *rest
         return lines
 
@@ -168,24 +186,24 @@ class Viewer:
         entries = self._turn(place[0])
         entry = entries[place[1]]
         if entry.rows is None:
-            if entry.part is None:
-                lines = self._rows.question(entry.start, whole=True)
-            else:
-                opened = self._all_open != (place in self._toggled)
-                lines = self._rows.part(
-                    entry.part, entry.start.model, is_open=opened, end=entry.end
-                )
+            opened = self._all_open != (place in self._toggled)
+            shown = (
+                finished_part(entry.part, entry.start.model, is_open=opened, end=entry.end)
+                if entry.part
+                else UserMessage(entry.start, whole=True)
+            )
+            lines = draw(shown, self._columns)
             entry.rows = [row for line in lines for row in self._fitted(line)]
             if not (entry.folds and any(each.folds for each in entries[place[1] + 1 :][:1])):
                 entry.rows.append("")
         return entry.rows
 
     def _fitted(self, line: str) -> list[str]:
-        """Code lines come unwrapped, for a terminal to wrap. Here we must do that."""
+        """Folds a long line of code, which the alternate screen would cut off."""
         plain = STYLE_CODE.sub("", line)
-        if "\t" not in plain and width(plain) <= self._rows.width:
+        if "\t" not in plain and width(plain) <= self._columns:
             return [line]
-        return fold(plain, self._rows.width)
+        return fold(plain, self._columns)
 
     def _turn(self, turn: int) -> list[Entry]:
         if turn not in self._entries:

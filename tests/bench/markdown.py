@@ -9,8 +9,10 @@ import statistics
 import sys
 import time
 
+from rich.segment import SegmentLines
+
+from chat.terminal.console import draw
 from chat.terminal.markdown.stream import MarkdownStream, preload, render
-from chat.terminal.theme import Theme
 
 WIDTH, ROOM = 100, 30
 WORDS = ["the", "a", "of", "server", "cache", "request", "stream", "model", "reply", "when"]
@@ -53,12 +55,13 @@ def reply(shape: str, characters: int, rng: random.Random) -> str:
 def frames(text: str, tokens_a_frame: int) -> tuple[list[float], int]:
     """The milliseconds of each frame, and the tallest tail."""
     tokens = re.findall(r" ?[A-Za-z]{1,7}|\d{1,3}|[*`]+|\n+|.", text)
-    stream, times, tallest = MarkdownStream(WIDTH, Theme()), [], 0
+    stream, times, tallest = MarkdownStream(WIDTH), [], 0
     for start in range(0, len(tokens), tokens_a_frame):
         began = time.thread_time()
         for token in tokens[start : start + tokens_a_frame]:
             stream.feed(token)
-        _, tail = stream.frame(ROOM)
+        final, tail = stream.frame(ROOM)
+        draw(SegmentLines(final + tail, new_lines=True), WIDTH)
         times.append((time.thread_time() - began) * 1000)
         tallest = max(tallest, len(tail))
     assert not stream.failed
@@ -81,7 +84,7 @@ def main() -> None:
         fast, _ = frames(reply(shape, 120_000, rng), 36)
         text = reply(shape, 1_000_000, rng)
         began = time.thread_time()
-        render(text, WIDTH, Theme())
+        draw(SegmentLines(render(text, WIDTH), new_lines=True), WIDTH)
         whole = time.thread_time() - began
         mean, late = statistics.fmean, fast[-len(fast) // 10 :]
         figures = mean(slow), max(slow), mean(fast), mean(late), max(fast)

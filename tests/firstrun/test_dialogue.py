@@ -4,8 +4,7 @@ import sys
 
 import pytest
 
-from chat.firstrun.dialogue import ConsoleDialogue, progress_line
-from chat.terminal.cells import width
+from chat.firstrun.dialogue import ConsoleDialogue
 from tests.firstrun.conftest import needs_posix
 
 ASKS = """
@@ -59,14 +58,6 @@ def test_it_asks_on_the_terminal_and_ignores_what_was_typed_ahead(typed, answers
             os.write(ours, f"{answer}\n".encode())
         assert child.communicate(b"piped")[0].decode().split() == [*answers, "piped"]
     os.close(ours)
-
-
-@pytest.mark.parametrize("columns", [20, 59, 60, 100])
-def test_the_bar_fits_one_line(columns):
-    line = progress_line("正在下载 \x1b[2J" + "模型" * 60, 1_700_000_000, 3_400_000_000, columns)
-    assert width(line) <= columns
-    assert line.endswith(" 50% · 3.4 GB")
-    assert "\x1b" not in line
 
 
 def test_the_download_flag_answers_no_other_question():

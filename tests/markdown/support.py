@@ -1,30 +1,45 @@
 import re
 
+from rich.segment import SegmentLines
+
+from chat.terminal.console import draw
 from chat.terminal.markdown.stream import MarkdownStream
-from chat.terminal.theme import Theme
 
 STYLE = re.compile(r"\x1b\[([0-9;]*)m")
 RUN = re.compile(r"\x1b\[([0-9;]+)m(.*?)\x1b\[0m")
-THEMES = (Theme(), Theme(color=False), Theme(color=False, styled=False))
 BOLD, FAINT, ITALIC, UNDERLINE, STRUCK = "1", "2", "3", "4", "9"
 RED, GREEN, MAGENTA, CYAN = "31", "32", "35", "36"
+
+
+class AnsiStream(MarkdownStream):
+    """Gives its rows as Rich draws them."""
+
+    def frame(self, room):
+        return tuple(map(ansi, super().frame(room)))
+
+    def finish(self):
+        return ansi(super().finish())
+
+
+def ansi(rows):
+    return draw(SegmentLines(rows, new_lines=True), 80)
 
 
 def bare(rows):
     return [STYLE.sub("", row) for row in rows]
 
 
-def drawn(text, width=80, theme=THEMES[0]):
+def drawn(text, width=80, color=True):
     """Like `render`, but the fall-back to plain text cannot hide a fault."""
-    stream = MarkdownStream(width, theme)
+    stream = AnsiStream(width, color)
     stream.feed(text)
     rows = stream.finish()
     assert not stream.failed
     return rows
 
 
-def shown(text, width=80, theme=THEMES[0]):
-    return bare(drawn(text, width, theme))
+def shown(text, width=80, color=True):
+    return bare(drawn(text, width, color))
 
 
 def having(code, rows):
@@ -33,7 +48,7 @@ def having(code, rows):
 
 
 def tail_after(text, width=80, room=20):
-    stream = MarkdownStream(width, THEMES[0])
+    stream = AnsiStream(width, True)
     stream.feed(text)
     tail = stream.frame(room)[1]
     assert not stream.failed

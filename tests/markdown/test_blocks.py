@@ -9,7 +9,6 @@ from tests.markdown.support import (
     MAGENTA,
     RED,
     STYLE,
-    THEMES,
     drawn,
     having,
     shown,
@@ -152,11 +151,8 @@ def test_a_language_is_never_guessed(language):
 
 def test_only_the_terminals_own_colours_are_used_and_no_background():
     text = "# A\n`x` [a](b) ~~c~~\n- d\n```python\n@e\ndef f(): return 'g', 1 # h\n```"
-    codes = [set(";".join(STYLE.findall("".join(drawn(text, 80, t)))).split(";")) for t in THEMES]
-    weights = {"0", "1", "2", "3", "4", "9"}
-    assert codes[0] - weights == {"32", "35", "36", "94"}
-    assert codes[1] <= weights
-    assert codes[2] == {""}
+    codes = set(";".join(STYLE.findall("".join(drawn(text)))).split(";"))
+    assert codes - {"0", "1", "2", "3", "4", "9"} == {"32", "35", "36", "94"}
 
 
 def test_a_table_is_aligned_in_cells():

@@ -5,7 +5,6 @@ from tests.markdown.support import (
     CYAN,
     ITALIC,
     STRUCK,
-    THEMES,
     UNDERLINE,
     bare,
     drawn,
@@ -163,7 +162,7 @@ def test_markup_is_the_same_wherever_it_falls_in_a_long_paragraph(shift):
 
 @pytest.mark.parametrize("wrapper", ["{}", "`{}`", "# {}", "```{0}\n{0}\n```", "|{0}|\n|-|\n|{0}|"])
 def test_control_codes_are_shown_and_never_sent(wrapper):
-    text = "\n".join(drawn(wrapper.format("a\x1b[31mb\x07\r\u202e\x9bc"), theme=THEMES[2]))
+    text = "\n".join(shown(wrapper.format("a\x1b[31mb\x07\r\u202e\x9bc")))
     assert "a␛[31mb␇␍<U+202E><U+009B>c" in text
     assert text.replace("\n", "").isprintable()
 
@@ -174,5 +173,4 @@ def test_control_codes_spelled_as_entities_are_shown_too():
 
 def test_without_colour_marks_stand_in_for_it():
     text = "## Title\n**bold** ~~gone~~ `code`"
-    assert shown(text, theme=THEMES[1]) == ["## Title", "bold gone `code`"]
-    assert drawn(text, theme=THEMES[2]) == text.split("\n")
+    assert shown(text, color=False) == ["## Title", "bold gone `code`"]

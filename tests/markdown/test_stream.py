@@ -10,9 +10,19 @@ from markdown_it import MarkdownIt
 from chat.terminal.cells import width
 from chat.terminal.markdown import inline
 from chat.terminal.markdown.code_blocks import code_blocks
-from chat.terminal.markdown.stream import MarkdownStream, preload, render
-from chat.terminal.theme import Theme
-from tests.markdown.support import BOLD, ITALIC, RUN, THEMES, bare, drawn, having, shown, tail_after
+from chat.terminal.markdown.stream import preload, render
+from tests.markdown.support import (
+    BOLD,
+    ITALIC,
+    RUN,
+    AnsiStream,
+    ansi,
+    bare,
+    drawn,
+    having,
+    shown,
+    tail_after,
+)
 
 WORD = "\ue000"  # becomes a numbered word
 SOUP = [
@@ -43,9 +53,9 @@ def is_closed(row):
 
 
 @settings(max_examples=400)
-@given(soups, widths, st.sampled_from(THEMES), steps)
-def test_any_chunking_ends_on_the_same_rows(text, cells, theme, steps):
-    stream, rows, at = MarkdownStream(cells, theme), [], 0
+@given(soups, widths, st.booleans(), steps)
+def test_any_chunking_ends_on_the_same_rows(text, cells, color, steps):
+    stream, rows, at = AnsiStream(cells, color), [], 0
     for size, room in itertools.cycle(steps):
         if at >= len(text):
             break
@@ -59,7 +69,7 @@ def test_any_chunking_ends_on_the_same_rows(text, cells, theme, steps):
             assert all(map(is_closed, tail))
     rows += stream.finish()
     assert not stream.failed
-    assert rows == render(text, cells, theme)
+    assert rows == ansi(render(text, cells, color))
     assert all(map(is_closed, rows))
     assert rows[-1:] != [""]
 
@@ -74,10 +84,10 @@ def test_only_code_is_wider_than_the_terminal(text, cells):
 
 
 @settings(max_examples=400)
-@given(soups, st.sampled_from(THEMES))
-def test_no_word_is_lost_or_repeated(text, theme):
+@given(soups, st.booleans())
+def test_no_word_is_lost_or_repeated(text, color):
     words = re.findall(r"Q\d+Z", text)
-    assert sorted(re.findall(r"Q\d+Z", "\n".join(shown(text, 9000, theme)))) == sorted(words)
+    assert sorted(re.findall(r"Q\d+Z", "\n".join(shown(text, 9000, color)))) == sorted(words)
 
 
 @settings(max_examples=200)
@@ -85,7 +95,7 @@ def test_no_word_is_lost_or_repeated(text, theme):
 def test_resizing_loses_and_repeats_nothing(text, steps):
     # A table that is too wide repeats its header's words, so count those of other text.
     text = re.sub(r"(?m)^.*\n(?=[-:|>\s]*-[-:|\s]*$)", "a | b\n", text)
-    stream, rows, at = MarkdownStream(80, Theme()), [], 0
+    stream, rows, at = AnsiStream(80), [], 0
     for size, cells in itertools.cycle(steps):
         if at >= len(text):
             break
@@ -103,7 +113,7 @@ def test_resizing_loses_and_repeats_nothing(text, steps):
 @settings(max_examples=200)
 @given(soups)
 def test_every_word_shows_in_the_frame_that_it_arrives_in(text):
-    stream = MarkdownStream(9000, Theme())
+    stream = AnsiStream(9000)
     for token in re.split(r"(Q\d+Z)", text):
         stream.feed(token)
         final, tail = stream.frame(8)
@@ -166,7 +176,7 @@ ENDLESS = {
 
 @pytest.mark.parametrize(("opening", "unit"), ENDLESS.values(), ids=ENDLESS)
 def test_what_is_held_does_not_grow_with_the_reply(opening, unit):
-    stream = MarkdownStream(80, Theme())
+    stream = AnsiStream(80)
     stream.feed(opening)
     for _ in range(30):
         stream.feed(unit * (1000 // len(unit)))
@@ -178,7 +188,7 @@ def test_what_is_held_does_not_grow_with_the_reply(opening, unit):
 @pytest.mark.parametrize("shape", ["paragraph", "chinese", "list", "table", "fence", "one word"])
 def test_the_tail_stays_short_however_much_room_there_is(shape):
     opening, unit = ENDLESS[shape]
-    stream, tallest = MarkdownStream(80, Theme()), 0
+    stream, tallest = AnsiStream(80), 0
     for char in opening + unit * 60:
         stream.feed(char)
         tallest = max(tallest, len(stream.frame(100)[1]))
@@ -187,7 +197,7 @@ def test_the_tail_stays_short_however_much_room_there_is(shape):
 
 def test_a_huge_line_of_code_shows_its_end_and_is_printed_whole():
     line = "".join(f"{n}," for n in range(30_000))
-    stream = MarkdownStream(40, Theme())
+    stream = AnsiStream(40)
     stream.feed("```json\n" + line)
     tail = stream.frame(100)[1]
     assert len(tail) <= 6
@@ -219,7 +229,7 @@ def test_the_cell_being_written_shows_beside_a_taller_one():
 
 
 def test_a_frame_with_nothing_new_repeats_no_final_row():
-    stream = MarkdownStream(80, Theme())
+    stream = AnsiStream(80)
     stream.feed("- one\n- two")
     final, tail = stream.frame(5)
     assert (bare(final), bare(tail)) == (["• one"], ["• two"])
@@ -234,7 +244,7 @@ def test_if_rendering_fails_the_rest_is_plain_text(shape, monkeypatch):
     monkeypatch.setattr(inline, "to_unicode", fail)
     words = [f"Q{n}Z" for n in range(120)]
     text = f"# Title\n\n{shape}{' '.join(words[:60])} $x$ **{' '.join(words[60:])}**\x1b\n\n\n"
-    stream, rows = MarkdownStream(30, Theme()), []
+    stream, rows = AnsiStream(30), []
     for at in range(0, len(text), 7):
         stream.feed(text[at : at + 7])
         rows += stream.frame(5)[0]
@@ -246,6 +256,6 @@ def test_if_rendering_fails_the_rest_is_plain_text(shape, monkeypatch):
 
 
 def test_preloading_changes_no_row():
-    before = render("```python\nx = 1\n```", 80, Theme())
+    before = render("```python\nx = 1\n```", 80)
     preload()
-    assert render("```python\nx = 1\n```", 80, Theme()) == before
+    assert render("```python\nx = 1\n```", 80) == before

@@ -1,14 +1,14 @@
 """The source of a reply's code blocks, numbered as the screen shows them."""
 
-from chat.terminal.markdown.blocks import Reader
+from chat.terminal.markdown.splitter import Splitter
 
 
 def code_blocks(text: str) -> list[str]:
     """Each block less its fences and its list's indentation, with no newline at its end."""
-    reader, blanks = Reader(), 0
+    splitter, blanks = Splitter(), 0
     blocks: list[list[str]] = []
     source = text.removeprefix("\ufeff").replace("\r\n", "\n").removesuffix("\n")
-    for line in map(reader.read, source.split("\n")):
+    for line in map(splitter.read, source.split("\n")):
         if line.kind == "fence" or (line.kind == "indented" and not line.continues):
             blocks.append([])
             blanks = 0

@@ -25,7 +25,7 @@ from chat.terminal.markdown.styled import (
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
 
-LONGEST_LINE = 400  # some lexers take quadratic time or worse, so longer lines stay plain
+MAX_LINE = 400  # some lexers take quadratic time or worse, so longer lines stay plain
 
 _LOOKS = {
     "Comment": FAINT,
@@ -66,7 +66,7 @@ class Highlighter(NamedTuple):
 
     def colour(self, line: str) -> tuple[Styled, "Highlighter"]:
         """The line in colour, and the highlighter for the next one."""
-        if not self.lexer or not line.strip() or len(line) > LONGEST_LINE:
+        if not self.lexer or not line.strip() or len(line) > MAX_LINE:
             return styled(line), self
         source = f"{self.opening}{line}\n"
         closers = "".join(f"{_CLOSERS.get(m[0]) or m[1]}\n" for m in _OPENER.finditer(source))
@@ -83,7 +83,7 @@ class Highlighter(NamedTuple):
         coloured = Styled(line, own.ljust(len(line), chr(PLAIN)))
         if inside == self.inside:
             return coloured, self
-        if inside and len(source) <= 2 * LONGEST_LINE:
+        if inside and len(source) <= 2 * MAX_LINE:
             return coloured, Highlighter(self.lexer, source, inside)
         return coloured, Highlighter(self.lexer)
 

@@ -1,8 +1,8 @@
 """Emphasis, code, links, maths and entities within a block's text, which may still be arriving.
 
-Markup stays open for at most REACH characters, which bounds both the work of a frame and the rows
-that wait for it. HTML is text. A CommonMark parser cannot say how much of an unfinished text is
-certain, and nearly every rule here differs from its own, so that no character is lost.
+Markup stays open for at most MAX_SPAN characters, which bounds the work of a frame. HTML is text.
+A CommonMark parser would not do: it cannot say how much of an unfinished text is certain, and it
+swallows characters that models mean literally.
 """
 
 import re
@@ -13,10 +13,9 @@ from typing import Literal
 from chat.terminal.markdown import emphasis
 from chat.terminal.markdown.maths import is_formula, to_unicode
 from chat.terminal.markdown.styled import CYAN, FAINT, PLAIN, UNDERLINE, Styled, styled
-from chat.terminal.theme import Theme
 from chat.visible import visible
 
-REACH = 1000
+MAX_SPAN = 1000
 CONTEXT = 24  # characters on either side that can change what a mark means
 
 # What follows the source: more of it, nothing, or (in the live tail) likely the closing marks.
@@ -46,7 +45,7 @@ class _Undecided(Exception):
 
 
 def parse(
-    source: str, start: int, theme: Theme, look: int, then: Next, *, in_cell: bool = False
+    source: str, start: int, color: bool, look: int, then: Next, *, in_cell: bool = False
 ) -> tuple[Styled, int]:
     """Styles `source` from `start`, as far as is certain, and says how far that was."""
     stop = len(source)
@@ -54,7 +53,7 @@ def parse(
         stop = max(start, stop - CONTEXT)
     if not _MARK.search(source, start):
         return styled(source[start:stop], look), stop
-    scan = _Scan(source, theme, then, in_cell)
+    scan = _Scan(source, color, then, in_cell)
     stop = scan.run(start, stop)
     looks = [chr(own | look) * len(text) for text, own in zip(scan.texts, scan.looks, strict=True)]
     return Styled("".join(scan.texts), "".join(looks)), stop
@@ -63,8 +62,8 @@ def parse(
 class _Scan:
     """Each method for a mark adds what it stands for and returns where to go on."""
 
-    def __init__(self, source: str, theme: Theme, then: Next, in_cell: bool) -> None:
-        self.source, self.theme, self.then, self.in_cell = source, theme, then, in_cell
+    def __init__(self, source: str, color: bool, then: Next, in_cell: bool) -> None:
+        self.source, self.color, self.then, self.in_cell = source, color, then, in_cell
         self.texts: list[str] = []
         self.looks: list[int] = []
         self.openers: list[tuple[int, int, str]] = []  # place in the source, in `texts`; marks
@@ -81,8 +80,8 @@ class _Scan:
         self.add(source[at:stop])
         for start, index, marks in self.openers:
             if self.then == "guess" and marks[0] != "_":
-                self.emphasise(index, marks, "")
-            elif self.then == "more" and len(source) - start < REACH:
+                self.emphasise(index, marks)
+            elif self.then == "more" and len(source) - start < MAX_SPAN:
                 del self.texts[index:], self.looks[index:]
                 return start
         return stop
@@ -97,7 +96,7 @@ class _Scan:
 
     def may_go_on(self, start: int, *, over_lines: bool = False) -> bool:
         """Whether markup that opened at `start` could still be closed by text to come."""
-        if self.then == "end" or len(self.source) - start >= REACH:
+        if self.then == "end" or len(self.source) - start >= MAX_SPAN:
             return False
         return over_lines or self.source.find("\n", start) < 0
 
@@ -127,24 +126,21 @@ class _Scan:
             pair = min(opened, marks)
             if emphasis.is_name(pair, self.source[start + len(opened) : at]):
                 break
-            self.emphasise(index, pair, pair)
+            self.emphasise(index, pair)
             if pair != opened:
                 self.openers.append((start, index, opened[len(pair) :]))
             if not (marks := marks[len(pair) :]):
                 break
         return marks
 
-    def emphasise(self, index: int, opening: str, closing: str) -> None:
-        if self.theme.styled:
-            look = emphasis.look_of(opening)
-            self.texts[index] = self.texts[index][len(opening) :]
-            self.looks[index + 1 :] = [own | look for own in self.looks[index + 1 :]]
-        else:
-            self.add(closing)
+    def emphasise(self, index: int, opening: str) -> None:
+        look = emphasis.look_of(opening)
+        self.texts[index] = self.texts[index][len(opening) :]
+        self.looks[index + 1 :] = [own | look for own in self.looks[index + 1 :]]
 
     def code(self, start: int, end: int) -> int:
         source, ticks = self.source, self.source[start:end]
-        span = re.compile(rf"(.+?)(?<!`){ticks}(?!`)").match(source, end, start + REACH)
+        span = re.compile(rf"(.+?)(?<!`){ticks}(?!`)").match(source, end, start + MAX_SPAN)
         if (not span or span.end() == len(source)) and self.may_go_on(start):
             self.wait()
             text, after = span[1] if span else source[end:].rstrip("`"), len(source)
@@ -152,7 +148,7 @@ class _Scan:
             text, after = span[1], span.end()
         else:
             return self.literal(start, end)
-        if not (self.theme.color and self.theme.styled):
+        if not self.color:
             text = source[start:after]
         elif text.startswith(" ") and text.endswith(" ") and text.strip():
             text = text[1:-1]
@@ -163,7 +159,7 @@ class _Scan:
         source = self.source
         if self.then == "more" and self.may_go_on(start) and _LINK_SO_FAR.match(source, start):
             raise _Undecided
-        link = _LINK.match(source, start, start + REACH)
+        link = _LINK.match(source, start, start + MAX_SPAN)
         if not (link and (link[3] or (self.then == "guess" and link.end() == len(source)))):
             return self.literal(start, end)
         label, target, before = link[1], _ADDRESS.fullmatch(link[2]), source[start - 1 : start]
@@ -173,7 +169,7 @@ class _Scan:
         address, title = target[1].removeprefix("<").removesuffix(">"), target[2] or ""
         if source[start] == "!":
             self.add("▣ ", FAINT)
-        inner = _Scan(label or address, self.theme, "end", self.in_cell)
+        inner = _Scan(label or address, self.color, "end", self.in_cell)
         if label in ("", address):
             inner.add(address)
         else:
@@ -185,7 +181,7 @@ class _Scan:
         return link.end()
 
     def url(self, start: int, end: int) -> int:
-        found = _URL.match(self.source, start, start + REACH)
+        found = _URL.match(self.source, start, start + MAX_SPAN)
         address = found[0] if found else ""
         if start + len(address) > len(self.source) - CONTEXT and self.may_go_on(start):
             self.wait()
@@ -199,7 +195,7 @@ class _Scan:
             return tag.end()
         if _AUTOLINK_SO_FAR.match(self.source, start) and self.may_go_on(start):
             self.wait()
-        if link := _AUTOLINK.match(self.source, start, start + REACH):
+        if link := _AUTOLINK.match(self.source, start, start + MAX_SPAN):
             self.add(link[1], UNDERLINE)
             return link.end()
         return self.literal(start, end)
@@ -237,7 +233,7 @@ class _Scan:
     def maths(self, start: int, end: int) -> int:
         source, opening = self.source, self.source[start:end]
         displayed = opening in ("$$", "\\[")
-        found = _MATHS_ENDS[opening].search(source, end, start + REACH)
+        found = _MATHS_ENDS[opening].search(source, end, start + MAX_SPAN)
         close = found.start() if found else -1
         after = close + len(opening)
         if (close < 0 or after == len(source)) and self.may_go_on(start, over_lines=displayed):

@@ -3,19 +3,18 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from chat.terminal.markdown.blocks import QUOTE, Box
+from chat.terminal.markdown.splitter import QUOTE, Container
 from chat.terminal.markdown.styled import CYAN, FAINT, GREEN, NOTHING, Styled, styled
-from chat.terminal.theme import Theme
 
 _BULLETS = "•◦▪"
 _TASKS = {" ": styled("☐ "), "x": styled("✓ ", GREEN)}
 
 
-class View(NamedTuple):
-    """Where rows are going."""
+class Viewport(NamedTuple):
+    """What rows are laid out for."""
 
     width: int
-    theme: Theme
+    color: bool  # without it, headings and inline code keep their marks
     live: int = 0  # when drawing the live tail, the rows that it has room for
 
 
@@ -34,22 +33,26 @@ class Margin(NamedTuple):
 
 
 @lru_cache(256)
-def margin_of(boxes: tuple[Box, ...], kept: int) -> Margin:
-    """The first `kept` boxes have shown their markers already."""
+def margin_of(containers: tuple[Container, ...], kept: int) -> Margin:
+    """The first `kept` containers have shown their markers already."""
     first = rest = NOTHING
     bullets = 0
-    for depth, box in enumerate(boxes):
-        if box.marker == QUOTE:
+    for depth, container in enumerate(containers):
+        if container.marker == QUOTE:
             marker = below = styled("│ ", FAINT)
         else:
-            if box.marker[0].isdigit():
-                marker = styled(box.marker, CYAN) + styled(" ") + _TASKS.get(box.task, NOTHING)
+            if container.marker[0].isdigit():
+                marker = (
+                    styled(container.marker, CYAN)
+                    + styled(" ")
+                    + _TASKS.get(container.task, NOTHING)
+                )
             else:
                 # At the left edge, a plus is as likely to belong to a sum or a diff.
-                is_plus = box.marker == "+" and depth == 0
+                is_plus = container.marker == "+" and depth == 0
                 sign = "+" if is_plus else _BULLETS[bullets % len(_BULLETS)]
                 bullet = styled(sign, CYAN) + styled(" ")
-                marker, bullets = _TASKS.get(box.task, bullet), bullets + 1
+                marker, bullets = _TASKS.get(container.task, bullet), bullets + 1
             below = styled(" " * len(marker))
         first += below if depth < kept else marker
         rest += below

@@ -50,7 +50,7 @@ _LARGE_OPERATORS = ("sum", "prod", "int", "iint", "oint")
 _ENVIRONMENT = re.compile(r"\\begin\{([a-z]+\*?)\}(.*?)\\end\{\1\}", re.S)
 _STEPS = ("aligned", "align", "gathered", "gather", "split", "equation")
 _BRACKETS = {"bmatrix": ("[", "]"), "pmatrix": ("(", ")"), "cases": ("\\{ ", " \\}")}
-_DEEPEST = 12
+_MAX_DEPTH = 12
 
 _SURELY_TEX = re.compile(r"\\[A-Za-z]{2}|[_^]\{")
 _NEVER_MATHS = re.compile(r"[`\"\u2e80-\uffff]|\*\*|\.[*+]|^[,;:./)]|[-+*/=,;:(]$|^\W*$")
@@ -146,7 +146,7 @@ def _sequence(tokens: list[str], depth: int) -> str:
 
 
 def _term(tokens: list[str], depth: int) -> str:
-    if depth > _DEEPEST:
+    if depth > _MAX_DEPTH:
         raise _NotSimple
     token = tokens.pop()
     if token == "{":

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from chat.terminal import cells
 from chat.terminal.markdown import inline
-from chat.terminal.markdown.margin import Margin, View
-from chat.terminal.markdown.styled import NOTHING, PLAIN, Styled
+from chat.terminal.markdown.margin import Margin, Viewport
+from chat.terminal.markdown.styled import NOTHING, PLAIN, Row, Styled
 
 
 @dataclass(slots=True)
@@ -17,25 +17,22 @@ class Prose:
     parsed: int = 0  # the source before this is kept only as context
     started: bool = False
 
-    def fork(self) -> "Prose":
-        return Prose(self.margin, self.look, self.row, self.source, self.parsed, self.started)
-
     def held(self) -> str:
         marker = "" if self.started else self.margin.first.text
         return marker + self.row.text + self.source[self.parsed :]
 
-    def write(self, text: str, view: View) -> list[str]:
+    def write(self, text: str, view: Viewport) -> list[Row]:
         self.source += text.replace("\t", "    ")
-        # The live tail is closed straight after, so once is enough.
+        # A live tail is closed next, which lays it out.
         return [] if view.live else self._flow(view, "more")
 
-    def close(self, view: View) -> list[str]:
+    def close(self, view: Viewport) -> list[Row]:
         if self.started and not self.row.text and self.parsed == len(self.source):
             return []
         return self._flow(view, "guess" if view.live else "end")
 
-    def _flow(self, view: View, then: inline.Next) -> list[str]:
-        new, stop = inline.parse(self.source, self.parsed, view.theme, self.look, then)
+    def _flow(self, view: Viewport, then: inline.Next) -> list[Row]:
+        new, stop = inline.parse(self.source, self.parsed, view.color, self.look, then)
         self.parsed = min(stop, inline.CONTEXT)
         self.source = self.source[stop - self.parsed :]
         text, first, rest = self.row + new, self.margin.first, self.margin.within(view.width)
@@ -44,13 +41,13 @@ class Prose:
                 text = first[len(first) - len(first.text.lstrip()) :] + text
             self.started = True
         if then != "more" and not text.text and not self.started:
-            return [first.paint(view.theme).rstrip()]
+            return [first[: len(first.text.rstrip())].segments()]
         rows, done = [], 0
         for start, end, after in cells.breaks(text.text, view.width - len(rest)):
             # The last two characters can still move a break: a comma may not start a row.
             if then == "more" and after + 2 > len(text) and not text.text.endswith("\n"):
                 break
-            rows.append(((rest if self.started else first) + text[start:end]).paint(view.theme))
+            rows.append(((rest if self.started else first) + text[start:end]).segments())
             self.started, done = True, after
         self.row = text[done:]
         if self.row.text.endswith(" " * (view.width + 1)):  # more spaces would change nothing

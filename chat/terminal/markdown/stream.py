@@ -1,6 +1,6 @@
 """A reply as it arrives: rows that are final, to be printed once, and a short live tail.
 
-The page only ever sees whole pieces, which are cut by the text alone: to the end of a line, or a
+The layout only ever sees whole pieces, which are cut by the text alone: to the end of a line, or a
 fixed number of characters. So no chunking and no timing of frames can change a final row.
 """
 
@@ -8,11 +8,12 @@ import logging
 import re
 
 from chat.terminal import cells
-from chat.terminal.markdown.blocks import PIECE
 from chat.terminal.markdown.highlight import highlighter_for
-from chat.terminal.markdown.margin import View
-from chat.terminal.markdown.page import Page
-from chat.terminal.theme import Theme
+from chat.terminal.markdown.layout import Layout
+from chat.terminal.markdown.margin import Viewport
+from chat.terminal.markdown.splitter import PIECE
+from chat.terminal.markdown.styled import Row, styled
+from chat.terminal.theme import COLOR
 from chat.visible import visible
 
 _PIECE = re.compile(rf".{{0,{PIECE - 1}}}\n|.{{{PIECE}}}")
@@ -20,80 +21,77 @@ _NARROWEST = 4
 
 
 class MarkdownStream:
-    """Rows are ANSI strings with no newline, and leave no style open.
+    """Rows fit the width, except final lines of code, which the terminal wraps."""
 
-    They fit the width, except final lines of code, which are left for the terminal to wrap.
-    """
-
-    def __init__(self, width: int, theme: Theme) -> None:
+    def __init__(self, width: int, color: bool = COLOR) -> None:
         self.failed = False  # rendering raised, and the rest is plain text
-        self._view = View(max(width, _NARROWEST), theme)
-        self._page = Page()
+        self._view = Viewport(max(width, _NARROWEST), color)
+        self._layout = Layout()
         self._arrived: list[str] = []
         self._rest = ""  # less than a piece; after a failure, less than a row
         self._return = ""  # a carriage return that may be half of a line's end
         self._at_start = True
         self._blanks = 0  # final blank rows, kept back in case nothing follows them
-        self._tail: list[str] = []
+        self._tail: list[Row] = []
         self._tail_room = 0  # that the tail was drawn for; 0 if it is stale
 
     def feed(self, text: str) -> None:
         self._arrived.append(text)
 
     def resize(self, width: int) -> None:
-        self._view, self._tail_room = View(max(width, _NARROWEST), self._view.theme), 0
+        self._view, self._tail_room = Viewport(max(width, _NARROWEST), self._view.color), 0
 
-    def frame(self, room: int) -> tuple[list[str], list[str]]:
+    def frame(self, room: int) -> tuple[list[Row], list[Row]]:
         """The rows that have become final, and the last `room` rows of the live tail."""
-        final: list[str] = []
+        final: list[Row] = []
         if self._arrived or self._tail_room != max(room, 1):
             self._tail_room = max(room, 1)
             final, tail = self._advance(self._tail_room)
             final = self._up_to_last_text(final)
-            tail = [""] * min(self._blanks, room) + tail if tail else []
+            tail = [[] for _ in range(min(self._blanks, room))] + tail if tail else []
             self._tail = tail[-self._tail_room :]
         return final, self._tail if room > 0 else []
 
-    def finish(self) -> list[str]:
+    def finish(self) -> list[Row]:
         """All rows that are not yet final."""
         final, last = self._advance(0)
-        self._page, self._rest, self._tail = Page(), "", []
+        self._layout, self._rest, self._tail = Layout(), "", []
         return self._up_to_last_text(final + last)
 
-    def _up_to_last_text(self, rows: list[str]) -> list[str]:
+    def _up_to_last_text(self, rows: list[Row]) -> list[Row]:
         end = len(rows)
         while end and not rows[end - 1]:
             end -= 1
-        due = [""] * self._blanks + rows[:end] if end else []
+        due: list[Row] = [[] for _ in range(self._blanks)] + rows[:end] if end else []
         self._blanks = len(rows) - end + (0 if end else self._blanks)
         return due
 
-    def _advance(self, live: int) -> tuple[list[str], list[str]]:
+    def _advance(self, live: int) -> tuple[list[Row], list[Row]]:
         text = self._rest + self._take_arrived(is_last=not live)
         if not self.failed:
             try:
                 return self._draw(text, live)
             except Exception:
                 logging.getLogger(__name__).debug("Rendering failed", exc_info=True)
-                self.failed, text = True, self._page.held() + text
+                self.failed, text = True, self._layout.held() + text
         rows = list(cells.breaks(text := cells.expand_tabs(text), self._view.width))
         settled = len(rows) if text.endswith("\n") else max(len(rows) - 1, 0)
         self._rest = text[rows[settled][0] :] if rows[settled:] else ""
-        plain = [text[start:end] for start, end, _ in rows]
+        plain = [styled(text[start:end]).segments() for start, end, _ in rows]
         return plain[:settled], plain[settled:]
 
-    def _draw(self, text: str, live: int) -> tuple[list[str], list[str]]:
+    def _draw(self, text: str, live: int) -> tuple[list[Row], list[Row]]:
         """Changes nothing unless it succeeds, so that plain text can take over at the same spot."""
-        page, view, final, done = self._page, self._view, [], 0
+        layout, view, final, done = self._layout, self._view, [], 0
         while piece := _PIECE.match(text, done):
             if not done:
-                page = page.fork()
-            final += page.write(piece[0], view)
+                layout = layout.fork()
+            final += layout.write(piece[0], view)
             done = piece.end()
-        ending, view = page.fork(), View(view.width, view.theme, live)
+        ending, view = layout.fork(), Viewport(view.width, view.color, live)
         tail = ending.write(text[done:], view) if text[done:] else []
         tail += ending.close(view)
-        self._page, self._rest = page, text[done:]
+        self._layout, self._rest = layout, text[done:]
         return final, tail
 
     def _take_arrived(self, *, is_last: bool) -> str:
@@ -105,8 +103,8 @@ class MarkdownStream:
         return visible(text.removesuffix(self._return).replace("\r\n", "\n"))
 
 
-def render(text: str, width: int, theme: Theme) -> list[str]:
-    stream = MarkdownStream(width, theme)
+def render(text: str, width: int, color: bool = COLOR) -> list[Row]:
+    stream = MarkdownStream(width, color)
     stream.feed(text)
     return stream.finish()
 
@@ -115,4 +113,4 @@ def preload() -> None:
     """Does in advance, on any thread, what would make the first reply with code stutter."""
     for language in ("python", "bash", "json"):
         highlighter_for(language).colour("x = 1")
-    render("**中文** `x`", 80, Theme())
+    render("**中文** `x`\n| a |\n|-|", 80)

@@ -5,10 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.segment import Segment
 from rich.style import Style
+from rich.text import Text
 
 from chat.terminal import cells
-from chat.terminal.theme import ACCENT, BAD, GOOD, QUIET, STRONG, Theme
+from chat.terminal.theme import ACCENT, BAD, GOOD, QUIET, STRONG
 
 # A look is a sum of these bits.
 PLAIN = 0
@@ -27,7 +30,9 @@ _STYLES = {
     MAGENTA: Style(color="magenta"),
     BLUE: Style(color="bright_blue"),  # plain blue vanishes on many dark themes
 }
-_RUN = re.compile(r"([^\0])\1*")
+_RUN = re.compile(r"(.)\1*", re.DOTALL)
+
+Row = list[Segment]
 
 
 @dataclass(slots=True, unsafe_hash=True)
@@ -46,14 +51,13 @@ class Styled:
     def __len__(self) -> int:
         return len(self.text)
 
-    def paint(self, theme: Theme) -> str:
-        text, parts, done = self.text, [], 0
-        for run in _RUN.finditer(self.looks):
-            start, end = run.span()
-            on, off = _codes(run[1], theme.color, theme.styled)
-            parts.append(f"{text[done:start]}{on}{text[start:end]}{off}")
-            done = end
-        return "".join(parts) + text[done:]
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for row in self.wrap(options.max_width):
+            yield Text.assemble(*((text, style or "") for text, style, _ in row.segments()))
+
+    def segments(self) -> Row:
+        runs = _RUN.finditer(self.looks)
+        return [Segment(self.text[run.start() : run.end()], _style(run[1])) for run in runs]
 
     def wrap(self, width: int) -> list["Styled"]:
         return [self[start:end] for start, end, _ in cells.breaks(self.text, width)]
@@ -87,7 +91,5 @@ def join(parts: Iterable[Styled]) -> Styled:
 
 
 @cache
-def _codes(look: str, color: bool, is_styled: bool) -> tuple[str, str]:
-    style = Style.combine(style for bit, style in _STYLES.items() if ord(look) & bit)
-    on, _, off = Theme(color, is_styled).paint(" ", style).partition(" ")
-    return on, off
+def _style(look: str) -> Style:
+    return sum((style for bit, style in _STYLES.items() if ord(look) & bit), Style())

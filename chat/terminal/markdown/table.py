@@ -7,15 +7,22 @@ from functools import lru_cache
 from itertools import zip_longest
 from typing import NamedTuple
 
+from rich.console import JustifyMethod, RenderableType
+from rich.rule import Rule
+from rich.table import Column
+
 from chat.terminal import cells
+from chat.terminal.console import OFFSCREEN
 from chat.terminal.markdown import inline
-from chat.terminal.markdown.margin import Margin, View
-from chat.terminal.markdown.styled import BOLD, FAINT, NOTHING, PLAIN, Styled, join, styled
-from chat.terminal.theme import Theme
+from chat.terminal.markdown.margin import Margin, Viewport
+from chat.terminal.markdown.styled import BOLD, NOTHING, PLAIN, Row, Styled, join, styled
+from chat.terminal.theme import QUIET
+from chat.terminal.widgets import grid
 
 _LIVE_ROWS = 12
 _GAP = 2
-_MOST_COLUMNS = 64  # further cells join the last
+_JUSTIFY: dict[str, JustifyMethod] = {"<": "left", "^": "center", ">": "right"}
+_MAX_COLUMNS = 64  # further cells join the last
 _WHOLE_WORD = 20  # a longer word may be folded to make room for other columns
 _COMFORTABLE = 12  # what other columns must be left with before a longer word is kept whole
 _NARROWEST = 6  # below this, rows are shown as lists of fields
@@ -28,7 +35,7 @@ _BAR_OUTSIDE_SPANS = re.compile(
 )
 
 
-class _Row(NamedTuple):
+class _Cells(NamedTuple):
     cells: tuple[Styled, ...]
     full: tuple[int, ...]  # for each cell, the width at which it does not wrap
     least: tuple[int, ...]  # and the width at which no word of it is split
@@ -36,7 +43,7 @@ class _Row(NamedTuple):
 
 def start_table(header: str, aligns: str, margin: Margin) -> "Table":
     columns = len(_split(header, _BAR_OUTSIDE_SPANS))
-    return Table(margin, aligns.ljust(columns, "<")[:_MOST_COLUMNS], header)
+    return Table(margin, aligns.ljust(columns, "<")[:_MAX_COLUMNS], header)
 
 
 def alignments(divider: str) -> str | None:
@@ -53,71 +60,70 @@ class Table:
     aligns: str
     header: str
     waiting: tuple[str, ...] = ()  # the source of rows that are not yet printed
-    full: tuple[int, ...] = ()  # as in _Row, over the rows printed
+    full: tuple[int, ...] = ()  # as in _Cells, over the rows printed
     least: tuple[int, ...] = ()
     widths: tuple[int, ...] = ()  # none if the columns do not fit
     room: int = 0  # that the widths were made for; 0 until the header is printed
     ruled: bool = False  # once a row wraps, rules tell the rows apart
 
-    def fork(self) -> "Table":
-        return replace(self)
-
     def held(self) -> str:
         lines = self.waiting if self.room else (self.header, *self.waiting)
         return "".join(line + "\n" for line in lines)
 
-    def write(self, line: str, view: View) -> list[str]:
+    def write(self, line: str, view: Viewport) -> list[Row]:
         if _SPARE_DIVIDER.fullmatch(line.strip()):
             return []
         self.waiting += (line,)
         if view.live:
             return []
-        if not self.room and len(self.fork()._print(view, goes_on=False)) < _LIVE_ROWS:
+        if not self.room and len(replace(self)._print(view, more_follow=False)) < _LIVE_ROWS:
             return []
-        return self._print(view, goes_on=True)
+        return self._print(view, more_follow=True)
 
-    def close(self, view: View) -> list[str]:
-        return self._print(view, goes_on=False) if self.waiting or not self.room else []
+    def close(self, view: Viewport) -> list[Row]:
+        return self._print(view, more_follow=False) if self.waiting or not self.room else []
 
-    def _print(self, view: View, *, goes_on: bool) -> list[str]:
-        theme, columns, indent = view.theme, len(self.aligns), self.margin.within(view.width)
+    def _print(self, view: Viewport, *, more_follow: bool) -> list[Row]:
+        color, columns, indent = view.color, len(self.aligns), self.margin.within(view.width)
         room, is_top = view.width - len(indent), not self.room
-        header = _parse(self.header, columns, theme, BOLD, "end")
-        rows = [_parse(line, columns, theme, PLAIN, "end") for line in self.waiting]
+        header = _parse(self.header, columns, color, BOLD, "end")
+        rows = [_parse(line, columns, color, PLAIN, "end") for line in self.waiting]
         if view.live and rows:
-            rows[-1] = _parse(self.waiting[-1], columns, theme, PLAIN, "guess")
+            rows[-1] = _parse(self.waiting[-1], columns, color, PLAIN, "guess")
         needs_header = not self.widths
-        moved = self._fit([header, *rows] if is_top else rows, room, goes_on or not is_top)
-        lines: list[str] = []
+        moved = self._fit([header, *rows] if is_top else rows, room, more_follow or not is_top)
+        lines: list[Row] = []
         if not self.widths:
-            for number, row in enumerate(rows or [_Row((NOTHING,) * columns, (), ())]):
-                lines += [_rule((room,), theme)] * (number > 0 or not is_top)
-                lines += _fields(header, row, room, theme)
+            for number, row in enumerate(rows or [_Cells((NOTHING,) * columns, (), ())]):
+                lines += [_rule((room,))] * (number > 0 or not is_top)
+                lines += _fields(header, row, room)
         else:
-            rule = _rule(self.widths, theme)
-            drawn = [_draw(row, self.widths, self.aligns, theme) for row in rows]
+            rule = _rule(self.widths)
+            drawn = [_draw(row.cells, self.widths, self.aligns) for row in rows]
             self.ruled |= any(len(row) > 1 for row in drawn)
             if view.live and drawn and len(drawn[-1]) > view.live:
                 drawn[-1] = _up_to_newest(drawn[-1], rows[-1], self.widths)
             if needs_header and any(header.full):
-                lines += _draw(header, self.widths, self.aligns, theme)
-            for number, row_lines in enumerate(drawn or [()]):
+                lines += _draw(header.cells, self.widths, self.aligns)
+            for number, row_lines in enumerate(drawn or [[]]):
                 lines += [rule] * (self.ruled or (number == 0 and (moved or needs_header)))
                 lines += row_lines
         self.waiting = ()
-        margin = indent.paint(theme)
-        return [(margin + line).rstrip(" ") for line in lines]
+        margin = indent.segments()
+        return [margin + line for line in lines]
 
-    def _fit(self, rows: list[_Row], room: int, goes_on: bool) -> bool:
-        """Sets the widths, and says whether columns moved. They move only for a new room, or if
-        a cell has outgrown its column and that spares it being wrapped or a word being split."""
+    def _fit(self, rows: list[_Cells], room: int, more_follow: bool) -> bool:
+        """Sets the widths, and returns whether the columns moved.
+
+        They move only after a resize, or when that saves a cell from wrapping or splitting a word.
+        """
         least_before, before = self.least, self.widths
         self.full = _widest([self.full, *(row.full for row in rows)])
         self.least = _widest([self.least, *(row.least for row in rows)])
         all_fits = sum(self.full) + _GAP * (len(self.full) - 1) <= room
         needed = self.full if all_fits else self.least if self.least != least_before else ()
         if room != self.room or any(map(operator.gt, needed, before)):
-            self.widths, self.room = _share(self.full, self.least, room, goes_on), room
+            self.widths, self.room = _share(self.full, self.least, room, more_follow), room
         return self.widths[:-1] != before[:-1] or (self.widths != before and self.aligns[-1] != "<")
 
 
@@ -127,14 +133,14 @@ def _widest(rows: list[tuple[int, ...]]) -> tuple[int, ...]:
 
 @lru_cache(16)
 def _share(
-    full: tuple[int, ...], least: tuple[int, ...], room: int, goes_on: bool
+    full: tuple[int, ...], least: tuple[int, ...], room: int, more_follow: bool
 ) -> tuple[int, ...]:
-    """Divides the room among the columns, wrapping the widest first."""
+    """Widths for the columns. Rich would pick new ones for each batch of rows, and split words."""
     room -= _GAP * (len(full) - 1)
     full = tuple(max(width, 1) for width in full)
     if (spare := room - sum(full)) >= 0:
         # Rows to come may be longer than those seen.
-        extra = [width // 2 + 2 if goes_on else 0 for width in full]
+        extra = [width // 2 + 2 if more_follow else 0 for width in full]
         scale = min(1, spare / (sum(extra) or 1))
         return tuple(width + int(more * scale) for width, more in zip(full, extra, strict=True))
     for longest, floor in (room, _COMFORTABLE), (_WHOLE_WORD, _NARROWEST):
@@ -161,7 +167,7 @@ def _split(line: str, bars: re.Pattern[str]) -> list[str]:
 
 
 @lru_cache(64)
-def _parse(line: str, columns: int, theme: Theme, look: int, then: inline.Next) -> _Row:
+def _parse(line: str, columns: int, color: bool, look: int, then: inline.Next) -> _Cells:
     parts = _split(line, _BAR_OUTSIDE_SPANS)
     if len(parts) < columns and line.rstrip().endswith("|") and len(_split(line, _BAR)) == columns:
         parts = _split(line, _BAR)  # stray backticks in two cells are no span
@@ -171,43 +177,36 @@ def _parse(line: str, columns: int, theme: Theme, look: int, then: inline.Next) 
         source = part.replace("\\|", "|").replace("\t", " ")
         is_last = number == len(parts) or not parts[number]
         texts.append(
-            inline.parse(source, 0, theme, look, then if is_last else "end", in_cell=True)[0]
+            inline.parse(source, 0, color, look, then if is_last else "end", in_cell=True)[0]
         )
     texts += [NOTHING] * (columns - len(texts))
     full = tuple(max(map(cells.width, cell.text.split("\n"))) for cell in texts)
-    return _Row(tuple(texts), full, tuple(cells.longest_word(cell.text) for cell in texts))
+    return _Cells(tuple(texts), full, tuple(cells.longest_word(cell.text) for cell in texts))
 
 
 @lru_cache(64)
-def _draw(row: _Row, widths: tuple[int, ...], aligns: str, theme: Theme) -> tuple[str, ...]:
-    columns = [cell.wrap(width) or [NOTHING] for cell, width in zip(row.cells, widths, strict=True)]
-    lines = []
-    for parts in zip_longest(*columns, fillvalue=NOTHING):
-        line = ""
-        for part, width, align in zip(parts, widths, aligns, strict=True):
-            spare = width - cells.width(part.text)
-            left = 0 if align == "<" else spare if align == ">" else spare // 2
-            line += " " * left + part.paint(theme) + " " * (spare - left + _GAP)
-        lines.append(line)
-    return tuple(lines)
+def _draw(row: tuple[RenderableType, ...], widths: tuple[int, ...], aligns: str) -> list[Row]:
+    """Each row is a Rich table of its own, so a frame draws only the row that has changed."""
+    columns = (Column(width=w, justify=_JUSTIFY[a]) for w, a in zip(widths, aligns, strict=True))
+    return OFFSCREEN.render_lines(grid(columns, [row], _GAP), pad=False)
 
 
-def _up_to_newest(lines: tuple[str, ...], row: _Row, widths: tuple[int, ...]) -> tuple[str, ...]:
+def _up_to_newest(lines: list[Row], row: _Cells, widths: tuple[int, ...]) -> list[Row]:
     """The tail keeps its last lines, but the cell being written may end above its neighbours."""
     written = [(cell, width) for cell, width in zip(row.cells, widths, strict=True) if cell.text]
     cell, width = written[-1]
     return lines[: len(cell.wrap(width))]
 
 
-def _fields(header: _Row, row: _Row, room: int, theme: Theme) -> list[str]:
+def _fields(header: _Cells, row: _Cells, room: int) -> list[Row]:
     last = max((n for n, cell in enumerate(row.cells) if cell.text), default=len(row.cells))
     fields = [
         join([name, styled(": " if name.text else ""), value])
         for name, value in zip(header.cells, row.cells, strict=True)
     ]
-    return [line.paint(theme) for field in fields[: last + 1] for line in field.wrap(room)]
+    return [line.segments() for field in fields[: last + 1] for line in field.wrap(room)]
 
 
 @lru_cache(16)
-def _rule(widths: tuple[int, ...], theme: Theme) -> str:
-    return styled((" " * _GAP).join("─" * width for width in widths), FAINT).paint(theme)
+def _rule(widths: tuple[int, ...]) -> Row:
+    return _draw((Rule(style=QUIET),) * len(widths), widths, "<" * len(widths))[0]

@@ -1,9 +1,10 @@
-"""The conversation as it flows up the screen: events in, final lines and live rows out."""
+"""The conversation on screen: turns events into final lines and live rows."""
 
 import asyncio
 import time
 from collections.abc import Callable, Sequence
-from functools import partial
+
+from rich.console import Group, RenderableType
 
 from chat.events import (
     AnswerDelta,
@@ -26,11 +27,11 @@ from chat.terminal.blocks import (
     Frame,
     Kind,
     ReasoningBlock,
-    Still,
+    StaticBlock,
     ToolBlock,
 )
-from chat.terminal.parts import PartRows
-from chat.terminal.rows import Rows, duration
+from chat.terminal.parts import UserMessage, duration, finished_part, footer
+from chat.terminal.widgets import note
 from chat.turn.history import recall
 from chat.words import say, tell
 from sessions.messages import Message
@@ -46,9 +47,8 @@ WAITS = {
 NOTICEABLE_WAIT = 1.0  # seconds
 
 
-class Flow:
-    def __init__(self, rows: Rows, model: Callable[[], str], *, hide_reasoning: bool) -> None:
-        self.fit(rows)
+class ChatView:
+    def __init__(self, model: Callable[[], str], *, hide_reasoning: bool) -> None:
         self._model, self._hide_reasoning = model, hide_reasoning
         self._blocks: list[Block] = []
         self._last_kind: Kind | None = None
@@ -58,16 +58,12 @@ class Flow:
         self._in_turn = False
         self._wait, self._wait_began = "", 0.0
 
-    def fit(self, rows: Rows) -> None:
-        """Takes the terminal's present width."""
-        self.rows = PartRows(rows.theme, rows.width)
-
     def handle(self, event: Event, *, echo: bool = True) -> None:
         now = time.monotonic()
         if isinstance(event, TurnStarted):
             self._reply, self._parts_shown, self._in_turn = Reply(), 0, True
             if echo or event.fixes:
-                self.add("question", lambda rows: rows.question(event))
+                self.add("question", UserMessage(event))
         self._reply.apply(event, now)
         for part in self._reply.parts[self._parts_shown :]:
             self._show(part)
@@ -79,7 +75,7 @@ class Flow:
             case Waiting(reason):
                 self._wait, self._wait_began = reason, now
             case AnswerWasReasoning():
-                self._close_answer(lambda rows: rows.rule(right=say("screen.was_reasoning")))
+                self._close_answer(lambda: [say("screen.was_reasoning")])
             case TurnStarted():
                 self._wait, self._wait_began = "connecting", now
             case TurnEnded():
@@ -88,7 +84,7 @@ class Flow:
                 self._wait, self._wait_began = "silent", now
 
     def continues(self, delta: AnswerDelta | ReasoningDelta) -> bool:
-        """Takes the text, and is true, if it only lengthens a part that was already streaming."""
+        """Takes the text if it only lengthens a part that is streaming. Returns whether it did."""
         now = time.monotonic()
         is_steady = self._wait == "silent" and now - self._wait_began < NOTICEABLE_WAIT
         if is_steady and self._reply.extend(delta):
@@ -97,39 +93,39 @@ class Flow:
         return False
 
     def sign_off(self, copying: asyncio.Task[str] | None) -> None:
-        """The footer stays live until it can say what became of the copy."""
+        """Closes the answer. Its footer stays live until the copy has succeeded or failed."""
         if not (end := self._reply.end):
             return
 
-        def footer(rows: PartRows) -> str | None:
+        def facts() -> list[str] | None:
             if copying and not copying.done():
                 return None
-            return rows.footer(end, copying.result() if copying and not copying.cancelled() else "")
+            return footer(end, copying.result() if copying and not copying.cancelled() else "")
 
-        if not self._close_answer(footer) and not end.error:
+        if not self._close_answer(facts) and not end.error:
             self.note(say("screen.stopped"), "info")
         if end.error:
             self.note(tell(end.error), "error")
 
     def note(self, text: str, level: Level) -> None:
-        self.add("note", lambda rows: rows.note(text, level))
+        self.add("note", note(text, level))
 
-    def add(self, kind: Kind, lines: Callable[[PartRows], list[str]]) -> None:
-        self._append(Still(kind, lines))
+    def add(self, kind: Kind, renderable: RenderableType) -> None:
+        self._append(StaticBlock(kind, renderable))
 
-    def interject(self, lines: list[str]) -> None:
-        """Prints `lines` now, above the call that is waiting."""
-        block = Still("row", lambda rows: [*lines, ""])
+    def print_above_calls(self, renderable: RenderableType) -> None:
+        """Prints it now, without waiting for the calls in progress to finish."""
+        block = StaticBlock("row", Group(renderable, ""))
         waiting = (i for i, each in enumerate(self._blocks) if isinstance(each, ToolBlock))
         self._blocks.insert(next(waiting, len(self._blocks)), block)
 
     def recap(self, turns: Sequence[list[Message]]) -> None:
         for start, reply in map(recall, turns):
-            self.add("question", partial(PartRows.question, start=start))
+            self.add("question", UserMessage(start))
             for part in reply.parts:
                 end = reply.end if part is reply.parts[-1] else None
-                lines = partial(PartRows.part, part=part, model=start.model, is_open=False, end=end)
-                self.add("answer" if isinstance(part, AnswerPart) else "row", lines)
+                shown = finished_part(part, start.model, is_open=False, end=end)
+                self.add("answer" if isinstance(part, AnswerPart) else "row", shown)
 
     def toggle_live(self) -> bool:
         """Opens, or folds again, the reasoning and calls in progress. False if there are none."""
@@ -138,8 +134,8 @@ class Flow:
             block.toggle()
         return bool(live)
 
-    def frame(self, room: int) -> tuple[list[str], list[str]]:
-        frame = Frame(self.rows, room, time.monotonic())
+    def frame(self, width: int, room: int) -> tuple[list[str], list[str]]:
+        frame = Frame(width, room, time.monotonic())
         final, live = self._draw(frame)
         if len(live) > room:
             frame.screen_full = True
@@ -157,7 +153,7 @@ class Flow:
         return f"{say(WAITS[self._wait], model=self._model())} · {duration(waited)}"
 
     def next_change(self) -> float | None:
-        """In how many seconds the clock alone will change the picture."""
+        """Seconds until a timer or a fold changes the screen, if no event does first."""
         now = time.monotonic()
         folds = (
             part.ended + REASONING_LINGERS - now
@@ -169,9 +165,9 @@ class Flow:
             return min(soon or 1, 1 - (now - self._wait_began) % 1)
         return soon or (0.1 if self._blocks and self._answer is None else None)
 
-    def fold_all(self) -> list[str]:
-        """The rest, for when the program is about to end."""
-        return self._draw(Frame(self.rows, 1, time.monotonic(), screen_full=True))[0]
+    def finish(self, width: int) -> list[str]:
+        """The remaining final lines, for the program's end."""
+        return self._draw(Frame(width, 1, time.monotonic(), screen_full=True))[0]
 
     def _draw(self, frame: Frame) -> tuple[list[str], list[str]]:
         final: list[str] = []
@@ -192,13 +188,13 @@ class Flow:
 
     def _show(self, part: Part) -> None:
         self._parts_shown += 1
-        self._close_answer(PartRows.rule)
+        self._close_answer(list)
         if isinstance(part, ToolPart):
             self._append(ToolBlock(part))
         elif isinstance(part, ReasoningPart):
             self._append(ReasoningBlock(part, hidden=self._hide_reasoning))
         else:
-            self._answer = AnswerBlock(part, self._model(), self.rows)
+            self._answer = AnswerBlock(part, self._model())
             self._append(self._answer)
 
     def _append(self, block: Block) -> None:
@@ -207,8 +203,8 @@ class Flow:
         self._last_kind = block.kind
         self._blocks.append(block)
 
-    def _close_answer(self, rule: Callable[[PartRows], str | None]) -> bool:
+    def _close_answer(self, facts: Callable[[], list[str] | None]) -> bool:
         answer, self._answer = self._answer, None
         if answer:
-            answer.closing = rule
+            answer.footer = facts
         return answer is not None

@@ -12,7 +12,7 @@ from chat.visible import visible
 
 QUOTE = ">"
 PIECE = 64  # a line shorter than this is always read whole
-DEEPEST = 12  # further markers are text
+MAX_DEPTH = 12  # further markers are text
 
 Kind = Literal["blank", "text", "heading", "rule", "underline", "fence", "code", "end", "indented"]
 
@@ -27,7 +27,7 @@ _FENCE_AFTER_TEXT = re.compile(r"([^`]*[:：.。]) ?```([A-Za-z][A-Za-z0-9+#]*)"
 _MATHS_ENDS = {"$$": "$$", "\\[": "\\]"}
 
 
-class Box(NamedTuple):
+class Container(NamedTuple):
     """A quote or a list item, which holds blocks."""
 
     marker: str  # as written
@@ -40,8 +40,8 @@ class Box(NamedTuple):
 class Line(NamedTuple):
     kind: Kind
     text: str  # less the markers
-    boxes: tuple[Box, ...]
-    kept: int  # how many of the boxes were open before this line
+    containers: tuple[Container, ...]
+    kept: int  # how many of the containers were open before this line
     continues: bool = False  # in the same paragraph or indented code as the line before
     level: int = 0  # of a heading
     lead: str = ""  # a sentence before a fence, on the same line
@@ -56,19 +56,16 @@ class _Fence(NamedTuple):
 
 
 @dataclass(slots=True)
-class Reader:
-    boxes: tuple[Box, ...] = ()
+class Splitter:
+    containers: tuple[Container, ...] = ()
     fence: _Fence | None = None
     last: Kind = "blank"  # blank lines within indented code do not count
     maths_end: str = ""  # a formula's lines are text, even if one starts with a minus
 
-    def fork(self) -> "Reader":
-        return Reader(self.boxes, self.fence, self.last, self.maths_end)
-
     def read(self, source: str) -> Line:
         """Takes a line without its newline, or enough of its start to tell what it is."""
         kept, rest = self._enter(source)
-        inside = kept == len(self.boxes)
+        inside = kept == len(self.containers)
         if self.fence and not inside:  # its quote has ended
             self.fence = None
             return self.read(source)
@@ -80,29 +77,29 @@ class Reader:
                 self.fence = _open_fence(source, line.text)
             elif line.kind == "text" and "```" in source and len(visible(source)) < PIECE:
                 line = self._split_off_fence(line)
-        in_same_boxes = inside and len(line.boxes) == kept
-        if not (line.kind == "blank" and self.last == "indented" and in_same_boxes):
+        in_same_containers = inside and len(line.containers) == kept
+        if not (line.kind == "blank" and self.last == "indented" and in_same_containers):
             self.last = line.kind
-        self.boxes = line.boxes
+        self.containers = line.containers
         return line
 
     def _split_off_fence(self, line: Line) -> Line:
         if not (found := _FENCE_AFTER_TEXT.fullmatch(line.text)):
             return line
-        self.fence = _open_fence(" " * _margin(line.boxes) + "```", found[2])
+        self.fence = _open_fence(" " * _margin(line.containers) + "```", found[2])
         return line._replace(kind="fence", text=found[2], lead=found[1])
 
     def _enter(self, rest: str) -> tuple[int, str]:
-        """How many of the open boxes the line is in, and what follows the marks of its quotes."""
-        for depth, box in enumerate(self.boxes):
+        """How many open containers the line is in, and the line less its quote marks."""
+        for depth, container in enumerate(self.containers):
             indent, body = _split_indent(rest)
-            if box.marker == QUOTE:
+            if container.marker == QUOTE:
                 if not body.startswith(QUOTE):
                     return depth, rest
                 rest = body[1:].removeprefix(" ")
-            elif body and indent < box.needs and not self.fence:
+            elif body and indent < container.needs and not self.fence:
                 return depth, rest
-        return len(self.boxes), rest
+        return len(self.containers), rest
 
     def _fenced(self, fence: _Fence, rest: str) -> Line:
         indent, body = _split_indent(rest)
@@ -115,61 +112,72 @@ class Reader:
                 self.fence = fence._replace(nested=False)
             else:
                 self.fence = None
-                return Line("end", "", self.boxes, len(self.boxes))
+                return Line("end", "", self.containers, len(self.containers))
         if body and fence.margin is None:
             self.fence = fence = fence._replace(margin=min(indent, fence.indent))
         margin = fence.indent if fence.margin is None else fence.margin
-        return Line("code", _dedent(rest, margin), self.boxes, len(self.boxes))
+        return Line("code", _dedent(rest, margin), self.containers, len(self.containers))
 
     def _unfenced(self, rest: str, kept: int, last: Kind) -> Line:
-        boxes = self.boxes[:kept]
-        margin = _margin(boxes)
+        containers = self.containers[:kept]
+        margin = _margin(containers)
         column, body = _split_indent(rest)
         indent = max(column - margin, 0)
         if self.maths_end and body and last == "text" and not _FENCE.match(body):
             if self.maths_end in body:
                 self.maths_end = ""
-            return Line("text", _dedent(rest, margin), boxes, kept, continues=True)
+            return Line("text", _dedent(rest, margin), containers, kept, continues=True)
         self.maths_end = ""
         if indent >= 4 and body and last != "text":
-            # The box that the line is in, or the one that it has just left.
-            in_list = any(box.marker != QUOTE for box in self.boxes[max(kept - 1, 0) : kept + 1])
+            # The container that the line is in, or the one that it has just left.
+            in_list = any(
+                container.marker != QUOTE
+                for container in self.containers[max(kept - 1, 0) : kept + 1]
+            )
             if last == "indented" or not (_FENCE.match(body) or (in_list and _ITEM.match(body))):
-                return Line("indented", _dedent(rest, margin + 4), boxes, kept, last == "indented")
+                return Line(
+                    "indented", _dedent(rest, margin + 4), containers, kept, last == "indented"
+                )
         if last == "text" and _UNDERLINE.match(body):
-            return Line("underline", body, boxes, kept)
-        while len(boxes) < DEEPEST and not _RULE.match(body):
+            return Line("underline", body, containers, kept)
+        while len(containers) < MAX_DEPTH and not _RULE.match(body):
             if _QUOTE.match(body):
-                boxes += (Box(QUOTE),)
+                containers += (Container(QUOTE),)
                 column, body = _split_indent(body[1:].removeprefix(" "))
             elif item := _ITEM.match(body):
                 spaces = (item.start(2) if item[2] else item.end()) - item.end(1)
                 margin = column + len(item[1]) + (spaces if 0 < spaces < 5 else 1)
-                boxes += (Box(item[1], (item[2] or "")[1:2].lower(), column + 2, margin),)
+                containers += (
+                    Container(item[1], (item[2] or "")[1:2].lower(), column + 2, margin),
+                )
                 column, body = margin, body[item.end() :]
             else:
                 break
-        return self._leaf(body, indent, boxes, kept, last == "text" and len(boxes) == kept)
+        return self._leaf(
+            body, indent, containers, kept, last == "text" and len(containers) == kept
+        )
 
     def _leaf(
-        self, body: str, indent: int, boxes: tuple[Box, ...], kept: int, continues: bool
+        self, body: str, indent: int, containers: tuple[Container, ...], kept: int, continues: bool
     ) -> Line:
         if not body:
-            return Line("blank", "", boxes, kept)
+            return Line("blank", "", containers, kept)
         if body[0] in "`~#-*_":
             if fence := _FENCE.match(body):
-                return Line("fence", fence[2].strip(), boxes, kept)
+                return Line("fence", fence[2].strip(), containers, kept)
             if heading := _HEADING.match(body):
-                return Line("heading", body[heading.end() :], boxes, kept, level=len(heading[1]))
+                return Line(
+                    "heading", body[heading.end() :], containers, kept, level=len(heading[1])
+                )
             if _RULE.match(body):
-                return Line("rule", body, boxes, kept)
+                return Line("rule", body, containers, kept)
         if (end := _MATHS_ENDS.get(body[:2])) and end not in body[2:]:
             self.maths_end = end
-        return Line("text", " " * indent * continues + body, boxes, kept, continues)
+        return Line("text", " " * indent * continues + body, containers, kept, continues)
 
 
-def _margin(boxes: tuple[Box, ...]) -> int:
-    return boxes[-1].margin if boxes else 0
+def _margin(containers: tuple[Container, ...]) -> int:
+    return containers[-1].margin if containers else 0
 
 
 def _open_fence(source: str, info: str) -> _Fence:

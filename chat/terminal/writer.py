@@ -1,4 +1,4 @@
-"""The one routine that writes to the terminal.
+"""The only writer to the chat's terminal.
 
 Final lines are printed once and scroll away. Below them is a live area, shorter than the screen,
 of which only the changed rows are written again, all in one synchronized write.
@@ -6,8 +6,12 @@ of which only the changed rows are written again, all in one synchronized write.
 
 import os
 import re
+import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
+
+from prompt_toolkit.output import create_output
 
 from chat.terminal.cells import width as cell_width
 
@@ -17,24 +21,36 @@ SHOW_CURSOR = "\x1b[?25h"
 WRAP_OFF, WRAP_ON = "\x1b[?7l", "\x1b[?7h"
 # From the top left corner, tmux takes "erase below" for a clear, and copies the screen to history.
 ERASE_BELOW = "\x1b[K\x1b[C\x1b[J\r"
-STYLE_CODE = re.compile(r"\x1b\[[0-9;]*m|\x1b\]8;[^\x1b]*\x1b\\")
-DRAG_SETTLES = 0.4  # seconds; tmux reports a resize up to 250 ms after it has happened
+STYLE_CODE = re.compile(r"\x1b\[[0-9;]*m")
+RESIZE_DELAY = 0.4  # seconds; tmux reports a resize up to 250 ms after it has happened
+MIN_COLUMNS, MIN_LINES = 12, 4
 
 Cursor = tuple[int, int]
 
 
-class Stage:
-    def __init__(self, write: Callable[[str], None]) -> None:
-        self._write = write
+class Writer:
+    def __init__(self) -> None:
+        self._output = create_output()  # on Windows, it also turns escape codes on
         self._rows: Sequence[str] = ()
         self._cursor: Cursor | None = None
         self._size = (0, 0)
-        self._resized_at = -DRAG_SETTLES
+        self._resized_at = -RESIZE_DELAY
         self._reflows = "XTERM_VERSION" not in os.environ and os.environ.get("TERM") != "linux"
+
+    def size(self) -> tuple[int, int]:
+        columns = lines = 0
+        with suppress(OSError):
+            columns, lines = os.get_terminal_size(sys.stdout.fileno())
+        return max(columns or 80, MIN_COLUMNS), max(lines or 24, MIN_LINES)
+
+    def write(self, text: str) -> None:
+        with suppress(OSError):  # a closed terminal also ends the input, which ends the chat
+            self._output.write_raw(text)
+            self._output.flush()
 
     @property
     def is_being_resized(self) -> bool:
-        return time.monotonic() < self._resized_at + DRAG_SETTLES
+        return time.monotonic() < self._resized_at + RESIZE_DELAY
 
     def paint(
         self,
@@ -43,13 +59,13 @@ class Stage:
         cursor: Cursor | None,
         size: tuple[int, int],
     ) -> None:
-        """`cursor` is a row of `live` and a column. With none, it hides at the live area's top."""
+        """`cursor` is a row of `live` and a column. With None, the cursor is hidden."""
         old, at = self._rows, self._cursor[0] if self._cursor else 0
         if old and size != self._size:
             at, self._resized_at = self._rows_above_cursor(size[0]), time.monotonic()
         if self.is_being_resized:
-            # The terminal carries the cursor through a reflow that we have not yet heard of, so
-            # at the top of the live area it always marks where to erase from.
+            # More reflows may come unannounced. A cursor left at the top of the live area moves
+            # with the text, and so still marks where to erase from.
             old, cursor = (), None
         elif not final and live == old and cursor == self._cursor:
             return
@@ -74,12 +90,12 @@ class Stage:
         out += WRAP_ON, _move(at, row), f"\x1b[{column}C" if column else ""
         out += SHOW_CURSOR if cursor or not live else "", END
         self._rows, self._cursor, self._size = live, cursor, size
-        self._write("".join(out))
+        self.write("".join(out))
 
-    def paint_page(self, rows: Sequence[str]) -> None:
+    def paint_screen(self, rows: Sequence[str]) -> None:
         """Fills the alternate screen."""
         page = "\r\n".join(f"\x1b[2K{row}" for row in rows)
-        self._write(f"{BEGIN}{WRAP_OFF}\x1b[H{page}{WRAP_ON}{END}")
+        self.write(f"{BEGIN}{WRAP_OFF}\x1b[H{page}{WRAP_ON}{END}")
 
     @staticmethod
     def _stays(old: str, new: str, size: tuple[int, int]) -> bool:
