@@ -13,8 +13,6 @@ from sessions.messages import ToolCall
 
 Piece = AnswerDelta | ReasoningDelta | AnswerWasReasoning | ToolCall
 
-_SLICE = 4096  # each tag copies the rest of its chunk, so long chunks are cut up
-
 
 class ReplyParser:
     def __init__(self, tool_names: Collection[str]) -> None:
@@ -62,20 +60,18 @@ class ReplyParser:
 
     def _parse(self, text: str, final: bool) -> list[Piece]:
         pieces: list[Piece] = []
-        waiting = _last_first(text)
-        while waiting:
-            text = waiting.pop()
+        rest: str | None = text
+        while rest is not None:
             if self._calls:
-                self._call_text.append(text)
-                if not self._calls.read(text):
-                    waiting += _last_first(self._give_up_on_calls())
-                continue
-            text, after_tag = self._tags.scan(text, final and not waiting)
+                self._call_text.append(rest)
+                if self._calls.read(rest):
+                    break
+                rest = self._give_up_on_calls()
+            text, rest = self._tags.scan(rest, final)
             if text := self._trimmed(text):
                 pieces.append(self._delta(text))
-            if after_tag is not None:
+            if rest is not None:
                 pieces += self._pass_tag()
-                waiting.append(after_tag)
         self._flowing = self._blank is None and not self._tags.held
         return pieces
 
@@ -104,9 +100,3 @@ class ReplyParser:
         _, newline, indent = "".join(self._blank).rpartition("\n")
         self._blank = None
         return words if self._after_tag and not newline else indent + words
-
-
-def _last_first(text: str) -> list[str]:
-    if len(text) <= _SLICE:
-        return [text]
-    return [text[start : start + _SLICE] for start in reversed(range(0, len(text), _SLICE))]

@@ -22,82 +22,52 @@ _KINDS = (
     + b"4" * 0x10  # emoji
 )  # fmt: skip
 
-# In hundredths of a token, in the groups on which tokenizers differ independently.
-_PRICES = (
-    {b"a": 28, b"A": 65, b".": 20, b"\n": 100, b"  ": 6}
+# In hundredths of a token.
+_PRICES = {
+    "ascii": {b"a": 28, b"A": 65, b"0": 105, b".": 20, b"\n": 100, b"  ": 6}
     | {b" .": 100, b".a": 95, b"aA": 130, b" 0": 100, b"0.": 90, b"0a": 95},
-    {b"0": 105},
-    {b"H": 220},
-    {b"2": 110, b"3": 160, b"K": 280, b"4": 370},
-)
-_TOKENS_A_MESSAGE = 5
-
-# What an estimator believes at first: a factor for each group of prices, then the tokens that a
-# template adds to every prompt. Each factor and its doubt add up to 1.
-_FIRST_GUESS = (0.875, 0.75, 0.5, 0.625, 30.0)
-_FIRST_DOUBT = (0.125, 0.25, 0.5, 0.375, 60.0)
-_LEAST_FACTOR = (0.6, 0.3, 0.2, 0.2, 0.0)  # below any real tokenizer: such a count is at fault
-_MOST_FACTOR = (2.0, 1.2, 1.5, 2.0, 2000.0)
-_NOISE = 0.04  # how far texts of one group differ from each other
-_FORGETTING = 0.02
+    "other": {b"H": 220, b"2": 110, b"3": 160, b"K": 280, b"4": 370},
+}
+_MIN_RATIO = {"ascii": 0.6, "other": 0.2}  # below any real tokenizer's
+_MAX_RATIO = 2.0
+_MARGIN = 1.05
+_MESSAGE_TOKENS, _TEMPLATE_TOKENS = 5, 30
+_MIN_SAMPLE = 100  # tokens: in less text, the template would outweigh the ratio
 
 
 class Estimator:
-    """A Kalman filter over the factors: a count corrects each as far as it bears on that one."""
+    """Real tokens over priced ones, kept apart for ASCII and the rest, where models differ most."""
 
     def __init__(self, state: Mapping[str, Any] | None = None) -> None:
-        self._mean: list[float] = list(_FIRST_GUESS)
-        self._covariance = _first_covariance()
-        if state and len(state.get("mean", ())) == len(self._mean):
-            self._mean, self._covariance = state["mean"], state["covariance"]
+        self._ratios: dict[str, float] = {group: (state or {}).get(group, 1.0) for group in _PRICES}
 
     def count(self, text: str) -> int:
-        """The tokens of `text` alone, without a template's. High by as much as is in doubt."""
-        hundredths = sum(
-            cost * (self._mean[group] + math.sqrt(self._covariance[group][group]))
-            for group, cost in enumerate(_costs(text))
-        )
-        return math.ceil(hundredths / 100)
+        """The tokens of `text` alone, without a template's."""
+        return math.ceil(sum(cost * self._ratios[group] for group, cost in _costs(text).items()))
 
     def learn(self, texts: Sequence[str], real_tokens: int) -> None:
         """Takes a server's count for a prompt whose messages were `texts`."""
-        amounts = [*(cost / 100 for cost in _costs("".join(texts))), 1.0]
-        measured = real_tokens - _TOKENS_A_MESSAGE * len(texts)
+        costs = _costs("".join(texts))
         # A server that truncates, or leaves out cached tokens, reports less than can be true.
-        if real_tokens <= 0 or real_tokens < _dot(amounts, _LEAST_FACTOR):
+        if real_tokens < sum(cost * _MIN_RATIO[group] for group, cost in costs.items()):
             return
-        covariance = [
-            [now + _FORGETTING * (first - now) for now, first in zip(*rows, strict=True)]
-            for rows in zip(self._covariance, _first_covariance(), strict=True)
-        ]
-        links = [_dot(row, amounts) for row in covariance]
-        variance = _dot(links, amounts) + (_NOISE * real_tokens + len(texts) + 1) ** 2
-        surprise = (measured - _dot(amounts, self._mean)) / variance
-        self._mean = [
-            min(max(mean + link * surprise, least), most)
-            for mean, link, least, most in zip(
-                self._mean, links, _LEAST_FACTOR, _MOST_FACTOR, strict=True
-            )
-        ]
-        self._covariance = [
-            [cell - link * other / variance for cell, other in zip(row, links, strict=True)]
-            for row, link in zip(covariance, links, strict=True)
-        ]
+        # One count corrects one ratio: that of the other scripts, if there is enough of them.
+        group, rest = (
+            ("other", "ascii") if costs["other"] > costs["ascii"] / 3 else ("ascii", "other")
+        )
+        if costs[group] >= _MIN_SAMPLE:
+            tokens = (real_tokens - _TEMPLATE_TOKENS - _MESSAGE_TOKENS * len(texts)) * _MARGIN
+            ratio = (tokens - costs[rest] * self._ratios[rest]) / costs[group]
+            self._ratios[group] = min(max(ratio, _MIN_RATIO[group]), _MAX_RATIO)
 
     def state(self) -> dict[str, Any]:
         """JSON for the constructor."""
-        return {"mean": self._mean, "covariance": self._covariance}
+        return dict(self._ratios)
 
 
-def _costs(text: str) -> list[int]:
+def _costs(text: str) -> dict[str, float]:
     kinds = text.encode("utf-8", "surrogatepass").translate(_KINDS)
-    return [sum(kinds.count(kind) * price for kind, price in group.items()) for group in _PRICES]
-
-
-def _first_covariance() -> list[list[float]]:
-    places = range(len(_FIRST_DOUBT))
-    return [[_FIRST_DOUBT[row] ** 2 * (row == column) for column in places] for row in places]
-
-
-def _dot(left: Sequence[float], right: Sequence[float]) -> float:
-    return sum(a * b for a, b in zip(left, right, strict=True))
+    return {
+        group: sum(kinds.count(kind) * price for kind, price in prices.items()) / 100
+        for group, prices in _PRICES.items()
+    }

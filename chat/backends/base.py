@@ -40,6 +40,7 @@ class ModelInfo:
     cloud: bool = False
     system: str = ""  # the model's own system prompt
     max_window: int | None = None
+    parameters: int | None = None  # how many weights the model has
 
 
 @dataclass(frozen=True, slots=True)

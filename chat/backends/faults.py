@@ -7,7 +7,7 @@ from chat.backends.base import BadToolCall, Overflow, StreamCut, UnknownModel
 from chat.visible import one_line
 from chat.words import Problem
 
-DETAIL_LENGTH = 240
+MAX_DETAIL_LENGTH = 240
 
 # Wordings differ by server and version. Go's "context deadline exceeded" is no overflow.
 _OVERFLOW = re.compile(
@@ -29,8 +29,8 @@ class NoTools(Problem):
 
 def brief(text: str) -> str:
     """Outside text as part of one of our sentences."""
-    line = one_line(text[: DETAIL_LENGTH * 8]).rstrip(".")
-    return line if len(line) <= DETAIL_LENGTH else f"{line[:DETAIL_LENGTH]}…"
+    line = one_line(text[: MAX_DETAIL_LENGTH * 8]).rstrip(".")
+    return line if len(line) <= MAX_DETAIL_LENGTH else f"{line[:MAX_DETAIL_LENGTH]}…"
 
 
 def refusal(address: Address, model: str, status: int, error: str, sign_in: str = "") -> Problem:

@@ -1,6 +1,7 @@
 """JSON over HTTP to one server. Whatever goes wrong comes out as a `Problem`."""
 
 import json
+import logging
 import os
 import re
 import ssl
@@ -8,11 +9,12 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 
+import httpx
+
 from chat import __version__
 from chat.backends.address import Address, is_loopback
 from chat.backends.base import Json, StreamCut, Unreachable
 from chat.backends.faults import brief, refusal
-from chat.backends.lean import httpx
 from chat.backends.size_limit import READ_WHOLE, limit_size
 from chat.backends.transport import Transport, proxy_for
 from chat.visible import well_formed
@@ -20,13 +22,14 @@ from chat.words import Problem
 from tools.masking import MASK, Mask
 
 # A model may be silent for minutes while it loads, reads or writes a call. A look-up may not.
-PATIENT = httpx.Timeout(None, connect=10)
-PROMPT = httpx.Timeout(30, connect=10)
+MODEL_TIMEOUT = httpx.Timeout(None, connect=10)
+LOOKUP_TIMEOUT = httpx.Timeout(30, connect=10)
 
+log = logging.getLogger(__name__)
 _decode = json.JSONDecoder().decode
 
 
-class Link:
+class JsonClient:
     def __init__(self, address: Address, authorization: str) -> None:
         self.address = address
         user, _, password = address.login.partition(":")
@@ -45,13 +48,18 @@ class Link:
             trust_env=False,
         )
 
-    async def ask(self, path: str, body: Json | None = None, *, patient: bool = False) -> Json:
-        async with self._exchange(path, body, PATIENT if patient else PROMPT) as response:
-            return self.parse(await response.aread(), body or {})
+    async def ask(self, path: str, body: Json | None = None, *, runs_model: bool = False) -> Json:
+        async with self._exchange(
+            path, body, MODEL_TIMEOUT if runs_model else LOOKUP_TIMEOUT
+        ) as response:
+            data = await response.aread()
+            if log.isEnabledFor(logging.DEBUG):
+                log.debug("reply from %s: %s", path, self.scrub(response.text))
+            return self.parse(data, body or {})
 
     async def lines(self, path: str, body: Json) -> AsyncGenerator[list[bytes], None]:
         """The lines that came together. Only the newline byte ends one: U+2028 may be text."""
-        async with self._exchange(path, body, PATIENT) as response:
+        async with self._exchange(path, body, MODEL_TIMEOUT) as response:
             unfinished: list[bytes] = []
             async for data in response.aiter_bytes():
                 *lines, rest = data.split(b"\n")
@@ -63,7 +71,7 @@ class Link:
             yield [b"".join(unfinished)]
 
     async def put(self, path: str, pieces: AsyncIterator[bytes]) -> None:
-        async with self._exchange(path, {}, PATIENT, pieces):
+        async with self._exchange(path, {}, MODEL_TIMEOUT, pieces):
             pass
 
     def parse(self, data: bytes, body: Json) -> Json:
@@ -74,6 +82,7 @@ class Link:
             if "\\ud" in text or "\\uD" in text:  # half a surrogate pair cannot be stored or shown
                 page = _decode(well_formed(json.dumps(page, ensure_ascii=False)))
         except (ValueError, RecursionError):
+            log.debug("unreadable reply: %s", text)
             if text.startswith("{") and body.get("stream"):
                 raise StreamCut("backend.cut") from None
             raise self.garbled() from None
@@ -96,6 +105,7 @@ class Link:
 
     def refusal(self, status: int, text: str, model: str) -> Problem:
         """`text` is the server's answer: JSON with an error in one of the usual places, or not."""
+        log.debug("error reply, status %s: %s", status, self.scrub(text))
         try:
             page = _decode(text)
             error = page.get("error") or page.get("message") or page.get("detail") or ""
@@ -108,7 +118,7 @@ class Link:
     def failure(self, error: Exception) -> Problem:
         """What an error of httpx means to the user."""
         cause = _first_cause(error)
-        values = {"url": self.address.url, "detail": brief(self.scrub(_words_of(cause)))}
+        values = {"url": self.address.url, "detail": brief(self.scrub(_describe(cause)))}
         match error, cause:
             case _, ssl.SSLCertVerificationError():
                 return Problem("backend.certificate", **values)
@@ -141,10 +151,12 @@ class Link:
         content: bytes | AsyncIterator[bytes] | None = None,
     ) -> AsyncIterator[httpx.Response]:
         method = "GET" if body is None else "POST"
+        url, text = self.address.root + path, ""
         if body:
-            content = well_formed(json.dumps(body, ensure_ascii=False)).encode()
+            text = well_formed(json.dumps(body, ensure_ascii=False))
+            content = text.encode()
+        log.debug("%s %s %s", method, url, text)
         try:
-            url = self.address.root + path
             extensions = {READ_WHOLE: not (body and body.get("stream"))}
             async with self._client.stream(
                 method, url, content=content, timeout=timeout, extensions=extensions
@@ -170,7 +182,7 @@ def _first_cause(error: BaseException) -> BaseException:
     return error
 
 
-def _words_of(cause: BaseException) -> str:
+def _describe(cause: BaseException) -> str:
     match cause:
         case ssl.SSLCertVerificationError():
             return getattr(cause, "verify_message", None) or str(cause)

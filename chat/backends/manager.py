@@ -13,7 +13,7 @@ import httpx
 
 from chat.backends.base import Json, StreamCut
 from chat.backends.faults import brief
-from chat.backends.link import Link
+from chat.backends.link import JsonClient
 from chat.words import Problem
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class _Refused(Exception):
     """The server's own words for why it could not do the job."""
 
 
-async def pull(link: Link, model: str, progress: Progress) -> None:
+async def pull(link: JsonClient, model: str, progress: Progress) -> None:
     """Ollama writes a model's manifest last, and resumes the layers of an interrupted pull."""
     layers: dict[str, tuple[int, int]] = {}
 
@@ -55,7 +55,7 @@ async def pull(link: Link, model: str, progress: Progress) -> None:
         raise Problem("backend.pull_failed", **values) from None
 
 
-async def upload(link: Link, path: Path, digest: str, sent: Callable[[int], None]) -> None:
+async def upload(link: JsonClient, path: Path, digest: str, sent: Callable[[int], None]) -> None:
     """The package's `create_blob` reads a file twice, in small pieces, and shows no progress."""
 
     async def pieces() -> AsyncIterator[bytes]:
@@ -67,7 +67,7 @@ async def upload(link: Link, path: Path, digest: str, sent: Callable[[int], None
     await link.put(f"/api/blobs/{digest}", pieces())
 
 
-async def create(link: Link, model: str, recipe: Json) -> None:
+async def create(link: JsonClient, model: str, recipe: Json) -> None:
     """`recipe` holds the arguments of the package's `create`."""
     try:
         await _follow(link, model, lambda client: client.create(model, stream=True, **recipe))
@@ -76,7 +76,7 @@ async def create(link: Link, model: str, recipe: Json) -> None:
 
 
 async def _follow(
-    link: Link,
+    link: JsonClient,
     model: str,
     start: Callable[["AsyncClient"], Awaitable[AsyncIterator["ProgressResponse"]]],
     on_step: Callable[["ProgressResponse"], None] = lambda step: None,

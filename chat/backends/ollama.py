@@ -8,16 +8,16 @@ from dataclasses import replace
 
 from chat.backends.address import OLLAMA_CLOUD, Address
 from chat.backends.base import Chunk, Json, ModelInfo, Overflow, Request, Unreachable, Usage
-from chat.backends.reader import HIT_LIMIT, Reader
-from chat.backends.remote import Remote
+from chat.backends.http_backend import HttpBackend
+from chat.backends.stream_parser import HIT_LIMIT, StreamParser
 from chat.words import Problem
 from sessions.messages import Message
 
 # `keep_alive: 0` would unload the model before the chat that it was loaded or warmed for.
-BRIEF_KEEP_ALIVE = "30s"
+WARM_KEEP_ALIVE = "30s"
 
 
-class Ollama(Remote):
+class Ollama(HttpBackend):
     manages_models = True
 
     def __init__(self, address: Address, authorization: str = "") -> None:
@@ -28,7 +28,7 @@ class Ollama(Remote):
         return str((await self.link.ask("/api/version")).get("version", ""))
 
     async def models(self) -> list[str]:
-        with self._reading():
+        with self._expecting_shape():
             listed = (await self.link.ask("/api/tags"))["models"] or []
             here = [entry for entry in listed if not is_cloud(entry["name"], entry)]
             here.sort(key=lambda entry: entry.get("modified_at", ""), reverse=True)
@@ -37,7 +37,7 @@ class Ollama(Remote):
 
     async def describe(self, model: str) -> ModelInfo:
         shown = await self.link.ask("/api/show", {"model": model})
-        with self._reading():
+        with self._expecting_shape():
             capabilities = shown.get("capabilities") or ()
             facts = shown.get("model_info") or {}
             self._described[model] = ModelInfo(
@@ -48,6 +48,7 @@ class Ollama(Remote):
                 cloud=is_cloud(model, shown) or self.address.origin == OLLAMA_CLOUD,
                 system=shown.get("system") or "",
                 max_window=facts.get(f"{facts.get('general.architecture')}.context_length"),
+                parameters=facts.get("general.parameter_count") or _parameters(shown),
             )
         return self._described[model]
 
@@ -64,19 +65,19 @@ class Ollama(Remote):
 
     async def loaded_window(self, model: str) -> int | None:
         # A gateway may hide /api/ps, and behind a load balancer another server may answer it.
-        with suppress(Problem), self._reading():
+        with suppress(Problem), self._expecting_shape():
             for loaded in (await self.link.ask("/api/ps"))["models"]:
                 if same_model(loaded["name"], model):
                     return int(loaded["context_length"])
         return None
 
     def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
-        return self._stream("/api/chat", _Reader(self.link, request, _body(request)))
+        return self._stream("/api/chat", _Parser(self.link, request, _body(request)))
 
     async def warm(self, request: Request) -> Usage:
         # Zero would not mean none: the model would write a whole reply.
         options = {**request.options, "num_predict": 1}
-        with self._reading():
+        with self._expecting_shape():
             return _usage(await self._prepare(replace(request, options=options)))
 
     async def check_fit(self, request: Request) -> None:
@@ -84,7 +85,7 @@ class Ollama(Remote):
         body = _body(replace(request, options={"num_predict": 1}, format=None, keep_alive=None))
         del body["shift"]  # /v1 cannot set it, and a change reloads the model
         try:
-            await self.link.ask("/api/chat", body | {"stream": False}, patient=True)
+            await self.link.ask("/api/chat", body | {"stream": False}, runs_model=True)
         except Problem as problem:
             if isinstance(problem, Overflow):  # any other is for the chat itself to report
                 raise
@@ -92,8 +93,8 @@ class Ollama(Remote):
     async def _prepare(self, request: Request) -> Json:
         body = _body(request) | {"stream": False}
         if re.fullmatch(r"0[hms]?", str(request.keep_alive)):
-            body["keep_alive"] = BRIEF_KEEP_ALIVE
-        return await self.link.ask("/api/chat", body, patient=True)
+            body["keep_alive"] = WARM_KEEP_ALIVE
+        return await self.link.ask("/api/chat", body, runs_model=True)
 
     async def _can_chat(self, entry: Json) -> bool:
         if "capabilities" not in entry:  # only newer servers list them
@@ -106,7 +107,7 @@ class Ollama(Remote):
         return "completion" in (entry.get("capabilities") or ("completion",))
 
 
-class _Reader(Reader):
+class _Parser(StreamParser):
     def read(self, line: bytes) -> None:
         part = self.link.parse(line, self.body)
         message = part.get("message") or {}
@@ -126,6 +127,14 @@ def same_model(one: str, other: str) -> bool:
 def is_cloud(name: str, entry: Json) -> bool:
     tag = name.lower().partition(":")[2]
     return bool(entry.get("remote_host")) or tag == "cloud" or tag.endswith("-cloud")
+
+
+def _parameters(shown: Json) -> int | None:
+    """From a size such as `7.6B` or `134.52M`."""
+    size = (shown.get("details") or {}).get("parameter_size")
+    if match := re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?([KMBT]?)", str(size).upper()):
+        return round(float(match[1]) * 1000 ** ["", *"KMBT"].index(match[2])) or None
+    return None
 
 
 def _body(request: Request) -> Json:

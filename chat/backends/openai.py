@@ -12,15 +12,15 @@ from urllib.parse import quote
 from chat.backends.address import Address
 from chat.backends.base import BadToolCall, Chunk, Json, ModelInfo, Request, UnknownModel, Usage
 from chat.backends.faults import NoTools, brief
+from chat.backends.http_backend import HttpBackend
 from chat.backends.ollama import Ollama, is_cloud, same_model
-from chat.backends.reader import HIT_LIMIT, Reader
-from chat.backends.remote import Remote
+from chat.backends.stream_parser import HIT_LIMIT, StreamParser
 from chat.tokens import Estimator
 from chat.words import Problem
 from sessions.messages import Message
 
 if TYPE_CHECKING:
-    from chat.backends.link import Link
+    from chat.backends.link import JsonClient
 
 CHAT = "/v1/chat/completions"
 REASONING_FIELDS = ("reasoning_content", "reasoning")
@@ -33,25 +33,25 @@ _NOT_FOR_CHAT = re.compile(r"embed|rerank|whisper|\btts\b|\bbge\b", re.IGNORECAS
 
 
 @dataclass(slots=True)
-class _Model:
+class _ModelFacts:
     """What is known of a model, since this API has no standard way to tell."""
 
     info: ModelInfo
-    server: str = ""  # "ollama", else the listing's `owned_by`
+    vendor: str = ""  # "ollama", else the listing's `owned_by`
     window: int | None = None
     reasoning_field: str = ""  # as the server has used it; strict ones refuse any other
 
 
-class OpenAICompatible(Remote):
+class OpenAICompatible(HttpBackend):
     manages_models = False
 
     def __init__(self, address: Address, authorization: str = "") -> None:
         super().__init__(address, authorization)
         self._ollama = Ollama(address, authorization)
-        self._known: dict[str, _Model] = {}
+        self._known: dict[str, _ModelFacts] = {}
 
     async def models(self) -> list[str]:
-        with self._reading():
+        with self._expecting_shape():
             listed = await self._listing()
             listed.sort(key=lambda entry: entry.get("created") or 0, reverse=True)
             names = [entry["id"] for entry in listed if not is_cloud(entry["id"], entry)]
@@ -62,26 +62,26 @@ class OpenAICompatible(Remote):
 
     async def window(self, request: Request) -> int | None:
         known = await self._model(request.model)
-        told = known.window
-        if known.server == "ollama" and known.info.cloud:
-            told = known.info.max_window
-        elif known.server == "ollama":  # load it as /v1 will, with no options
-            await self.link.ask("/api/chat", {"model": request.model}, patient=True)
-            told = known.window = await self._ollama.loaded_window(request.model)
-        return told or request.options.get("num_ctx")
+        reported = known.window
+        if known.vendor == "ollama" and known.info.cloud:
+            reported = known.info.max_window
+        elif known.vendor == "ollama":  # load it as /v1 will, with no options
+            await self.link.ask("/api/chat", {"model": request.model}, runs_model=True)
+            reported = known.window = await self._ollama.loaded_window(request.model)
+        return reported or request.options.get("num_ctx")
 
     async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
         known = await self._model(request.model)
-        if known.server == "ollama" and known.window:
+        if known.vendor == "ollama" and known.window:
             # Ollama's /v1 drops the start of a long prompt unseen; its own API can refuse one.
             prompt = json.dumps(_body(request, known), ensure_ascii=False)
             if Estimator().count(prompt) > known.window * 0.75:
                 await self._ollama.check_fit(request)
         while True:
             body = _body(request, known) | {"stream_options": {"include_usage": True}}
-            reader = _Reader(self.link, request, body, known)
+            parser = _Parser(self.link, request, body, known)
             try:
-                async with aclosing(self._stream(CHAT, reader)) as chunks:
+                async with aclosing(self._stream(CHAT, parser)) as chunks:
                     async for chunk in chunks:
                         yield chunk
                 return
@@ -104,13 +104,13 @@ class OpenAICompatible(Remote):
     async def _listing(self) -> list[Json]:
         return list((await self.link.ask("/v1/models"))["data"] or ())
 
-    async def _model(self, name: str) -> _Model:
+    async def _model(self, name: str) -> _ModelFacts:
         if name not in self._known:
-            with self._reading():
+            with self._expecting_shape():
                 self._known[name] = await self._look_up(name)
         return self._known[name]
 
-    async def _look_up(self, name: str) -> _Model:
+    async def _look_up(self, name: str) -> _ModelFacts:
         try:
             listed = await self._listing()
         except Problem as problem:
@@ -121,15 +121,18 @@ class OpenAICompatible(Remote):
         if entry is None:
             raise UnknownModel("backend.unlisted_model", url=self.url, model=brief(name))
         window = next((int(entry[field]) for field in WINDOW_FIELDS if entry.get(field)), None)
-        hopeful = ModelInfo(name, tools=True, thinking=True, vision=True, max_window=window)
-        known = _Model(hopeful, entry.get("owned_by", ""), window)
-        with suppress(Problem), self._reading():
+        parameters = (entry.get("meta") or {}).get("n_params") or None  # llama.cpp
+        assumed = ModelInfo(
+            name, tools=True, thinking=True, vision=True, max_window=window, parameters=parameters
+        )
+        known = _ModelFacts(assumed, entry.get("owned_by", ""), window)
+        with suppress(Problem), self._expecting_shape():
             await self._ask_own_api(known)
         return known
 
-    async def _ask_own_api(self, known: _Model) -> None:
+    async def _ask_own_api(self, known: _ModelFacts) -> None:
         name = known.info.name
-        if known.server == "llamacpp":
+        if known.vendor == "llamacpp":
             props = await self.link.ask(f"/props?model={quote(name, safe='')}")
             known.window = props["default_generation_settings"]["n_ctx"]
             known.info = replace(
@@ -138,30 +141,32 @@ class OpenAICompatible(Remote):
                 vision=props.get("modalities", {}).get("vision", True),
                 max_window=known.window,
             )
-        elif known.server == "organization_owner":  # LM Studio
+        elif known.vendor == "organization_owner":  # LM Studio
             facts = await self.link.ask(f"/api/v0/models/{quote(name)}")
             known.window = facts.get("loaded_context_length")
             vision, longest = facts["type"] == "vlm", facts.get("max_context_length")
             known.info = replace(known.info, vision=vision, max_window=longest)
         elif not known.window and await self._ollama.version():
-            known.info, known.server = await self._ollama.describe(name), "ollama"
+            known.info, known.vendor = await self._ollama.describe(name), "ollama"
 
 
 @dataclass(slots=True)
-class _Call:
+class _PartialCall:
     id: str | None
     name: str
     arguments: list[str]
 
 
-class _Reader(Reader):
+class _Parser(StreamParser):
     """Server-sent events. Calls come in fragments, so they are given out at the end."""
 
-    def __init__(self, link: "Link", request: Request, body: Json, known: _Model) -> None:
+    def __init__(
+        self, link: "JsonClient", request: Request, body: Json, known: _ModelFacts
+    ) -> None:
         super().__init__(link, request, body)
         self._known = known
-        self._calls: list[_Call] = []
-        self._by_index: dict[int | None, _Call] = {}
+        self._calls: list[_PartialCall] = []
+        self._by_index: dict[int | None, _PartialCall] = {}
         self._counts: Json = {}
         self._started = 0.0
 
@@ -201,7 +206,7 @@ class _Reader(Reader):
             call = self._by_index.get(index)
             # Some servers give every call the same index, or none.
             if not call or (name and call.name and (id != call.id if id else index is None)):
-                call = self._by_index[index] = _Call(id, name, [])
+                call = self._by_index[index] = _PartialCall(id, name, [])
                 self._calls.append(call)
             call.id, call.name = call.id or id, call.name or name
             call.arguments.append(
@@ -224,11 +229,11 @@ class _Reader(Reader):
         )
 
 
-def _body(request: Request, known: _Model) -> Json:
+def _body(request: Request, known: _ModelFacts) -> Json:
     body = {name: value for name, value in request.options.items() if name not in LOAD_OPTIONS}
     if (limit := body.pop("num_predict", 0)) > 0:
         body["max_tokens"] = limit
-    if known.server == "vllm" and "repeat_penalty" in body:
+    if known.vendor == "vllm" and "repeat_penalty" in body:
         body["repetition_penalty"] = body.pop("repeat_penalty")
     body["model"] = request.model
     body["messages"] = [_message(message, known.reasoning_field) for message in request.messages]
@@ -241,7 +246,7 @@ def _body(request: Request, known: _Model) -> Json:
         body["response_format"] = {"type": "json_object"}
     if isinstance(request.think, str):
         body["reasoning_effort"] = "high" if request.think == "max" else request.think
-    elif request.think is not None and known.server in ("llamacpp", "vllm", "sglang"):
+    elif request.think is not None and known.vendor in ("llamacpp", "vllm", "sglang"):
         body["chat_template_kwargs"] = {"enable_thinking": request.think}
     elif request.think is False:
         body["reasoning_effort"] = "none"

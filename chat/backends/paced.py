@@ -1,7 +1,7 @@
 """An httpx transport for plain HTTP that reads a fast reply once a frame, not once a token.
 
-httpx's own transport wakes for each token and takes it through a parser written in Python. That
-costs more CPU than drawing the reply does, and a local model wants that CPU.
+httpx's own transport parses each token's framing in Python. Even when read at this pace, it makes a
+streamed reply cost more CPU than llm's raw text does (`python -m tests.bench.race ollark llm`).
 """
 
 import asyncio
@@ -28,7 +28,7 @@ class PacedTransport(httpx.AsyncBaseTransport):
                 connection = await _connect(host, port)
         except (OSError, UnicodeError) as error:
             raise httpx.ConnectError(str(error)) from error
-        reply = _Reply(connection, timeouts["read"])
+        reply = _PacedStream(connection, timeouts["read"])
         try:
             head = [b"%s %s HTTP/1.1" % (request.method.encode(), request.url.raw_path)]
             head += [b"%s: %s" % header for header in request.headers.raw]
@@ -60,7 +60,7 @@ async def _connect(host: str, port: int) -> socket.socket:
     raise failure
 
 
-class _Reply(httpx.AsyncByteStream):
+class _PacedStream(httpx.AsyncByteStream):
     def __init__(self, connection: socket.socket, timeout: float | None) -> None:
         self.status = 0
         self.headers: list[tuple[bytes, bytes]] = []

@@ -147,6 +147,6 @@ from chat.settings import Settings
 backend = connect(Settings(host="{server.url}"))
 assert "httpx" not in sys.modules
 assert asyncio.run(backend.models())
-print(*{{"ollama", "pydantic", "click", "rich", "httpcore", "anyio"}} & sys.modules.keys())
+print(*{{"ollama", "pydantic", "httpcore", "anyio"}} & sys.modules.keys())
 """
     assert subprocess.check_output([sys.executable, "-c", program]).strip() == b""

@@ -89,7 +89,7 @@ async def test_a_broken_connection_keeps_the_text(dial, either_server):
 
 async def test_only_a_look_up_times_out(dial, either_server, monkeypatch):
     backend = dial(either_server.url)
-    monkeypatch.setattr(link, "PROMPT", httpx.Timeout(10, read=0.05))
+    monkeypatch.setattr(link, "LOOKUP_TIMEOUT", httpx.Timeout(10, read=0.05))
     either_server.routes["/api/tags"] = lambda handler: handler.wait_for(threading.Event())
     with pytest.raises(Problem, match="does not answer"):
         await backend.models()

@@ -207,6 +207,33 @@ async def test_describe(server, backend):
     assert await backend.describe("replay") == expected
 
 
+@pytest.mark.parametrize(
+    ("shown", "parameters"),
+    [
+        ({"model_info": {"general.parameter_count": 7}, "details": {"parameter_size": "1B"}}, 7),
+        ({"details": {"parameter_size": "134.52M"}}, 134_520_000),
+        ({"details": {"parameter_size": "7.6B"}}, 7_600_000_000),
+        ({"details": {"parameter_size": "unknown"}}, None),
+    ],
+)
+async def test_the_parameter_count(server, backend, shown, parameters):
+    server.shown[MODEL] = shown
+    assert (await backend.describe(MODEL)).parameters == parameters
+
+
+async def test_the_debug_log_has_whole_requests_and_replies_but_no_key(dial, server, caplog):
+    caplog.set_level("DEBUG", "chat.backends")
+    backend = dial(server.url, keys={server.url: "hunter2"})
+    says(server, "Hel", "lo", CUT)
+    await backend.describe(MODEL)
+    await hear(backend)
+    says(server, {"status": 401, "error": "wrong key hunter2"})
+    await hear(backend)
+    for part in ("llama.context_length", '"content": "Hi"', "'Hello'", "wrong key"):
+        assert part in caplog.text
+    assert "hunter2" not in caplog.text
+
+
 async def test_loading_warming_and_chatting_never_differ_in_what_reloads(server, backend):
     server.max_context = 8192
     request = replace(HELLO, model="Replay", options={"num_ctx": 9000, "num_predict": 50})

@@ -138,13 +138,14 @@ async def test_the_window_is_the_users_word_only_where_the_server_is_silent(dial
 
 
 async def test_llama_cpp_tells_its_window_and_abilities(server, backend):
-    serve_as(server, owned_by="llamacpp")
+    serve_as(server, owned_by="llamacpp", meta={"n_params": 135})
     server.routes["/props?model=replay%3Alatest"] = {
         "default_generation_settings": {"n_ctx": 2048},
         "modalities": {"vision": False},
     }
     assert await backend.window(HELLO) == 2048
-    assert not (await backend.describe(MODEL)).vision
+    info = await backend.describe(MODEL)
+    assert (info.vision, info.parameters) == (False, 135)
     await hear(backend, replace(HELLO, think=False))
     assert server.requests[0]["chat_template_kwargs"] == {"enable_thinking": False}
 

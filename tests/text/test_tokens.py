@@ -100,7 +100,7 @@ def test_what_was_learnt_survives_as_json():
     estimator = taught(ENGLISH, CHINESE)
     restored = Estimator(json.loads(json.dumps(estimator.state())))
     assert restored.count(CHINESE.text) == estimator.count(CHINESE.text)
-    assert Estimator({"unknown": 1}).state() == Estimator().state()
+    assert Estimator({"mean": [0.5] * 5, "covariance": []}).state() == Estimator().state()
 
 
 texts = st.text(st.characters() | st.sampled_from(" aA0.\n中\ud800"), max_size=80)

@@ -10,7 +10,7 @@ from chat.backends.faults import brief
 from sessions.messages import ToolCall
 
 if TYPE_CHECKING:
-    from chat.backends.link import Link
+    from chat.backends.link import JsonClient
 
 # Why a reply ended, as servers spell it. Any other reason means that the server broke it off.
 FINISHED = {"stop", "stop_sequence", "eos", "eos_token", "end_turn"}
@@ -18,8 +18,8 @@ CALLED = {"tool_calls", "function_call", "tool_use"}
 HIT_LIMIT = {"length", "max_tokens", "model_length"}
 
 
-class Reader(ABC):
-    def __init__(self, link: "Link", request: Request, body: Json) -> None:
+class StreamParser(ABC):
+    def __init__(self, link: "JsonClient", request: Request, body: Json) -> None:
         self.link = link
         self.body: Json = body | {"stream": True}
         self.usage: Usage | None = None  # set by the last line

@@ -1,0 +1,98 @@
+"""The base class of the back ends: one HTTP client, and the loop that reads a stream."""
+
+import asyncio
+import logging
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from contextlib import aclosing, contextmanager, suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from chat.backends.address import Address, is_loopback
+from chat.backends.base import Chunk
+from chat.backends.stream_parser import StreamParser
+from chat.words import Problem
+
+if TYPE_CHECKING:
+    from chat.backends.link import JsonClient
+
+log = logging.getLogger(__name__)
+
+
+class HttpBackend:
+    def __init__(self, address: Address, authorization: str = "") -> None:
+        self.address = address
+        self._authorization = authorization
+
+    @property
+    def url(self) -> str:
+        return self.address.url
+
+    @property
+    def is_local(self) -> bool:
+        return is_loopback(self.address.host)
+
+    @cached_property
+    def link(self) -> "JsonClient":
+        from chat.backends.link import JsonClient  # httpx is slow to import
+
+        return JsonClient(self.address, self._authorization)
+
+    async def close(self) -> None:
+        if link := vars(self).pop("link", None):
+            await link.close()
+
+    def _stream(self, path: str, parser: StreamParser) -> AsyncGenerator[Chunk, None]:
+        chunks = self._chunks(path, parser)
+        return _logged(path, chunks) if log.isEnabledFor(logging.DEBUG) else chunks
+
+    async def _chunks(self, path: str, parser: StreamParser) -> AsyncGenerator[Chunk, None]:
+        async with aclosing(self.link.lines(path, parser.body)) as batches:
+            async for lines in batches:
+                try:
+                    with self._expecting_shape():
+                        parser.read_all(lines)
+                except Problem:
+                    for chunk in parser.take():  # what came before the fault is kept
+                        yield chunk
+                    raise
+                for chunk in parser.take():
+                    yield chunk
+                if parser.usage:
+                    if self.address.scheme == "https":
+                        await _drain(batches)
+                    break
+        yield parser.last()
+
+    @contextmanager
+    def _expecting_shape(self) -> Iterator[None]:
+        """Reports JSON of an unexpected shape as not coming from a model server."""
+        try:
+            yield
+        except (AttributeError, LookupError, TypeError, ValueError):
+            raise self.link.garbled() from None
+
+
+async def _logged(path: str, chunks: AsyncGenerator[Chunk, None]) -> AsyncGenerator[Chunk, None]:
+    """Logs the reply whole, as a secret that is split across chunks could not be masked."""
+    seen: list[Chunk] = []
+    try:
+        async with aclosing(chunks):
+            async for chunk in chunks:
+                seen.append(chunk)
+                yield chunk
+    finally:
+        whole = Chunk(
+            "".join(chunk.content for chunk in seen),
+            "".join(chunk.thinking for chunk in seen),
+            tuple(call for chunk in seen for call in chunk.calls),
+            seen[-1].usage if seen else None,
+        )
+        log.debug("reply from %s: %s", path, whole)
+
+
+async def _drain(batches: AsyncIterator[list[bytes]]) -> None:
+    """Reads past the last chunk, so that the next request needs no new handshake."""
+    with suppress(Problem, TimeoutError):
+        async with asyncio.timeout(0.1):
+            async for _ in batches:
+                pass
