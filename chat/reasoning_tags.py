@@ -17,15 +17,16 @@ _PAIRED = re.compile(r"""\b'\b|(`+|\*\*|["']).*?\1|[(\[{（“「].*?[)\]}）”
 # How a sentence goes on after a tag that it mentions.
 _MENTION = re.compile(
     r"[.,;:)\]}…，。、；：）”」』]| (?:tag|token|marker|block|element|and|or|is|to|in)s?\b"
-    r"| (?:open|start|begin|mark|close|end|wrap)s\b"
 )
 _CHINESE_MENTION = re.compile(
     r" ?(?:[标標][签籤记記志誌]|是[^的]|[和与與]|用[于於来來]|表示|[之以][前后後间間])"
 )
 # What a model writes before and after the end of its reasoning.
 _REASONING_END = re.compile(r"""(?:^ {0,3}|[A-Za-z0-9]|[\w)\]"'`”」）][.!?…。！？]+["”]? ?)\Z""")
-_INTRODUCTION = re.compile(r"(?:[:：,，是为為]|如下|\b(?:is|as|like|tag|with))\Z")
 _ANSWER_START = re.compile(r"[ \t\r]*(?:\n|\Z)| ?[A-Z0-9]|[^\s'|/\\]| [^\x00-\u2e7f]")
+# Words that announce an example; a line of code, a quote, a table or a list; an open bracket.
+_INTRODUCTION = re.compile(r"(?:[:：,，是为為]|如下|\b(?:is|as|like|tag|with))\Z")
+_INSIDE_MARKUP = re.compile(r"^(?: {4}|\t| *[>|]|\W*(?:\w+ )?\d+\. $)|[`'(\[{（]|\*\*")
 
 
 class TagFinder:
@@ -69,7 +70,7 @@ class TagFinder:
         before = "".join(self.seen)
         if self.closer:
             return self._mentions >= MAX_MENTIONS or _ends_reasoning(before, after, complete)
-        mentioned = _MENTION.match(after) or _CHINESE_MENTION.match(after)
+        mentioned = any(re.match(sign, after) for sign in (_MENTION, _CHINESE_MENTION, " [a-z]"))
         if "/" not in tag:
             return not before.strip() and not mentioned
         is_followed = bool(after.strip()) or self.calls_follow
@@ -88,11 +89,14 @@ def _ends_reasoning(before: str, after: str, complete: bool) -> bool | None:
 
 def _is_lone_closer(before: str, after: str) -> bool:
     """Whether a closer with no opener stands between two sentences, outside quotes and code."""
-    line = before[-_LOOK_AHEAD:].rpartition("\n")[2]
+    paragraph = before[-_LOOK_AHEAD:].rpartition("\n\n")[2]
+    line = paragraph.rpartition("\n")[2]
     return bool(
-        _REASONING_END.search(line)
+        not re.search('["“「]', _PAIRED.sub("", paragraph.replace("\n", " ")))
+        and not (line[-1:].isalnum() and after.lstrip()[:1].islower())
+        and _REASONING_END.search(line)
         and _ANSWER_START.match(after)
         and not _INTRODUCTION.search(before.rstrip()[-8:])
-        and not re.search(r"""^(?: {4}|\t| *[>|])|[`"'(\[{（“「]|\*\*""", _PAIRED.sub("", line))
+        and not _INSIDE_MARKUP.search(_PAIRED.sub("", line))
         and not without_code(f"{before}x").endswith(HIDDEN)
     )

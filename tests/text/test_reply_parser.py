@@ -49,7 +49,7 @@ def parse(text, tools=TOOLS):
         ("<THINK>hmm</THINK> Hi", "hmm", "Hi"),
         ("<think>a</think>\n\n    code", "a", "    code"),
         ("<think>a</think><think>b</think>", "a", "<think>b</think>"),
-        ("<think> a b </think> c d", "a b ", "c d"),
+        ("<think> A b </think> c d", "A b ", "c d"),
         ("<think>x.split('</think>')[1]</think>**Hi**", "x.split('</think>')[1]", "**Hi**"),
         ("<think>`<think>.*?</think>` fits.</think>Hi", "`<think>.*?</think>` fits.", "Hi"),
         ("<think>The </think> tag, then.</think>Hi", "The </think> tag, then.", "Hi"),
@@ -94,7 +94,7 @@ def test_a_lone_closing_tag_makes_what_came_before_reasoning(before):
 
 
 def test_only_the_first_lone_closing_tag_counts():
-    assert parse("a</think>b</think>c")[1:] == [("was reasoning", None), ("answer", "b</think>c")]
+    assert parse("A</think>B</think>C")[1:] == [("was reasoning", None), ("answer", "B</think>C")]
 
 
 @pytest.mark.parametrize(
@@ -135,6 +135,10 @@ def test_only_the_first_lone_closing_tag_counts():
         "<think>和</think>是一对。",
         "<think>...</think> wraps the reasoning.",
         "</think>",
+        "1. </think>\n2. </s>",
+        "Output looks like reasoning</think>answer in the logs.",
+        'It prints "Done.\n</think>\nHi" there.',
+        "<think> can start a reply.",
     ],
 )
 def test_tags_in_code_or_talked_about_are_text(text):
