@@ -14,12 +14,13 @@ from typing import Literal
 
 from chat.events import Notice
 from chat.visible import well_formed
+from tools.masking import helper_environment
 
 SECONDS = 2
-LARGEST_FOR_TERMINAL = 750_000  # bytes; in base64, just under the 1 MiB at which tmux drops it
+MAX_OSC_52_BYTES = 750_000  # bytes; in base64, just under the 1 MiB at which tmux drops it
 
 # pyperclip has no time limit, and its programs inherit our output and secrets, so it runs in a
-# child. It also ignores their exit status, which the child therefore checks.
+# child. It has no way to report their exit status either, so the child patches Popen to check it.
 _COPY_IN_CHILD = """
 import subprocess, sys
 
@@ -44,15 +45,15 @@ class Copied:
 
 async def copy(text: str, write_to_terminal: Callable[[str], None]) -> Copied:
     data = well_formed(text).encode()
-    program, hint = _desktop_clipboard()
+    program, hint = await asyncio.to_thread(_desktop_clipboard)
     if program:
         if await asyncio.to_thread(_copy_with_pyperclip, data):
             return Copied("copied")
         hint = Notice("clipboard.program_failed", {"program": program}, "warning")
     if not _terminal_may_copy():
         return Copied("failed", hint or Notice("clipboard.unreachable", level="warning"))
-    if len(data) > LARGEST_FOR_TERMINAL:
-        limit = {"limit": LARGEST_FOR_TERMINAL // 1000}
+    if len(data) > MAX_OSC_52_BYTES:
+        limit = {"limit": MAX_OSC_52_BYTES // 1000}
         return Copied("failed", Notice("clipboard.too_long", limit, "warning"))
     try:
         write_to_terminal(_osc_52(data))
@@ -91,12 +92,6 @@ def _desktop_clipboard() -> tuple[str | None, Notice | None]:
 
 
 def _copy_with_pyperclip(data: bytes) -> bool:
-    environment = {
-        name: value
-        for name, value in os.environ.items()
-        # OLLAMA_HOST can hold a password.
-        if not name.upper().startswith(("FEISHU_", "OLLAMA_")) and "API_KEY" not in name.upper()
-    }
     try:
         # xclip stays behind to serve the text. In a session of its own it outlives the terminal.
         with subprocess.Popen(
@@ -104,7 +99,7 @@ def _copy_with_pyperclip(data: bytes) -> bool:
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
-            env=environment,
+            env=helper_environment(),
             start_new_session=True,
         ) as child:
             try:

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from tools.plans import Grant, Need
+from tools.plans import Grant, RequiredApproval
 from tools.results import Permission, Phrase
 from tools.secret_files import holds_private_key, is_secret_file, is_secret_folder
 from tools.text_files import Unreadable, read_bytes
 
 
-class Access:
+class AccessRules:
     def __init__(self, folder: Path, own_folders: Sequence[Path]) -> None:
         self.folder = _real(folder)
         # Settings are often links into a repository of dotfiles, and are ours there too.
@@ -34,11 +34,11 @@ class Access:
             return Path("~", path.relative_to(self._home)).as_posix()
         return str(path)
 
-    def covers(self, need: Need) -> bool:
-        return not need.refusal and not self._granted.isdisjoint(need.grants)
+    def covers(self, approval: RequiredApproval) -> bool:
+        return not approval.refusal and not self._granted.isdisjoint(approval.grants)
 
-    def remember(self, need: Need) -> None:
-        self._granted.update(need.grants[:1])
+    def remember(self, approval: RequiredApproval) -> None:
+        self._granted.update(approval.grants[:1])
 
     def is_own(self, path: str) -> bool:
         """Whether `path` itself is one of our folders or files."""
@@ -59,32 +59,32 @@ class Access:
         except (OSError, Unreadable):
             return False
 
-    def to_read(self, given: str, *, search: bool = False) -> Need | None:
+    def for_read(self, given: str, *, search: bool = False) -> RequiredApproval | None:
         path = self.resolve(given)
         named = {"path": self.name(path)}
         if self.is_secret(given):
-            return Need(Permission(Phrase("tools.ask_secret", named), str(path)))
+            return RequiredApproval(Permission(Phrase("tools.ask_secret", named), str(path)))
         if self._is_inside(path):
             return None
         whole_folder = search and os.path.isdir(path)  # noqa: PTH112 (never raises)
         question = Phrase("tools.ask_search" if whole_folder else "tools.ask_read", named)
         if _in_git(path):
-            return Need(Permission(question, str(path)))
+            return RequiredApproval(Permission(question, str(path)))
         folder = path if whole_folder else path.parent
         # Agreeing to ~/notes.txt must not open every folder below the home folder.
         kind = "search" if whole_folder else "files"
         grants = [(kind, str(folder))] if self._is_broad(folder) else []
         grants += [("tree", str(f)) for f in (folder, *folder.parents) if not self._is_broad(f)]
         always = Phrase("tools.always_read", {"folder": self.name(folder)})
-        return Need(Permission(question, str(path), always=always), tuple(grants))
+        return RequiredApproval(Permission(question, str(path), always=always), tuple(grants))
 
-    def to_write(self, given: str, question: Phrase, diff: str) -> Need:
+    def for_write(self, given: str, question: Phrase, diff: str) -> RequiredApproval:
         path = self.resolve(given)
         in_git = _in_git(path) or _in_git(Path(given))  # .git may be a link
         if self._is_inside(path) and not in_git and not self.is_secret(given):
             always = Phrase("tools.always_write")
-            return Need(Permission(question, diff, "diff", always), (("write", ""),))
-        return Need(Permission(question, diff, "diff"))
+            return RequiredApproval(Permission(question, diff, "diff", always), (("write", ""),))
+        return RequiredApproval(Permission(question, diff, "diff"))
 
     def _is_inside(self, path: Path) -> bool:
         return path.is_relative_to(self.folder) and not self._is_broad(self.folder)
@@ -94,22 +94,24 @@ class Access:
         return _folded(self._home).is_relative_to(_folded(folder)) or folder == folder.parent
 
 
-def to_run(command: str, question: Phrase) -> Need:
+def for_command(command: str, question: Phrase) -> RequiredApproval:
     always = Phrase("tools.always_command")
-    return Need(Permission(question, command, always=always), (("command", command),))
+    return RequiredApproval(Permission(question, command, always=always), (("command", command),))
 
 
-def to_fetch(url: str, host: str) -> Need:
+def for_fetch(url: str, host: str) -> RequiredApproval:
     question = Phrase("tools.ask_fetch", {"host": host})
     always = Phrase("tools.always_host", {"host": host})
-    return Need(Permission(question, url, always=always), (("host", host),))
+    return RequiredApproval(Permission(question, url, always=always), (("host", host),))
 
 
-def to_call(tool: str, source: str, arguments: dict[str, Any]) -> Need:
+def for_call(tool: str, source: str, arguments: dict[str, Any]) -> RequiredApproval:
     question = Phrase("tools.ask_call", {"tool": tool, "source": source})
     detail = f"{tool} {json.dumps(arguments, ensure_ascii=False, indent=2)}"
     always = Phrase("tools.always_tool", {"tool": tool})
-    return Need(Permission(question, detail, always=always), (("tool", f"{source}/{tool}"),))
+    return RequiredApproval(
+        Permission(question, detail, always=always), (("tool", f"{source}/{tool}"),)
+    )
 
 
 def _real(path: Path) -> Path:

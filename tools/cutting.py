@@ -1,9 +1,9 @@
-"""Cuts text to a number of UTF-8 bytes, and words sizes."""
+"""Cuts text to a number of UTF-8 bytes, and formats sizes."""
 
-ASK_FOR_LESS = "[Cut to fit. For the rest, call the tool again and ask for less.]"
+CUT_NOTE = "[Cut to fit. For the rest, call the tool again and ask for less.]"
 
 
-def size_of(text: str) -> int:
+def utf8_size(text: str) -> int:
     return len(text.encode(errors="replace"))
 
 
@@ -26,13 +26,13 @@ def whole_lines(text: str, limit: int) -> str:
     return kept
 
 
-def both_ends(text: str, limit: int, note: str) -> str:
+def cut_middle(text: str, limit: int, note: str) -> str:
     """`text` with `note` in place of its middle. The end gets more room: the verdict is there."""
-    if size_of(text) <= limit:
+    if utf8_size(text) <= limit:
         return text
-    room = limit - size_of(note) - 2
+    room = limit - utf8_size(note) - 2
     start = whole_lines(text, room // 3).removesuffix("\n")
-    end = tail(text, room - size_of(start))
+    end = tail(text, room - utf8_size(start))
     if -1 < (line_end := end.find("\n")) < len(end) // 2:
         end = end[line_end + 1 :]
     return f"{start}\n{note}\n{end}"
@@ -44,7 +44,7 @@ def brief(text: str, length: int = 60) -> str:
     return line if len(line) <= length else line[: length - 1] + "…"
 
 
-def byte_count(size: float) -> str:
+def format_size(size: float) -> str:
     for unit in ("B", "KB", "MB", "GB"):
         if size < 1000:
             return f"{size:.1f} {unit}" if size < 10 and unit != "B" else f"{size:.0f} {unit}"

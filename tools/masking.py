@@ -4,7 +4,7 @@ import base64
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from urllib.parse import quote
 
 MASK = "[secret hidden]"
@@ -12,6 +12,10 @@ MASK = "[secret hidden]"
 SECRET_VARIABLES = (
     *("FEISHU_APP_SECRET", "FEISHU_WEBHOOK_URL", "FEISHU_WEBHOOK_SECRET"),
     *("OLLAMA_API_KEY", "OLLARK_API_KEY"),
+)
+# OLLAMA_HOST can hold a password.
+_SECRET_NAME = re.compile(
+    r"^(FEISHU|OLLARK)_|^OLLAMA_HOST$|KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.I
 )
 # Servers that check no key are given a placeholder. Hiding that would garble ordinary text.
 _PLACEHOLDERS = ("", "ollama", "lm-studio", "empty", "none", "null", "true", "false")
@@ -54,12 +58,23 @@ class Mask:
         return data[: len(data) - held], data[len(data) - held :]
 
     def environment(self) -> dict[str, str]:
-        """Ours, less each variable that holds a secret, whatever its name."""
-        return {
-            name: value
-            for name, value in os.environ.items()
-            if name not in SECRET_VARIABLES and not any(secret in value for secret in self._ours)
-        }
+        """For the user's commands, which keep every secret that is not ours."""
+        return _without_variables(lambda name: name in SECRET_VARIABLES, self._ours)
+
+
+def helper_environment(*, keep: Collection[str] = ()) -> dict[str, str]:
+    """For programs that we run for ourselves, which need nobody's secrets."""
+    return _without_variables(lambda name: name not in keep and _SECRET_NAME.search(name), ())
+
+
+def _without_variables(
+    is_secret: Callable[[str], object], secrets: Collection[str]
+) -> dict[str, str]:
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if not is_secret(name) and not any(secret in value for secret in secrets)
+    }
 
 
 def _encoded_forms(secret: str) -> set[str]:

@@ -10,6 +10,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal
 
+import jsonc  # type: ignore[import-untyped]  # editors allow comments and trailing commas
+
 from tools.results import Phrase
 from tools.text_files import Unreadable, read_text
 
@@ -18,7 +20,7 @@ _SECRET_NAME = re.compile("key|token|secret|passw|auth|cookie", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True, repr=False)  # no repr: most fields may hold a secret
-class ServerConfig:
+class McpServerConfig:
     name: str
     transport: Literal["stdio", "http", "sse"]
     command: tuple[str, ...] = ()
@@ -44,20 +46,15 @@ def _is_flag(name: str, value: str) -> bool:
     return bool(re.fullmatch(r"--[\w-]+|[A-Z_]+", name)) and not value.startswith("-")
 
 
-class _Invalid(Exception):
+class _InvalidEntry(Exception):
     def __init__(self, key: str, /, **values: str) -> None:
         self.key, self.values = key, values
 
 
-def read_servers(
-    path: Path, working_folder: Path = Path()
-) -> tuple[list[ServerConfig], list[Phrase]]:
+def read_servers(path: Path, working_folder: Path) -> tuple[list[McpServerConfig], list[Phrase]]:
     """The servers that are switched on, and a warning for each entry that cannot be used."""
     if not os.path.lexists(path):
         return [], []
-    # Editors allow comments and trailing commas.
-    import jsonc  # type: ignore[import-untyped]
-
     file = {"file": str(path)}
     try:
         document = jsonc.loads(read_text(path).rstrip() or "{}")
@@ -81,7 +78,7 @@ def read_servers(
             continue
         try:
             servers.append(_server(name, _Entry(fields, variables), path.absolute().parent))
-        except _Invalid as error:
+        except _InvalidEntry as error:
             problems.append(Phrase(error.key, {**file, "server": name, **error.values}))
     return servers, problems
 
@@ -112,48 +109,48 @@ class _Entry:
             except ValueError:
                 value = None
         if not isinstance(value, list):
-            raise _Invalid("tools.mcp_bad_field", field=key)
+            raise _InvalidEntry("tools.mcp_bad_field", field=key)
         return [self._expand(key, word) for word in value]
 
     def table(self, key: str) -> dict[str, str]:
         if not isinstance(value := self.fields.get(key, {}), dict):
-            raise _Invalid("tools.mcp_bad_field", field=key)
+            raise _InvalidEntry("tools.mcp_bad_field", field=key)
         return {name: self._expand(key, text) for name, text in value.items() if text is not None}
 
     def _expand(self, key: str, value: object) -> str:
         if not isinstance(value, str | int | float):
-            raise _Invalid("tools.mcp_bad_field", field=key)
+            raise _InvalidEntry("tools.mcp_bad_field", field=key)
         return _VARIABLE.sub(self._value_of, value) if isinstance(value, str) else json.dumps(value)
 
     def _value_of(self, match: re.Match[str]) -> str:
         value: str | None = self.variables.get(match[1]) or match[2]
         if value is None and match[1] not in self.variables:
-            raise _Invalid("tools.mcp_unset", variable=match[1])
+            raise _InvalidEntry("tools.mcp_unset", variable=match[1])
         return value or ""
 
 
-def _server(name: str, entry: _Entry, folder: Path) -> ServerConfig:
+def _server(name: str, entry: _Entry, folder: Path) -> McpServerConfig:
     kind = (entry.text("type") or entry.text("transport") or entry.text("transporttype")).lower()
     url = entry.text("url") or entry.text("serverurl") or entry.text("httpurl")
     if url and kind != "stdio":
         if not url.lower().startswith(("http://", "https://")):
-            raise _Invalid("tools.mcp_bad_field", field="url")
+            raise _InvalidEntry("tools.mcp_bad_field", field="url")
         is_sse = kind == "sse" or (not kind and url.partition("?")[0].endswith("/sse"))
         # A header copied from a web page may hold a no-break space.
         headers = {k.strip(): " ".join(v.split()) for k, v in entry.table("headers").items()}
-        return ServerConfig(name, "sse" if is_sse else "http", url=url, headers=headers)
+        return McpServerConfig(name, "sse" if is_sse else "http", url=url, headers=headers)
     program = entry.text("command") if isinstance(entry.fields.get("command"), str) else ""
     # One string may be a path with spaces, or a whole command line.
     is_path = program and ("args" in entry.fields or shutil.which(_expand_home(program)))
     command = ([program] if is_path else entry.words("command")) + entry.words("args")
     if not entry.fields.get("command") or not command:
-        raise _Invalid("tools.mcp_no_command")
-    return ServerConfig(
+        raise _InvalidEntry("tools.mcp_no_command")
+    return McpServerConfig(
         name,
         "stdio",
         tuple(map(_expand_home, command)),
         entry.table("env"),
-        # Not the working folder, where `python -m` and `npx` would find a stranger's code.
+        # Not the working folder, where `python -m` and `npx` could load untrusted code.
         folder / _expand_home(entry.text("cwd")),
     )
 

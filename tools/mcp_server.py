@@ -9,28 +9,28 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tools import schemas
-from tools.access import to_call
+from tools.access import for_call
 from tools.builtin.commands import SHOWN_BYTES
-from tools.cutting import ASK_FOR_LESS, both_ends, brief
+from tools.cutting import CUT_NOTE, brief, cut_middle
 from tools.masking import Mask
-from tools.mcp_config import ServerConfig
-from tools.plans import Failure, Plan, Stream, Tool
-from tools.registry import require
+from tools.mcp_config import McpServerConfig
+from tools.plans import CallPlan, OutputCallback, Tool, ToolError, timed_out
+from tools.registry import require_arguments
 from tools.results import Phrase, ToolResult
-from tools.threads import off_loop
+from tools.threads import run_in_thread
 
 if TYPE_CHECKING:
-    from tools.mcp_session import Session
+    from tools.mcp_session import McpSession
 
 CONNECT_SECONDS = 60  # a first `npx` downloads the server
 CALL_SECONDS = 300
 _PROBE_SECONDS = 10
 
 
-class Server:
+class McpServer:
     def __init__(
         self,
-        config: ServerConfig,
+        config: McpServerConfig,
         mask: Mask,
         log_folder: Path | None,
         warn: Callable[[Phrase], None],
@@ -39,7 +39,7 @@ class Server:
         self.tools: list[Tool] = []
         self.problem: Phrase | None = Phrase("tools.mcp_connecting", {"server": self.name})
         self._config, self._mask, self._log_folder, self._warn = config, mask, log_folder, warn
-        self._session: Session | None = None
+        self._session: McpSession | None = None
         self.connecting = asyncio.create_task(self._connect(is_first=True))
 
     def reconnect(self) -> None:
@@ -54,13 +54,15 @@ class Server:
             self._session = None
 
     async def _connect(self, *, is_first: bool) -> None:
-        await off_loop(lambda: import_module(".mcp_session", __package__))  # takes half a second
-        from tools.mcp_session import Session
-        from tools.mcp_transports import Link
+        await run_in_thread(lambda: import_module("tools.mcp_session"))  # takes half a second
+        from tools.mcp_session import McpSession
+        from tools.mcp_transports import McpConnection
 
         if self._session:
             await self._session.close()
-        session = self._session = Session(Link(self._config, self._mask, self._log_folder))
+        session = self._session = McpSession(
+            McpConnection(self._config, self._mask, self._log_folder)
+        )
         try:
             async with asyncio.timeout(CONNECT_SECONDS):
                 listed = await session.list_tools()
@@ -72,7 +74,10 @@ class Server:
         except Exception as error:
             await session.close()
             cause = brief(
-                self._mask(" · ".join(filter(None, [_cause(error), session.link.clue]))), 200
+                self._mask(
+                    " · ".join(filter(None, [_cause(error), session.connection.last_error]))
+                ),
+                200,
             )
             self.problem = Phrase("tools.mcp_failed", {"server": self.name, "cause": cause})
         else:
@@ -80,7 +85,7 @@ class Server:
             self.tools, self.problem = [tool for tool in made if tool], None
             return
         self._session = None
-        if is_first:  # later, the failed call says it
+        if is_first:  # a later failure is reported by the call that met it
             self._warn(self.problem)
 
     def _tool(self, own_name: str, description: str, schema: dict[str, Any]) -> Tool | None:
@@ -92,38 +97,33 @@ class Server:
             return None
         return Tool(name, self.name, definition, partial(self._plan, own_name, definition))
 
-    def _plan(self, name: str, definition: dict[str, Any], arguments: dict[str, Any]) -> Plan:
-        require(definition, arguments)
+    def _plan(self, name: str, definition: dict[str, Any], arguments: dict[str, Any]) -> CallPlan:
+        require_arguments(definition, arguments)
         subject = f"{name} ({self.name})"
         named = {"tool": subject}
 
-        async def run(budget: int, stream: Stream) -> ToolResult:
+        async def run(budget: int, on_output: OutputCallback) -> ToolResult:
             session = await self._live_session()
             try:
                 async with asyncio.timeout(CALL_SECONDS):
                     text, failed = await session.call(name, arguments)
             except TimeoutError:
-                raise Failure(
-                    f"No answer in {CALL_SECONDS} s.",
-                    "tools.timed_out",
-                    command=subject,
-                    seconds=CALL_SECONDS,
-                ) from None
+                raise timed_out(subject, CALL_SECONDS) from None
             except Exception as error:
                 text, failed = _cause(error), True
             text = self._mask(text)
             return ToolResult(
-                both_ends(text, budget, ASK_FOR_LESS) or "Done.",
+                cut_middle(text, budget, CUT_NOTE) or "Done.",
                 Phrase("tools.call_failed" if failed else "tools.called", named),
                 "error" if failed else "ok",
-                output=both_ends(text, SHOWN_BYTES, "…"),
+                output=cut_middle(text, SHOWN_BYTES, "…"),
                 last_line=brief(text, 200) if failed else "",
             )
 
-        need = to_call(name, self.name, arguments)
-        return Plan(Phrase("tools.calling", named), subject, run, need)
+        approval = for_call(name, self.name, arguments)
+        return CallPlan(Phrase("tools.calling", named), subject, run, approval)
 
-    async def _live_session(self) -> "Session":
+    async def _live_session(self) -> "McpSession":
         """Checks first, since a call that failed midway may have acted and cannot be repeated."""
         if self._session and self.connecting.done():
             try:
@@ -133,11 +133,13 @@ class Server:
             except Exception:
                 pass
         self.reconnect()
-        await asyncio.wait([self.connecting])  # which outlives a cancelled call
+        await asyncio.wait(
+            [self.connecting]
+        )  # unlike `await`, this does not cancel it with the call
         if self.problem or not self._session:
             content = f"The MCP server {self.name} cannot be reached."
             problem = self.problem or Phrase("tools.mcp_connecting", {"server": self.name})
-            raise Failure(content, problem.key, **problem.values)
+            raise ToolError(content, problem.key, **problem.values)
         return self._session
 
 

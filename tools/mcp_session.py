@@ -1,4 +1,4 @@
-"""One live session with an MCP server. Heavy: import it off the loop."""
+"""One live session with an MCP server. Slow to import, so import it in a thread."""
 
 import asyncio
 import json
@@ -7,33 +7,33 @@ from typing import Any
 import anyio
 from mcp import Client, types
 
-from tools.mcp_transports import Link
+from tools.mcp_transports import McpConnection
 
-_MOST_PAGES = 100
-_TIME_TO_LEAVE = 0.25  # seconds for a server to exit by itself, where the SDK would wait for 2
+_MAX_PAGES = 100
+_EXIT_SECONDS = 0.25  # seconds for a server to exit by itself, where the SDK would wait for 2
 
 
-class Session:
+class McpSession:
     """The SDK wants one task to open and close a connection, so a session has its own."""
 
-    def __init__(self, link: Link) -> None:
-        self.link = link
+    def __init__(self, connection: McpConnection) -> None:
+        self.connection = connection
         self._scope = anyio.CancelScope()
         self._client: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
-        self._holder = asyncio.create_task(self._hold())
+        self._owner_task = asyncio.create_task(self._keep_open())
 
-    async def _hold(self) -> None:
+    async def _keep_open(self) -> None:
         with self._scope:
-            async with Client(self.link.open(), cache=None) as client:
+            async with Client(self.connection.open(), cache=None) as client:
                 self._client.set_result(client)
                 await anyio.sleep_forever()
 
     async def _connected(self) -> Client:
-        either: list[asyncio.Future[Any]] = [self._client, self._holder]
+        either: list[asyncio.Future[Any]] = [self._client, self._owner_task]
         await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
-        if self._holder.done() and not self._holder.cancelled():
-            self._holder.result()  # raises what ended it
-        if self._holder.done() or self.link.has_exited():
+        if self._owner_task.done() and not self._owner_task.cancelled():
+            self._owner_task.result()  # raises what ended it
+        if self._owner_task.done() or self.connection.has_exited():
             raise ConnectionError("Connection closed")
         return self._client.result()
 
@@ -41,7 +41,7 @@ class Session:
         client = await self._connected()
         tools: list[types.Tool] = []
         cursor = None
-        for _ in range(_MOST_PAGES):
+        for _ in range(_MAX_PAGES):
             page = await client.list_tools(cursor=cursor)
             tools += page.tools
             if not (cursor := page.next_cursor):
@@ -58,11 +58,11 @@ class Session:
 
     async def close(self) -> None:
         self._scope.cancel()
-        await asyncio.wait([self._holder], timeout=_TIME_TO_LEAVE)
-        await self.link.end_processes()
-        await asyncio.wait([self._holder], timeout=_TIME_TO_LEAVE)
-        self._holder.cancel()  # a remote server that does not answer our goodbye
-        await asyncio.gather(self._holder, return_exceptions=True)
+        await asyncio.wait([self._owner_task], timeout=_EXIT_SECONDS)
+        await self.connection.end_processes()
+        await asyncio.wait([self._owner_task], timeout=_EXIT_SECONDS)
+        self._owner_task.cancel()  # a remote server that does not answer the request to close
+        await asyncio.gather(self._owner_task, return_exceptions=True)
 
 
 def _text_of(block: types.ContentBlock) -> str:

@@ -1,4 +1,4 @@
-"""The ways to reach an MCP server. Heavy: import it off the loop."""
+"""The ways to reach an MCP server. Slow to import, so import it in a thread."""
 
 import asyncio
 import logging
@@ -17,22 +17,23 @@ from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
 from tools.masking import Mask
-from tools.mcp_config import ServerConfig
+from tools.mcp_config import McpServerConfig
 from tools.network import origin_of, proxy_for
-from tools.processes import end_family, guard, is_alive
-from tools.threads import off_loop
+from tools.process_tree import is_alive
+from tools.processes import end_family, guard
+from tools.threads import run_in_thread
 
-_LARGEST_LOG = 2**20
+_MAX_LOG_BYTES = 2**20
 _MARKER = "OLLARK_MCP_PROCESS"
 
 logging.getLogger("mcp").addHandler(logging.NullHandler())  # or it logs over the chat
 
 
-class Link:
-    """One connection to a server, which remembers the best clue to why it failed."""
+class McpConnection:
+    """One connection to a server, which notes the HTTP status or stderr line of a failure."""
 
-    def __init__(self, config: ServerConfig, mask: Mask, log_folder: Path | None) -> None:
-        self.clue = ""
+    def __init__(self, config: McpServerConfig, mask: Mask, log_folder: Path | None) -> None:
+        self.last_error = ""
         self._config, self._mask, self._log_folder = config, mask, log_folder
         self._marker = os.urandom(8).hex()  # the SDK does not say which process it started
         self._process: psutil.Process | None = None
@@ -45,10 +46,10 @@ class Link:
     @asynccontextmanager
     async def _http(self) -> AsyncIterator[Any]:
         async def note_status(response: httpx2.Response) -> None:
-            self.clue = f"HTTP {response.status_code}" if response.is_error else ""
+            self.last_error = f"HTTP {response.status_code}" if response.is_error else ""
 
         url = self._config.url
-        client = await off_loop(
+        client = await run_in_thread(
             lambda: httpx2.AsyncClient(
                 headers=self._config.headers,
                 timeout=httpx2.Timeout(30, read=None),
@@ -76,14 +77,13 @@ class Link:
         self._logger.start()
         with os.fdopen(writing, "w") as stderr:
             async with stdio_client(parameters, stderr) as streams:
-                if process := self._find_process():
+                if process := await run_in_thread(self._find_process):
                     self._guard = asyncio.create_task(guard(process.pid))
                 yield streams
 
     def has_exited(self) -> bool:
         """The SDK does not notice, if a child of the server still holds its output."""
-        process = self._find_process()
-        return process is not None and not is_alive(process)
+        return self._process is not None and not is_alive(self._process)
 
     def _find_process(self) -> psutil.Process | None:
         if self._process is None and self._config.transport == "stdio":
@@ -95,14 +95,14 @@ class Link:
 
     async def end_processes(self) -> None:
         """Ends a server that ignores its closed input, and whatever a server left behind."""
-        process = self._find_process()
-        # If it died long ago, its id may be a stranger's by now.
+        process = await run_in_thread(self._find_process)
+        # If it died long ago, its id may have been reused.
         if process and (process.is_running() or not psutil.pid_exists(process.pid)):
             await end_family(process.pid)
         if self._guard:
             self._guard.cancel()
         if logger := self._logger:
-            await off_loop(lambda: logger.join(0.2))  # its last words are the clue
+            await run_in_thread(lambda: logger.join(0.2))  # to get its last line of stderr
 
     def _log(self, descriptor: int) -> None:
         """Copies the server's stderr to its log, with secrets masked."""
@@ -110,7 +110,7 @@ class Link:
             os.fdopen(descriptor, errors="replace", encoding="utf-8") as stderr,
             ExitStack() as stack,
         ):
-            log, room = None, _LARGEST_LOG
+            log, room = None, _MAX_LOG_BYTES
             if self._log_folder:
                 name = re.sub(r"[^\w-]", "_", self._config.name)
                 with suppress(OSError):
@@ -119,7 +119,7 @@ class Link:
                     file.touch(0o600)
                     log = stack.enter_context(file.open("wb", buffering=0))
             while line := self._mask(stderr.readline(65536)):
-                self.clue = line.strip() or self.clue
+                self.last_error = line.strip() or self.last_error
                 if log and room > 0:
                     with suppress(OSError):
                         room -= log.write(line.encode())

@@ -32,7 +32,7 @@ def proxy_for(origin: Origin) -> str | None:
     scheme, host, port = origin
     if is_loopback(host):
         return None
-    from urllib.request import getproxies, proxy_bypass  # takes 15 ms, and loopback needs neither
+    from urllib.request import getproxies, proxy_bypass  # takes 10 ms, and loopback needs neither
 
     proxies = getproxies()
     proxy = proxies.get(scheme) or proxies.get("all")

@@ -4,17 +4,17 @@ import codecs
 import re
 from contextlib import suppress
 
-from tools.cutting import brief, byte_count
+from tools.cutting import brief, format_size
 from tools.masking import Mask
 from tools.text_files import Unreadable, detect_encoding
 
-_KEPT = 256 * 1024  # of each end
-_LIVE = 8 * 1024
+_KEPT_BYTES = 256 * 1024  # of each end
+_LIVE_BYTES = 8 * 1024
 _UTF8_CONTINUATIONS = bytes(range(0x80, 0xC0))
 _ESCAPES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|\([0-B])")
 
 
-class Output:
+class ProcessOutput:
     def __init__(self, mask: Mask) -> None:
         self._mask = mask
         self._size = 0
@@ -34,11 +34,11 @@ class Output:
 
     def _keep(self, chunk: bytes) -> None:
         self._size += len(chunk)
-        self._unseen = (self._unseen + chunk[-_LIVE:])[-_LIVE:]
-        room = _KEPT - len(self._start)
+        self._unseen = (self._unseen + chunk[-_LIVE_BYTES:])[-_LIVE_BYTES:]
+        room = _KEPT_BYTES - len(self._start)
         self._start += chunk[:room]
         self._end += chunk[room:]
-        del self._end[:-_KEPT]
+        del self._end[:-_KEPT_BYTES]
 
     def take_new(self) -> str:
         """The latest of what came since the last call."""
@@ -48,12 +48,12 @@ class Output:
     def text(self) -> str:
         if lost := self._size - len(self._start) - len(self._end):
             start, end = self._shown(self._start), self._shown(_after_cut(self._end))
-            return f"{start}\n… {byte_count(lost)} …\n{end}"
+            return f"{start}\n… {format_size(lost)} …\n{end}"
         return self._shown(self._start + self._end)
 
     def last_line(self) -> str:
-        latest = (self._start[-_LIVE:] + self._end[-_LIVE:])[-_LIVE:]
-        latest = _after_cut(latest) if self._size > _LIVE else latest
+        latest = (self._start[-_LIVE_BYTES:] + self._end[-_LIVE_BYTES:])[-_LIVE_BYTES:]
+        latest = _after_cut(latest) if self._size > _LIVE_BYTES else latest
         return brief(self._shown(latest).rpartition("\n")[2], 200)
 
     def _shown(self, data: bytearray) -> str:

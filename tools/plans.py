@@ -5,27 +5,30 @@ from dataclasses import dataclass
 from typing import Any
 
 from tools.results import Permission, Phrase, ToolResult
+from tools.threads import run_in_thread
 
 Grant = tuple[str, str]  # a kind of action and its object, such as ("host", "example.com")
-Stream = Callable[[str], None]
-Run = Callable[[int, Stream], Awaitable[ToolResult]]  # takes the result's budget in bytes
+OutputCallback = Callable[[str], None]
+RunFunction = Callable[
+    [int, OutputCallback], Awaitable[ToolResult]
+]  # takes the result's budget in bytes
 
 
 @dataclass(frozen=True, slots=True)
-class Need:
+class RequiredApproval:
     """An approval that a call needs."""
 
     permission: Permission
     grants: tuple[Grant, ...] = ()  # any one covers the call; "always" gives the first
-    refusal: "Failure | None" = None  # if set, only a person can approve; else this is the result
+    refusal: "ToolError | None" = None  # if set, only a person can approve; else this is the result
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class CallPlan:
     activity: Phrase
     subject: str  # the file, command or host, for the summary of a call that never ran
-    run: Run
-    need: Need | None = None
+    run: RunFunction
+    approval: RequiredApproval | None = None
     private: bool = False  # needs no approval, but shows the output of calls that did
     uninterruptible: bool = False  # once begun, it finishes and reports even if cancelled
 
@@ -35,10 +38,10 @@ class Tool:
     name: str
     source: str
     definition: dict[str, Any]
-    plan: Callable[[dict[str, Any]], Plan]  # runs in a thread, so it may block
+    plan: Callable[[dict[str, Any]], CallPlan]  # runs in a thread, so it may block
 
 
-class Failure(Exception):
+class ToolError(Exception):
     """Why a call failed: `str()` for the model, `summary` for the user."""
 
     def __init__(self, content: str, key: str, /, **values: str | int | float) -> None:
@@ -46,8 +49,18 @@ class Failure(Exception):
         self.summary = Phrase(key, values)
 
 
-def failing(error: Exception) -> Run:
-    async def run(budget: int, stream: Stream) -> ToolResult:
+def timed_out(subject: str, seconds: float) -> ToolError:
+    content = f"{subject} took more than {seconds} s."
+    return ToolError(content, "tools.timed_out", command=subject, seconds=seconds)
+
+
+def in_thread(work: Callable[[int], ToolResult]) -> RunFunction:
+    """For blocking `work` that takes the budget and streams nothing."""
+    return lambda budget, on_output: run_in_thread(lambda: work(budget))
+
+
+def failing(error: Exception) -> RunFunction:
+    async def run(budget: int, on_output: OutputCallback) -> ToolResult:
         raise error
 
     return run

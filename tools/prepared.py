@@ -3,9 +3,9 @@
 import asyncio
 from dataclasses import replace
 
-from tools.cutting import brief, head, size_of
+from tools.cutting import brief, head, utf8_size
 from tools.masking import Mask
-from tools.plans import Failure, Plan, Stream
+from tools.plans import CallPlan, OutputCallback, ToolError
 from tools.results import Permission, Phrase, ToolResult
 from tools.text_files import Unreadable
 from tools.threads import finish_despite_cancel
@@ -14,15 +14,15 @@ _CUT = "\n[Cut to fit.]"
 
 
 class Prepared:
-    def __init__(self, plan: Plan, mask: Mask, *, is_granted: bool) -> None:
+    def __init__(self, plan: CallPlan, mask: Mask, *, is_granted: bool) -> None:
         self._plan, self._mask = plan, mask
         self._finishing: asyncio.Task[ToolResult] | None = None
-        self.need = plan.need
+        self.approval = plan.approval
         self.activity = self._clean_phrase(plan.activity)
-        self.private = plan.private or plan.need is not None
+        self.private = plan.private or plan.approval is not None
         self.permission: Permission | None = None
-        if plan.need and not is_granted:
-            asked = plan.need.permission
+        if plan.approval and not is_granted:
+            asked = plan.approval.permission
             self.permission = replace(
                 asked,
                 question=self._clean_phrase(asked.question),
@@ -30,20 +30,20 @@ class Prepared:
                 always=asked.always and self._clean_phrase(asked.always),
             )
 
-    async def run(self, budget: int, on_output: Stream) -> ToolResult:
+    async def run(self, budget: int, on_output: OutputCallback) -> ToolResult:
         """`budget` is the most UTF-8 bytes that the result's content may have."""
         if not self._plan.uninterruptible:
             return await self._run(budget, on_output)
         self._finishing = asyncio.create_task(self._run(budget, on_output))
         return await finish_despite_cancel(self._finishing)
 
-    async def _run(self, budget: int, on_output: Stream) -> ToolResult:
+    async def _run(self, budget: int, on_output: OutputCallback) -> ToolResult:
         try:
             result = await self._plan.run(budget, lambda text: on_output(self._clean(text)))
         except Exception as error:
             result = self._failed(error)
         content = self._clean(result.content)
-        if size_of(content) > budget:
+        if utf8_size(content) > budget:
             content = head(head(content, budget - len(_CUT)) + _CUT, budget)
         return replace(
             result,
@@ -65,7 +65,7 @@ class Prepared:
         return ToolResult("The user cancelled this call.", self._about("tools.cancelled"), "error")
 
     def _failed(self, error: Exception) -> ToolResult:
-        if isinstance(error, Failure):
+        if isinstance(error, ToolError):
             return ToolResult(f"Error: {error}", error.summary, "error")
         if isinstance(error, Unreadable):
             return ToolResult(f"Error: {error}", Phrase(error.key, error.values), "error")

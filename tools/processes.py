@@ -8,35 +8,35 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from tools.masking import Mask
-from tools.output import Output
-from tools.plans import Stream
+from tools.output import ProcessOutput
+from tools.plans import OutputCallback
+from tools.threads import finish_despite_cancel, run_in_thread
 
-if TYPE_CHECKING:
-    import psutil
-
-_FRAME = 0.1  # seconds between pieces of streamed output
-_GRACE = 0.5  # seconds to clean up, before a process is killed
-# Nobody is there to page or to type, and Python would hold its output back from a pipe.
-_UNATTENDED = {
+_FRAME_SECONDS = 0.1  # seconds between pieces of streamed output
+_GRACE_SECONDS = 0.5  # seconds to clean up, before a process is killed
+# No pagers or prompts, and no buffering of Python's output.
+_NON_INTERACTIVE = {
     "PAGER": "cat",
     "GIT_PAGER": "cat",
     "GIT_TERMINAL_PROMPT": "0",
     "PYTHONUNBUFFERED": "1",
 }
-# Its input closes only when we die. $0 is the process group.
-_GUARD = f'read -r _; kill -s TERM -- "-$0" && sleep {_GRACE} && kill -s KILL -- "-$0"'
+# `read` returns when our end of its pipe closes, that is when we die. $0 is the process group.
+_GUARD_SCRIPT = (
+    f'read -r _; kill -s TERM -- "-$0" && sleep {_GRACE_SECONDS} && kill -s KILL -- "-$0"'
+)
 
 
-class Process(asyncio.SubprocessProtocol):
-    """A shell command or a program, in a session of its own: off our terminal and its Ctrl+C."""
+class ChildProcess(asyncio.SubprocessProtocol):
+    """A shell command or a program, in its own session, so it gets no terminal and no Ctrl+C."""
 
     def __init__(self, mask: Mask) -> None:
-        self.output = Output(mask)
+        self.output = ProcessOutput(mask)
         self.started = time.monotonic()
-        self.throttled = False  # so that an endless printer in the background costs us little
+        self.throttled = False  # read slowly, so that endless background output costs little CPU
         self._mask = mask
         self._transport: asyncio.SubprocessTransport | None = None
         self._exited = asyncio.Event()
@@ -51,7 +51,7 @@ class Process(asyncio.SubprocessProtocol):
             "stdin": subprocess.PIPE if given else subprocess.DEVNULL,
             "stderr": subprocess.STDOUT,
             "cwd": folder,
-            "env": self._mask.environment() | _UNATTENDED,
+            "env": self._mask.environment() | _NON_INTERACTIVE,
             "start_new_session": True,
         }
         if isinstance(command, str):
@@ -59,33 +59,30 @@ class Process(asyncio.SubprocessProtocol):
             spawn = loop.subprocess_shell(lambda: self, command, executable=shell, **options)
         else:
             spawn = loop.subprocess_exec(lambda: self, *command, **options)
-        spawning = asyncio.ensure_future(spawn)
-        try:
-            transport, _ = await asyncio.shield(spawning)
-        except asyncio.CancelledError:
-            await asyncio.wait([spawning])  # or we would never learn which process to end
-            raise
+        transport, _ = await finish_despite_cancel(spawn)  # or we would not know what to end
         if stdin := cast(asyncio.WriteTransport | None, transport.get_pipe_transport(0)):
             stdin.write(given)
             stdin.write_eof()
 
-    async def follow(self, seconds: float, stream: Stream) -> bool:
+    async def follow(self, seconds: float, on_output: OutputCallback) -> bool:
         """Streams the output until the process exits. False if time runs out first."""
         deadline = time.monotonic() + seconds
         while not self._exited.is_set() and (left := deadline - time.monotonic()) > 0:
-            if await _within(min(_FRAME, left), self._exited):
-                await _within(_FRAME, self._drained)  # a child that it left may hold the pipe
+            if await _wait_for(min(_FRAME_SECONDS, left), self._exited):
+                await _wait_for(
+                    _FRAME_SECONDS, self._drained
+                )  # a child that it left may hold the pipe
             if text := self.output.take_new():
-                stream(text)
+                on_output(text)
         return self._exited.is_set()
 
-    def is_alive(self) -> bool:
+    async def is_alive(self) -> bool:
         """Whether it, or anything that it started, still runs."""
-        return not self._exited.is_set() or bool(family(self.pid))
+        return not self._exited.is_set() or await run_in_thread(lambda: _has_family(self.pid))
 
     async def ended(self) -> None:
         await self._exited.wait()
-        while self.is_alive():
+        while await self.is_alive():
             await asyncio.sleep(0.5)
 
     async def stop(self) -> None:
@@ -93,8 +90,8 @@ class Process(asyncio.SubprocessProtocol):
             return
         try:
             await end_family(self.pid)
-            await _within(_GRACE, self._exited)
-            await _within(_FRAME, self._drained)
+            await _wait_for(_GRACE_SECONDS, self._exited)
+            await _wait_for(_FRAME_SECONDS, self._drained)
         finally:
             self._transport = None
             transport.close()
@@ -125,13 +122,13 @@ class Process(asyncio.SubprocessProtocol):
 
 
 async def guard(group: int) -> None:
-    """Until cancelled, keeps a shell that ends a process group if we are killed outright."""
+    """Makes a process group die with us, even on SIGKILL. Run it as a task; cancel to release."""
     if sys.platform == "win32":
         return
     with (
         suppress(OSError),
         subprocess.Popen(
-            ["/bin/sh", "-c", _GUARD, str(group)],
+            ["/bin/sh", "-c", _GUARD_SCRIPT, str(group)],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -141,64 +138,30 @@ async def guard(group: int) -> None:
     ):
         try:
             while True:
-                os.killpg(group, 0)  # raises once it has gone, before its id can be a stranger's
+                os.killpg(group, 0)  # raises once the group has gone, before its id is reused
                 await asyncio.sleep(1)
         finally:
             shell.kill()
 
 
-def family(leader: int) -> "set[psutil.Process]":
-    """The living processes of a leader's session, and those descendants that left it."""
-    import psutil
-
-    members = set()
-    for pid in psutil.pids():
-        with suppress(psutil.Error, OSError):
-            if leader == (pid if sys.platform == "win32" else os.getsid(pid)):
-                members.add(psutil.Process(pid))
-    for member in list(members):
-        with suppress(psutil.Error, OSError):
-            if sys.platform == "win32" or os.getsid(member.ppid()) != leader:
-                members.update(member.children(recursive=True))
-    return set(filter(is_alive, members))
-
-
 async def end_family(leader: int) -> None:
-    import psutil
+    """Ends a process and all that it started, also if cancelled meanwhile."""
 
-    if not (members := family(leader)):
-        return
-    try:
-        for member in members:
-            with suppress(psutil.Error):
-                member.terminate()
-        await _gone(members)
-    finally:  # also when cancelled a second time
-        killed: set[psutil.Process] = set()
-        while members := (members | family(leader)) - killed:  # one may have forked meanwhile
-            for member in members:
-                with suppress(psutil.Error):
-                    member.kill()
-            killed |= members
-    await _gone(killed)
+    def terminate() -> None:
+        from tools.process_tree import terminate_family  # psutil takes 30 ms to load
+
+        terminate_family(leader, _GRACE_SECONDS)
+
+    await finish_despite_cancel(run_in_thread(terminate))
 
 
-async def _gone(members: "set[psutil.Process]") -> None:
-    deadline = time.monotonic() + _GRACE
-    while any(map(is_alive, members)) and time.monotonic() < deadline:
-        await asyncio.sleep(0.01)
+def _has_family(leader: int) -> bool:
+    from tools.process_tree import family
+
+    return bool(family(leader))
 
 
-def is_alive(process: "psutil.Process") -> bool:
-    import psutil
-
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.Error:
-        return False
-
-
-async def _within(seconds: float, event: asyncio.Event) -> bool:
+async def _wait_for(seconds: float, event: asyncio.Event) -> bool:
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             await event.wait()

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, get_type_hints
 import docstring_parser
 
 from tools import schemas
-from tools.plans import Failure
+from tools.plans import ToolError
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
 
-class Signature:
+class ToolSignature:
     """The parameters of `function`, less the first `skip`, which the model does not give."""
 
     def __init__(self, function: Callable[..., Any], skip: int = 0) -> None:
@@ -44,9 +44,9 @@ class Signature:
         try:
             values = dict(self._model.model_validate(arguments)).values()
         except ValidationError as error:
-            faults = [f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()]
+            errors = [f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()]
             names = [parameter.name for parameter in self._parameters]
-            raise bad_arguments(self._function.__name__, faults, names) from None
+            raise bad_arguments(self._function.__name__, errors, names) from None
         return {p.name: value for p, value in zip(self._parameters, values, strict=True)}
 
     def _plain_schema(self) -> schemas.Schema | None:
@@ -76,18 +76,18 @@ class Signature:
         return create_model("Arguments", __config__=ConfigDict(extra="forbid"), **fields)
 
 
-def require(definition: dict[str, Any], arguments: dict[str, Any]) -> None:
+def require_arguments(definition: dict[str, Any], arguments: dict[str, Any]) -> None:
     """For a tool in another process: spares the user approving a call that lacks an argument."""
     function = definition["function"]
     schema = function["parameters"]
     if missing := [name for name in schema.get("required", ()) if name not in arguments]:
-        faults = [f"{name}: Field required" for name in missing]
-        raise bad_arguments(function["name"], faults, list(schema["properties"]))
+        errors = [f"{name}: Field required" for name in missing]
+        raise bad_arguments(function["name"], errors, list(schema["properties"]))
 
 
-def bad_arguments(tool: str, faults: list[str], parameters: list[str]) -> Failure:
-    return Failure(
-        f"Bad arguments. {'; '.join(faults)}. {tool} takes: {', '.join(parameters)}.",
+def bad_arguments(tool: str, errors: list[str], parameters: list[str]) -> ToolError:
+    return ToolError(
+        f"Bad arguments. {'; '.join(errors)}. {tool} takes: {', '.join(parameters)}.",
         "tools.bad_arguments",
         tool=tool,
     )

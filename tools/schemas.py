@@ -6,9 +6,9 @@ from typing import Any
 
 Schema = dict[str, Any]
 
-_MOST_NODES = 2000  # references that use each other twice over double at every level
+_MAX_NODES = 2000  # references that use each other twice over double at every level
 # Ollama drops these keys, so the model hears of them in the description.
-_TOLD_IN_WORDS = {"default": "default", "minimum": "min", "maximum": "max", "format": "format"}
+_DESCRIBED_KEYS = {"default": "default", "minimum": "min", "maximum": "max", "format": "format"}
 _TYPES = {
     str: "string",
     bool: "boolean",
@@ -38,7 +38,7 @@ class _Reducer:
 
     def reduce(self, schema: object, within: tuple[str, ...]) -> Schema:
         self._nodes += 1
-        if self._nodes > _MOST_NODES:
+        if self._nodes > _MAX_NODES:
             raise ValueError("the schema is too large")
         if not isinstance(schema, dict):
             return {}  # `true` allows anything, and Ollama would refuse the whole request
@@ -102,7 +102,7 @@ def _description(schema: Schema, inherited: str | None) -> str:
     text = own if isinstance(own := schema.get("description"), str) else inherited or ""
     facts = ", ".join(
         f"{word} {json.dumps(value, ensure_ascii=False) if key == 'default' else value}"
-        for key, word in _TOLD_IN_WORDS.items()
+        for key, word in _DESCRIBED_KEYS.items()
         if (value := schema.get(key)) not in (None, "", [], {})
     )
     return f"{text} ({facts})" if text and facts else text or facts

@@ -9,15 +9,15 @@ from pathlib import Path
 
 from tools.cutting import brief
 from tools.masking import Mask
-from tools.processes import Process
+from tools.processes import ChildProcess
 from tools.results import Phrase, TaskInfo
 
 
 @dataclass(slots=True)
-class Task:
+class BackgroundTask:
     id: int
     command: str
-    process: Process
+    process: ChildProcess
     ended: float | None = None
     stopped: bool = False
 
@@ -33,19 +33,19 @@ class Task:
         )
 
 
-class Tasks:
+class TaskManager:
     def __init__(self, mask: Mask, on_end: Callable[[Phrase, bool], None]) -> None:
-        self.background: list[Task] = []
+        self.background: list[BackgroundTask] = []
         self._mask, self._on_end = mask, on_end
-        self._foreground: set[Process] = set()
+        self._foreground: set[ChildProcess] = set()
         self._watchers: dict[int, asyncio.Task[None]] = {}
 
     @asynccontextmanager
     async def spawn(
         self, command: str | list[str], folder: Path, given: bytes = b""
-    ) -> AsyncIterator[Process]:
+    ) -> AsyncIterator[ChildProcess]:
         """A process that ends with the block, unless it is sent to the background."""
-        process = Process(self._mask)
+        process = ChildProcess(self._mask)
         self._foreground.add(process)
         try:
             await process.start(command, folder, given)
@@ -55,10 +55,10 @@ class Tasks:
                 await process.stop()
                 self._foreground.discard(process)
 
-    def to_background(self, command: str, process: Process) -> int:
+    def to_background(self, command: str, process: ChildProcess) -> int:
         self._foreground.discard(process)
         process.throttled = True
-        task = Task(len(self.background) + 1, self._mask(command), process)
+        task = BackgroundTask(len(self.background) + 1, self._mask(command), process)
         self.background.append(task)
         self._watchers[task.id] = asyncio.create_task(self._watch(task))
         return task.id
@@ -78,7 +78,7 @@ class Tasks:
             *map(self.stop, self._watchers), *(process.stop() for process in self._foreground)
         )
 
-    async def _watch(self, task: Task) -> None:
+    async def _watch(self, task: BackgroundTask) -> None:
         await task.process.ended()
         await task.process.stop()  # reads the last output and frees the pipe
         task.ended = time.monotonic()

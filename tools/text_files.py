@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from tools.results import Phrase
 
-LARGEST_FILE = 64 * 2**20
+MAX_FILE_BYTES = LARGEST_FILE = 64 * 2**20
 PDF_SECONDS = 60
 
 
@@ -107,7 +107,7 @@ def line_end_of(text: str) -> str:
     return max(counts, key=counts.__getitem__)
 
 
-def read_bytes(path: Path, name: str, limit: int = LARGEST_FILE) -> bytes:
+def read_bytes(path: Path, name: str, limit: int = MAX_FILE_BYTES) -> bytes:
     """The content of a regular file. Never opens a FIFO or a device, which could block."""
     try:
         status = path.stat()
@@ -134,7 +134,7 @@ def read_bytes(path: Path, name: str, limit: int = LARGEST_FILE) -> bytes:
 
 
 def pdf_text(data: bytes, name: str) -> str:
-    import pypdf  # takes 0.1 s
+    import pypdf  # takes 0.2 s
 
     logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # it would print each flaw it mends
     deadline = time.monotonic() + PDF_SECONDS

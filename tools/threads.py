@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from typing import TypeVar
@@ -10,7 +10,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-async def off_loop(work: Callable[[], T]) -> T:
+async def run_in_thread(work: Callable[[], T]) -> T:
     """Like `asyncio.to_thread`, but a read stuck on a dead disk cannot hold up our exit."""
     future: Future[T] = Future()
 
@@ -25,8 +25,9 @@ async def off_loop(work: Callable[[], T]) -> T:
     return await asyncio.wrap_future(future)
 
 
-async def finish_despite_cancel(future: asyncio.Future[T]) -> T:
-    """Awaits `future`. A cancellation is raised only once it is done."""
+async def finish_despite_cancel(work: Awaitable[T]) -> T:
+    """Awaits `work`. A cancellation is raised only once it is done."""
+    future = asyncio.ensure_future(work)
     try:
         return await asyncio.shield(future)
     except asyncio.CancelledError:

@@ -1,4 +1,4 @@
-"""Every tool of one process: built in, the user's own, and those of MCP servers."""
+"""Every tool of one conversation: built in, the user's own, and those of MCP servers."""
 
 import asyncio
 import time
@@ -10,20 +10,20 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tools.access import Access
+from tools.access import AccessRules
 from tools.cutting import brief
 from tools.masking import Mask
-from tools.mcp_config import ServerConfig, read_servers
-from tools.plans import Failure, Plan, Tool, failing
+from tools.mcp_config import McpServerConfig, read_servers
+from tools.plans import CallPlan, Tool, ToolError, failing
 from tools.prepared import Prepared
 from tools.results import Phrase, TaskInfo, ToolEntry
 from tools.schemas import coerce
-from tools.tasks import Tasks
-from tools.threads import off_loop
+from tools.tasks import TaskManager
+from tools.threads import run_in_thread
 from tools.workspace import Workspace
 
 if TYPE_CHECKING:
-    from tools.mcp_server import Server
+    from tools.mcp_server import McpServer
 
 __all__ = ["Prepared", "TaskInfo", "ToolEntry", "Toolbox"]
 
@@ -44,17 +44,17 @@ class Toolbox:
         on_task_end: Callable[[Phrase, bool], None],
     ) -> None:
         mask = Mask(secrets)
-        access = Access(folder, [*own_folders, user_tools, mcp_file])
-        self._space = Workspace(access, mask, Tasks(mask, on_task_end))
+        access = AccessRules(folder, [*own_folders, user_tools, mcp_file])
+        self._workspace = Workspace(access, mask, TaskManager(mask, on_task_end))
         self._user_tools, self._mcp_file, self._log_folder = user_tools, mcp_file, log_folder
         self._warn = on_warning
         self._local_tools: list[Tool] = []
-        self._servers: list[Server] = []
+        self._servers: list[McpServer] = []
         self._loading: asyncio.Task[None] | None = None
         self._settle_by = 0.0
         self._switched_tools: dict[str, bool] = {}
         self._switched_sources: dict[str, bool] = {}
-        self._clashes_told: set[tuple[str, str]] = set()
+        self._reported_clashes: set[tuple[str, str]] = set()
 
     async def start(self) -> None:
         """Loads the tools, once. MCP servers go on connecting in the background."""
@@ -62,47 +62,49 @@ class Toolbox:
         await asyncio.shield(self._loading)
 
     async def _load(self) -> None:
-        await off_loop(lambda: import_module(".builtin", __package__))
+        await run_in_thread(lambda: import_module("tools.builtin"))  # kept off the launch
         from tools.builtin import built_in_tools
-        from tools.mcp_server import Server
+        from tools.mcp_server import McpServer
         from tools.user_tools import load_user_tools
 
-        space = self._space
-        self._local_tools = built_in_tools(space)
-        configs, problems = await off_loop(lambda: self._mcp_config)
+        workspace = self._workspace
+        self._local_tools = built_in_tools(workspace)
+        configs, problems = await run_in_thread(lambda: self._mcp_config)
         for problem in problems:
             self._warn(problem)
-        self._servers = [Server(c, space.mask, self._log_folder, self._warn) for c in configs]
+        self._servers = [
+            McpServer(c, workspace.mask, self._log_folder, self._warn) for c in configs
+        ]
         self._settle_by = time.monotonic() + SETTLE_SECONDS
-        self._local_tools += await load_user_tools(self._user_tools, space, self._warn)
-        self._tools()  # tells of clashing names now
+        self._local_tools += await load_user_tools(self._user_tools, workspace, self._warn)
+        self._tools()  # warns of clashing names now
 
     @cached_property
-    def _mcp_config(self) -> tuple[list[ServerConfig], list[Phrase]]:
-        configs, problems = read_servers(self._mcp_file, self._space.access.folder)
-        self._space.mask.add(secret for config in configs for secret in config.secrets)
+    def _mcp_config(self) -> tuple[list[McpServerConfig], list[Phrase]]:
+        configs, problems = read_servers(self._mcp_file, self._workspace.access.folder)
+        self._workspace.mask.add(secret for config in configs for secret in config.secrets)
         return configs, problems
 
     def mask(self, text: str) -> str:
         """`text` without our secrets or the keys in mcp.json. Works before `start`."""
         _ = self._mcp_config
-        return self._space.mask(text)
+        return self._workspace.mask(text)
 
     def is_secret(self, path: Path | str) -> bool:
         """Whether reading this file must ask. Works before `start`, and reads the file."""
-        return self._space.access.is_secret(str(path))
+        return self._workspace.access.is_secret(str(path))
 
     def mark_seen(self, path: Path | str, text: str) -> None:
         """The model was given `text`. If that is the whole file, it may replace the file."""
-        self._space.seen.add(self._space.access.resolve(str(path)), self.mask(text))
+        self._workspace.seen.add(self._workspace.access.resolve(str(path)), self.mask(text))
 
     def forget_seen(self) -> None:
         """For when messages leave the conversation, and with them the files that they showed."""
-        self._space.seen.clear()
+        self._workspace.seen.clear()
 
     def one_reply(self) -> AbstractContextManager[None]:
         """Encloses the calls of one reply, which were all written before any result was seen."""
-        return self._space.seen.deferring_reads()
+        return self._workspace.seen.deferring_reads()
 
     async def settled(self) -> None:
         """Waits, for a bounded time, until each MCP server has connected or failed."""
@@ -151,39 +153,42 @@ class Toolbox:
             await self.start()
             tool = self._find(name)
             schema = tool.definition["function"]["parameters"]
-            plan = await off_loop(lambda: tool.plan(coerce(arguments, schema)))
+            plan = await run_in_thread(lambda: tool.plan(coerce(arguments, schema)))
         except Exception as error:
-            plan = Plan(Phrase("tools.calling", {"tool": brief(name)}), name, failing(error))
-        if plan.need and plan.need.refusal and not can_ask:
-            plan = replace(plan, run=failing(plan.need.refusal))
-        is_granted = plan.need is not None and self._space.access.covers(plan.need)
-        return Prepared(plan, self._space.mask, is_granted=is_granted)
+            plan = CallPlan(Phrase("tools.calling", {"tool": brief(name)}), name, failing(error))
+        if plan.approval and plan.approval.refusal and not can_ask:
+            plan = replace(plan, run=failing(plan.approval.refusal))
+        is_granted = plan.approval is not None and self._workspace.access.covers(plan.approval)
+        return Prepared(plan, self._workspace.mask, is_granted=is_granted)
 
     def remember(self, prepared: Prepared) -> None:
         """The user answered "always"."""
-        if prepared.need:
-            self._space.access.remember(prepared.need)
+        if prepared.approval:
+            self._workspace.access.remember(prepared.approval)
 
     def tasks(self) -> list[TaskInfo]:
-        return [task.info() for task in self._space.tasks.background]
+        return [task.info() for task in self._workspace.tasks.background]
 
     async def stop_task(self, id: int) -> bool:
         """False if there is no such task, or it has ended."""
-        return await self._space.tasks.stop(id)
+        return await self._workspace.tasks.stop(id)
 
     async def close(self) -> None:
         if self._loading:
             self._loading.cancel()
             await asyncio.wait([self._loading])
-        await asyncio.gather(self._space.tasks.close(), *(s.close() for s in self._servers))
+        await asyncio.gather(self._workspace.tasks.close(), *(s.close() for s in self._servers))
 
     def _tools(self) -> dict[str, Tool]:
         """By name, in an order that does not depend on which server connected first."""
         tools: dict[str, Tool] = {}
         for tool in [*self._local_tools, *(t for server in self._servers for t in server.tools)]:
             clash = (tool.name, tool.source)
-            if tools.setdefault(tool.name, tool) is not tool and clash not in self._clashes_told:
-                self._clashes_told.add(clash)
+            if (
+                tools.setdefault(tool.name, tool) is not tool
+                and clash not in self._reported_clashes
+            ):
+                self._reported_clashes.add(clash)
                 self._warn(Phrase("tools.name_taken", {"tool": tool.name, "source": tool.source}))
         return tools
 
@@ -193,7 +198,7 @@ class Toolbox:
     def _find(self, name: str) -> Tool:
         enabled = {name: tool for name, tool in self._tools().items() if self._is_enabled(tool)}
         if name not in enabled:
-            raise Failure(
+            raise ToolError(
                 f"There is no tool called {brief(name)}. The tools are: {', '.join(enabled)}.",
                 "tools.unknown",
                 tool=brief(name),

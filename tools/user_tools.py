@@ -11,42 +11,43 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from tools.access import to_call
+from tools.access import for_call
 from tools.builtin.commands import COMMAND_SECONDS, process_result
-from tools.cutting import ASK_FOR_LESS
-from tools.plans import Plan, Stream, Tool
-from tools.registry import require
+from tools.cutting import CUT_NOTE
+from tools.plans import CallPlan, OutputCallback, Tool
+from tools.registry import require_arguments
 from tools.results import Phrase, ToolResult
+from tools.threads import run_in_thread
 from tools.workspace import Workspace
 
 LOAD_SECONDS = 15
 _WORKER = [sys.executable, "-P", "-X", "utf8", "-m", f"{__package__}.user_worker"]
-_AT_ONCE = 4
+_MAX_PARALLEL_LOADS = 4
 
 
 async def load_user_tools(
-    folder: Path, space: Workspace, warn: Callable[[Phrase], None]
+    folder: Path, workspace: Workspace, warn: Callable[[Phrase], None]
 ) -> list[Tool]:
-    files = [f for f in sorted(folder.glob("*.[pP][yY]")) if not f.name.startswith(("_", "."))]
-    turns = asyncio.Semaphore(_AT_ONCE)
+    files = await run_in_thread(lambda: sorted(folder.glob("[!_.]*.[pP][yY]")))
+    slots = asyncio.Semaphore(_MAX_PARALLEL_LOADS)
 
     async def load(file: Path) -> list[Tool]:
-        async with turns:
-            definitions = await _describe(file.absolute(), space)
+        async with slots:
+            definitions = await _describe(file.absolute(), workspace)
         if isinstance(definitions, Phrase):
             warn(definitions)
             return []
         return [
-            Tool(d["function"]["name"], file.name, d, partial(_plan, space, file.absolute(), d))
+            Tool(d["function"]["name"], file.name, d, partial(_plan, workspace, file.absolute(), d))
             for d in definitions
         ]
 
     return [tool for tools in await asyncio.gather(*map(load, files)) for tool in tools]
 
 
-async def _describe(file: Path, space: Workspace) -> list[dict[str, Any]] | Phrase:
+async def _describe(file: Path, workspace: Workspace) -> list[dict[str, Any]] | Phrase:
     named = {"file": str(file)}
-    async with space.tasks.spawn([*_WORKER, str(file)], file.parent) as process:
+    async with workspace.tasks.spawn([*_WORKER, str(file)], file.parent) as process:
         if not await process.follow(LOAD_SECONDS, lambda _: None):
             return Phrase("tools.user_file_slow", {**named, "seconds": LOAD_SECONDS})
     for line in reversed(process.output.text().split("\n")):  # the file may print as it exits
@@ -60,16 +61,16 @@ async def _describe(file: Path, space: Workspace) -> list[dict[str, Any]] | Phra
 
 
 def _plan(
-    space: Workspace, file: Path, definition: dict[str, Any], arguments: dict[str, Any]
-) -> Plan:
-    require(definition, arguments)
+    workspace: Workspace, file: Path, definition: dict[str, Any], arguments: dict[str, Any]
+) -> CallPlan:
+    require_arguments(definition, arguments)
     name = definition["function"]["name"]
     named = {"tool": name}
 
-    async def run(budget: int, stream: Stream) -> ToolResult:
+    async def run(budget: int, on_output: OutputCallback) -> ToolResult:
         command, given = [*_WORKER, str(file), name], json.dumps(arguments).encode()
-        async with space.tasks.spawn(command, space.access.folder, given) as process:
-            exited = await process.follow(COMMAND_SECONDS, stream)
+        async with workspace.tasks.spawn(command, workspace.access.folder, given) as process:
+            exited = await process.follow(COMMAND_SECONDS, on_output)
         if not exited:
             verdict = f"Stopped after {COMMAND_SECONDS} s."
             summary = Phrase("tools.timed_out", {"command": name, "seconds": COMMAND_SECONDS})
@@ -77,8 +78,8 @@ def _plan(
             verdict, summary = "The tool failed.", Phrase("tools.call_failed", named)
         else:
             verdict, summary = "", Phrase("tools.called", named)
-        return process_result(
-            process, verdict, summary, budget, failed=bool(verdict), cut=ASK_FOR_LESS
+        return await process_result(
+            process, verdict, summary, budget, failed=bool(verdict), cut=CUT_NOTE
         )
 
-    return Plan(Phrase("tools.calling", named), name, run, to_call(name, file.name, arguments))
+    return CallPlan(Phrase("tools.calling", named), name, run, for_call(name, file.name, arguments))

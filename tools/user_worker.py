@@ -4,6 +4,7 @@
 and prints the result. Either exits with 1 after printing the cause as its last line.
 """
 
+import asyncio
 import importlib.util
 import inspect
 import json
@@ -13,8 +14,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from tools.plans import Failure
-from tools.registry import Signature
+from pydantic_core import to_json
+
+from tools.plans import ToolError
+from tools.registry import ToolSignature
 from tools.text_files import read_text
 
 
@@ -39,32 +42,28 @@ def _functions(file: Path) -> dict[str, Callable[..., Any]]:
 
 
 def _describe(file: Path) -> str:
-    definitions = [Signature(function).definition() for function in _functions(file).values()]
+    definitions = [ToolSignature(function).definition() for function in _functions(file).values()]
     return "\n" + json.dumps(definitions)
 
 
 def _call(file: Path, name: str) -> str:
     arguments = json.load(sys.stdin)
     function = _functions(file)[name]
-    values = Signature(function).validate(arguments)
+    values = ToolSignature(function).validate(arguments)
     parameters = inspect.signature(function).parameters.values()
     positional = [values.pop(p.name) for p in parameters if p.kind is p.POSITIONAL_ONLY]
     result = function(*positional, **values)
     if inspect.iscoroutine(result):
-        import asyncio
-
         result = asyncio.run(result)
     if result is None or isinstance(result, str):
         return result or ""
-    from pydantic_core import to_json
-
     return to_json(result, fallback=str).decode()
 
 
 def main(path: str, name: str = "") -> int:
     try:
         print(_call(Path(path), name) if name else _describe(Path(path)))
-    except Failure as failure:
+    except ToolError as failure:
         print(failure)
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)

@@ -48,7 +48,7 @@ class Transport(httpx.AsyncBaseTransport):
 def route(origin: Origin) -> httpx.AsyncHTTPTransport:
     """httpx's own transport, with the system's certificates and the user's proxy."""
     if origin[0] == "https":
-        import truststore
+        import truststore  # with socksio, 9 ms that a local server is spared
 
         trust: ssl.SSLContext = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     else:  # httpx would load every certificate, for nothing; this one is empty

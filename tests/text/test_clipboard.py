@@ -11,6 +11,7 @@ import pytest
 from chat import clipboard
 from chat.clipboard import Copied, copy, diagnose
 from chat.words import tell
+from tests.tools.conftest import is_running, until
 
 pytestmark = [
     pytest.mark.anyio,
@@ -98,11 +99,21 @@ async def test_over_ssh_only_a_forwarded_display_is_the_users(
     assert (await copy_text())[0] == Copied(outcome)
 
 
-async def test_a_program_that_fails_is_not_called_copied(install, display, capfd):
-    install("xclip", "echo no display >&2; exit 1")
+@pytest.mark.parametrize(
+    ("variable", "program"),
+    [("DISPLAY", "xclip"), ("DISPLAY", "xsel"), ("WAYLAND_DISPLAY", "wl-copy")],
+)
+async def test_a_program_that_fails_is_not_called_copied(
+    install, tmp_path, monkeypatch, capfd, variable, program
+):
+    """Fails if pyperclip stops using the `Popen.communicate` that the child patches."""
+    monkeypatch.setenv(variable, ":77")
+    install(program, "/bin/cat > copied; echo no display >&2; exit 1")
+    install("wl-paste")
     copied, written = await copy_text()
+    assert (tmp_path / "copied").read_text("utf-8") == TEXT
     assert (copied.outcome, written) == ("sent", OSC_52)
-    assert "xclip" in tell(copied.hint)
+    assert program in tell(copied.hint)
     assert capfd.readouterr() == ("", "")
 
 
@@ -112,14 +123,10 @@ async def test_a_program_that_hangs_is_ended_while_the_loop_runs(
     monkeypatch.setattr(clipboard, "SECONDS", 2)
     install("xclip", "echo $$ > pid; exec /bin/sleep 60")
     copying = asyncio.create_task(copy_text("x" * 200_000))
-    await asyncio.sleep(0.05)
+    await until((tmp_path / "pid").exists)
     assert not copying.done()
     assert (await copying)[0].outcome == "sent"
-    pid = int((tmp_path / "pid").read_text())
-    with pytest.raises(psutil.NoSuchProcess):
-        while psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
-            await asyncio.sleep(0.01)
-        raise psutil.ZombieProcess(pid)
+    await until(lambda: not is_running((tmp_path / "pid").read_text()))
 
 
 def test_a_program_that_stays_behind_does_not_hold_our_output(install, display, tmp_path):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tests.tools.conftest import SECRET, Box, is_running, until, worded, write
 from tools.masking import MASK, Mask
-from tools.output import Output
+from tools.output import ProcessOutput
 
 pytestmark = [
     pytest.mark.anyio,
@@ -118,14 +118,18 @@ async def test_our_secrets_reach_no_child(work, home, monkeypatch):
 
 
 async def test_a_secret_printed_in_two_pieces_is_still_masked(box, work):
-    write(work, {"a": SECRET[:9], "b": SECRET[9:]})
-    result = await box.call("run_command", command="cat a; sleep 0.25; cat b")
-    assert "".join(box.streamed) == result.output == MASK
+    write(work, {"a": "> " + SECRET[:9], "b": SECRET[9:]})
+    command = "cat a; until [ -e go ]; do sleep 0.02; done; cat b"
+    running = asyncio.create_task(box.call("run_command", command=command))
+    await until(lambda: box.streamed)
+    (work / "go").touch()
+    result = await running
+    assert "".join(box.streamed) == result.output == f"> {MASK}"
 
 
 @given(st.lists(st.sampled_from([SECRET, SECRET[:5], "字", "a"])), st.integers(1, 30))
 def test_output_is_the_same_however_it_arrives(pieces, size):
-    data, output, streamed = "".join(pieces).encode(), Output(Mask([SECRET])), ""
+    data, output, streamed = "".join(pieces).encode(), ProcessOutput(Mask([SECRET])), ""
     for start in range(0, len(data), size):
         output.add(data[start : start + size])
         streamed += output.take_new()

@@ -9,7 +9,7 @@ import pytest
 
 from tests.tools.conftest import worded
 from tests.tools.test_text_files import pdf
-from tools.builtin import fetching
+from tools.builtin import web_pages
 
 pytestmark = pytest.mark.anyio
 
@@ -107,7 +107,7 @@ async def test_a_long_page_says_how_to_get_the_rest(box, site):
 
 
 async def test_endless_bodies_and_redirects_are_bounded(box, site, monkeypatch):
-    monkeypatch.setattr(fetching, "LARGEST_PAGE", 2**20)
+    monkeypatch.setattr(web_pages, "MAX_PAGE_BYTES", 2**20)
     endless = iter(lambda: b"x" * 65536, None)
     url = site({"/big": (200, {}, endless), "/loop": (302, {"Location": "/loop"}, b"")}).url
     assert (await box.call("fetch_url", url=f"{url}/big")).summary.key == "tools.too_large"
@@ -121,7 +121,7 @@ async def test_failures_name_their_cause(box, site, monkeypatch):
         url = f"127.0.0.1:{ours.getsockname()[1]}"
         assert (await box.call("fetch_url", url=url)).summary.key == "tools.fetch_failed"
         ours.listen()
-        monkeypatch.setattr(fetching, "FETCH_SECONDS", 0.2)
+        monkeypatch.setattr(web_pages, "FETCH_SECONDS", 0.2)
         assert (await box.call("fetch_url", url=url)).summary.key == "tools.timed_out"
 
 

@@ -3,6 +3,7 @@
 import json
 import sys
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -14,6 +15,12 @@ from tests.tools.conftest import is_running, until
 pytestmark = pytest.mark.anyio
 
 
+def is_sleep(process):
+    with suppress(psutil.Error):
+        return process.name() == "sleep"
+    return False
+
+
 async def test_kill_9_ends_commands_and_mcp_servers(ollark, model, home, tmp_path):
     example = Path(__file__).with_name("mcp_example.py")
     lingering = ["-c", 'sleep 300 & "$0" -P "$1"; wait', sys.executable, str(example)]
@@ -22,14 +29,15 @@ async def test_kill_9_ends_commands_and_mcp_servers(ollark, model, home, tmp_pat
     )
     model.script = in_order(
         [call("run_command", command="sleep 300", background=True)],
-        [call("run_command", command="trap '' TERM; sleep 300 & sleep 0.3; touch ready; wait")],
+        [call("run_command", command="trap '' TERM; sleep 300 & touch ready; wait")],
     )
     started = []
     with ollark.start("--yes", "go") as process:
         try:
             await until((tmp_path / "ready").exists)
-            started = psutil.Process(process.pid).children(recursive=True)
-            assert sum(child.name() == "sleep" for child in started) == 3
+            children = partial(psutil.Process(process.pid).children, recursive=True)
+            await until(lambda: sum(map(is_sleep, children())) == 3)
+            started = children()
             process.kill()
             await until(lambda: not any(is_running(child.pid) for child in started))
         finally:

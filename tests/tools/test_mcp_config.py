@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -13,7 +14,7 @@ URL = "http://127.0.0.1/mcp"  # only parsed
 def read(folder, document, encoding="utf-8"):
     text = document if isinstance(document, str) else json.dumps(document, indent=1)
     (folder / "mcp.json").write_bytes(text.replace("\n", "\r\n").encode(encoding))
-    servers, problems = read_servers(folder / "mcp.json")
+    servers, problems = read_servers(folder / "mcp.json", Path.cwd())
     return servers, [worded(problem) for problem in problems]
 
 
@@ -61,7 +62,7 @@ def test_a_bad_entry_is_named_and_costs_no_other(tmp_path):
 
 
 def test_a_bad_file_names_its_cause(tmp_path):
-    assert read_servers(tmp_path / "none.json") == read(tmp_path, " \n") == ([], [])
+    assert read_servers(tmp_path / "none.json", tmp_path) == read(tmp_path, " \n") == ([], [])
     assert "line 4" in read(tmp_path, '\n\n{"mcpServers": {\n x}}')[1][0]
     assert '"mcpServers"' in read(tmp_path, {"x": {"url": URL}})[1][0]
 

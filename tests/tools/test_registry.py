@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from pydantic import BaseModel
 
 from tests.tools.conftest import worded
-from tools.plans import Failure
-from tools.registry import Signature
+from tools.plans import ToolError
+from tools.registry import ToolSignature
 from tools.schemas import coerce, definition
 
 pytestmark = pytest.mark.anyio
@@ -46,7 +46,7 @@ def assert_ollama_keeps(schema):
 
 def test_nested_and_optional_parameters_reach_the_model_whole():
     place = {"city": {"type": "string"}, "floor": {"type": "integer", "description": "default 1"}}
-    assert Signature(book).definition()["function"] == {
+    assert ToolSignature(book).definition()["function"] == {
         "name": "book",
         "description": "Book a room.",
         "parameters": {
@@ -68,10 +68,10 @@ def test_nested_and_optional_parameters_reach_the_model_whole():
 
 
 def test_validation_builds_the_declared_types_and_names_each_fault():
-    values = Signature(book).validate({"where": {"city": "Taipei"}, "guests": ["3"]})
+    values = ToolSignature(book).validate({"where": {"city": "Taipei"}, "guests": ["3"]})
     assert values == {"where": Place(city="Taipei"), "guests": [3], "note": None, "json": "a"}
-    with pytest.raises(Failure, match=r"where\.city: Field required.*cwd: Extra.*takes: where,"):
-        Signature(book).validate({"where": {}, "guests": [], "cwd": "/"})
+    with pytest.raises(ToolError, match=r"where\.city: Field required.*cwd: Extra.*takes: where,"):
+        ToolSignature(book).validate({"where": {}, "guests": [], "cwd": "/"})
 
 
 @pytest.mark.parametrize(

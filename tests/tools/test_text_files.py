@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.tools.conftest import worded
-from tools.text_files import LARGEST_FILE, Unreadable, decode, decode_document, read_text
+from tools.text_files import MAX_FILE_BYTES, Unreadable, decode, decode_document, read_text
 
 SIMPLIFIED = ["你好", "备忘", "买牛奶\n", "# 配置\nname = 测试\n", '{"a":"中文"}']
 TRADITIONAL = ["你好", "備忘", "買牛奶\n", "# 設定\nname = 測試\n", "姓名,年齡\n張三,20\n"]
@@ -112,7 +112,7 @@ def locked_pdf(path):
 
 def huge(path):
     path.touch()
-    os.truncate(path, LARGEST_FILE + 1)
+    os.truncate(path, MAX_FILE_BYTES + 1)
 
 
 @pytest.mark.parametrize(

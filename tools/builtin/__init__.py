@@ -12,19 +12,19 @@ from tools.builtin.fetching import fetch_url
 from tools.builtin.reading import read_file
 from tools.builtin.searching import search_files
 from tools.builtin.writing import edit_file, write_file
-from tools.plans import Plan, Tool
-from tools.registry import Signature
+from tools.plans import CallPlan, Tool
+from tools.registry import ToolSignature
 from tools.workspace import Workspace
 
 _FUNCTIONS = (list_tasks, read_file, search_files, write_file, edit_file, run_command, fetch_url)
 
 
-def built_in_tools(space: Workspace) -> list[Tool]:
-    return [_tool(function, space) for function in _FUNCTIONS]
+def built_in_tools(workspace: Workspace) -> list[Tool]:
+    return [_tool(function, workspace) for function in _FUNCTIONS]
 
 
-def _tool(function: Callable[..., Plan], space: Workspace) -> Tool:
-    signature = Signature(function, skip=1)
+def _tool(function: Callable[..., CallPlan], workspace: Workspace) -> Tool:
+    signature = ToolSignature(function, skip=1)
     definition = signature.definition()
     for name in function.__kwdefaults__ or ():
         del definition["function"]["parameters"]["properties"][name]
@@ -32,5 +32,5 @@ def _tool(function: Callable[..., Plan], space: Workspace) -> Tool:
         function.__name__,
         "built-in",
         definition,
-        lambda arguments: function(space, **signature.validate(arguments)),
+        lambda arguments: function(workspace, **signature.validate(arguments)),
     )

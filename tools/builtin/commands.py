@@ -2,95 +2,106 @@
 
 import shutil
 
-from tools.access import to_run
-from tools.cutting import both_ends, brief, byte_count, size_of, tail
-from tools.plans import Failure, Plan, Stream
-from tools.processes import Process
+from tools.access import for_command
+from tools.cutting import brief, cut_middle, format_size, tail, utf8_size
+from tools.plans import CallPlan, OutputCallback, ToolError, in_thread
+from tools.processes import ChildProcess
 from tools.results import Phrase, ToolResult
-from tools.tasks import Task
+from tools.tasks import BackgroundTask
+from tools.threads import run_in_thread
 from tools.workspace import Workspace
 
 COMMAND_SECONDS = 120
-LONGEST_COMMAND = 3600
+MAX_COMMAND_SECONDS = 3600
 SHOWN_BYTES = 32_000  # of the output, for the user
-_FIRST_MOMENT = 0.5  # a background command that fails at once is reported as a plain failure
+_STARTUP_SECONDS = 0.5  # a background command that fails at once is reported as a plain failure
 _CUT = "[Output cut to fit. For the rest, pipe it through grep or tail, or save it to a file.]"
 
 
 def run_command(
-    space: Workspace, command: str, background: bool = False, timeout: int = COMMAND_SECONDS
-) -> Plan:
+    workspace: Workspace, command: str, background: bool = False, timeout: int = COMMAND_SECONDS
+) -> CallPlan:
     """Run a shell command.
 
     Args:
         timeout: seconds
     """
     if not command.strip():
-        raise Failure("command is empty.", "tools.bad_arguments", tool="run_command")
-    seconds = min(timeout, LONGEST_COMMAND) if timeout > 0 else COMMAND_SECONDS
-    subject = brief(space.mask(command))
+        raise ToolError("command is empty.", "tools.bad_arguments", tool="run_command")
+    seconds = min(timeout, MAX_COMMAND_SECONDS) if timeout > 0 else COMMAND_SECONDS
+    subject = brief(workspace.mask(command))
     named = {"command": subject}
 
-    async def run(budget: int, stream: Stream) -> ToolResult:
-        async with space.tasks.spawn(command, space.access.folder) as process:
-            exited = await process.follow(_FIRST_MOMENT if background else seconds, stream)
+    async def run(budget: int, on_output: OutputCallback) -> ToolResult:
+        async with workspace.tasks.spawn(command, workspace.access.folder) as process:
+            exited = await process.follow(_STARTUP_SECONDS if background else seconds, on_output)
             if not exited and not background:
                 await process.stop()
                 verdict = f"Stopped after {seconds} s. Give a longer timeout, or background=true."
                 summary = Phrase("tools.timed_out", {**named, "seconds": seconds})
-                return process_result(process, verdict, summary, budget, failed=True)
+                return await process_result(process, verdict, summary, budget, failed=True)
             verdict = f"Exit status {process.status}."
             summary = Phrase("tools.ran", {**named, "status": process.status or 0})
-            if process.is_alive():  # asked for, or it left something behind with "&"
-                task = space.tasks.to_background(command, process)
+            if await process.is_alive():  # asked for, or it left something behind with "&"
+                task = workspace.tasks.to_background(command, process)
                 verdict = f"Running as background task {task}; list_tasks reports on it."
                 summary = Phrase("tools.task_started", {**named, "id": task})
                 if exited:
                     verdict = f"Exit status {process.status}. What it started goes on. {verdict}"
-            return process_result(process, verdict, summary, budget, failed=bool(process.status))
+            return await process_result(
+                process, verdict, summary, budget, failed=bool(process.status)
+            )
 
-    need = to_run(command, Phrase("tools.ask_background" if background else "tools.ask_command"))
-    return Plan(Phrase("tools.running", named), subject, run, need)
+    approval = for_command(
+        command, Phrase("tools.ask_background" if background else "tools.ask_command")
+    )
+    return CallPlan(Phrase("tools.running", named), subject, run, approval)
 
 
-def process_result(
-    process: Process, verdict: str, summary: Phrase, budget: int, *, failed: bool, cut: str = _CUT
+async def process_result(
+    process: ChildProcess,
+    verdict: str,
+    summary: Phrase,
+    budget: int,
+    *,
+    failed: bool,
+    cut: str = _CUT,
 ) -> ToolResult:
-    text = process.output.text()
-    fitted = both_ends(text, budget - size_of(verdict) - 1, cut)
+    text = await run_in_thread(process.output.text)
+    fitted = cut_middle(text, budget - utf8_size(verdict) - 1, cut)
     return ToolResult(
         f"{fitted}\n{verdict}".strip("\n") or "Done.",
         summary,
         "error" if failed else "ok",
-        output=both_ends(text, SHOWN_BYTES, "…"),
+        output=cut_middle(text, SHOWN_BYTES, "…"),
         last_line=process.output.last_line(),
     )
 
 
-def list_tasks(space: Workspace) -> Plan:
+def list_tasks(workspace: Workspace) -> CallPlan:
     """Check system status: running jobs and free disk space."""
 
-    async def run(budget: int, stream: Stream) -> ToolResult:
-        tasks = space.tasks.background[::-1]
+    def report(budget: int) -> ToolResult:
+        tasks = workspace.tasks.background[::-1]
         running = sum(task.ended is None for task in tasks)
-        disk = shutil.disk_usage(space.access.folder)
-        free, total = byte_count(disk.free), byte_count(disk.total)
+        disk = shutil.disk_usage(workspace.access.folder)
+        free, total = format_size(disk.free), format_size(disk.total)
         lines = [f"Background tasks running: {running}", f"Disk: {free} free of {total}"]
-        share = (budget - size_of("\n".join(lines))) // max(len(tasks), 1)
+        share = (budget - utf8_size("\n".join(lines))) // max(len(tasks), 1)
         infos = [task.info() for task in tasks]
         shown = [f"#{i.id} {brief(i.command)} · {i.last_line}".removesuffix(" · ") for i in infos]
         return ToolResult(
             "\n".join(lines + [_report(task, min(share, 2000)) for task in tasks]),
             Phrase("tools.listed_tasks", {"running": running, "free": free}),
-            output="\n".join([*shown, f"{space.access.folder} · {free} / {total}"]),
+            output="\n".join([*shown, f"{workspace.access.folder} · {free} / {total}"]),
             form="list",
         )
 
-    private = bool(space.tasks.background)
-    return Plan(Phrase("tools.listing_tasks"), "list_tasks", run, private=private)
+    private = bool(workspace.tasks.background)
+    return CallPlan(Phrase("tools.listing_tasks"), "list_tasks", in_thread(report), private=private)
 
 
-def _report(task: Task, room: int) -> str:
+def _report(task: BackgroundTask, room: int) -> str:
     info = task.info()
     if info.running:
         state = f"running for {info.seconds:.0f} s, process group {task.process.pid}"
@@ -98,6 +109,6 @@ def _report(task: Task, room: int) -> str:
         state = "stopped by the user" if task.stopped else f"exit status {info.exit_status}"
     header = f"Task {task.id} ({state}): {brief(task.command, 100)}"
     text = task.process.output.text()
-    if size_of(text) > room - size_of(header) - 2:
+    if utf8_size(text) > room - utf8_size(header) - 2:
         header += "\n[Only its latest output; for all of it, run it with > FILE.]"
-    return f"{header}\n{tail(text, room - size_of(header) - 2)}".rstrip()
+    return f"{header}\n{tail(text, room - utf8_size(header) - 2)}".rstrip()

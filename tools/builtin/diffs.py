@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import takewhile
 
-_MOST_PAIRS = 4_000_000  # of lines to compare: difflib is quadratic at worst
+_MAX_LINE_PAIRS = 4_000_000  # of lines to compare: difflib is quadratic at worst
 _GAP = " ⋯"
 
 
@@ -17,11 +17,11 @@ class Diff:
 
 def diff(before: str, after: str, context: int) -> Diff:
     old, new = _lines(before), _lines(after)
-    start = _alike(old, new)
-    end = _alike(old[start:][::-1], new[start:][::-1])
+    start = _common_prefix_length(old, new)
+    end = _common_prefix_length(old[start:][::-1], new[start:][::-1])
     start, end = max(start - context, 0), max(end - context, 0)
     old, new = old[start : len(old) - end], new[start : len(new) - end]
-    if len(old) * len(new) > _MOST_PAIRS:
+    if len(old) * len(new) > _MAX_LINE_PAIRS:
         hunks = [[("replace", 0, len(old), 0, len(new))]]
     else:
         hunks = [
@@ -46,5 +46,5 @@ def _lines(text: str) -> list[str]:
     return [line + "\n" for line in ended] + ([last] if last else [])
 
 
-def _alike(old: list[str], new: list[str]) -> int:
+def _common_prefix_length(old: list[str], new: list[str]) -> int:
     return sum(takewhile(bool, map(str.__eq__, old, new)))

@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 
-from tools.cutting import size_of, whole_lines
-from tools.plans import Failure, Plan, Stream
+from tools.cutting import utf8_size, whole_lines
+from tools.plans import CallPlan, ToolError, in_thread
 from tools.results import Phrase, ToolResult
 from tools.seen_files import Span
 from tools.text_files import Unreadable, parse_document, read_bytes
-from tools.threads import off_loop
 from tools.workspace import Workspace, changed_since_approval
 
 _ADVICE = {
@@ -19,38 +18,40 @@ _NOTE_BYTES = 130
 
 
 def read_file(
-    space: Workspace, path: str, start_line: int = 0, end_line: int = 0, *, skip_chars: int = 0
-) -> Plan:
+    workspace: Workspace, path: str, start_line: int = 0, end_line: int = 0, *, skip_chars: int = 0
+) -> CallPlan:
     """Read a text or PDF file.
 
     Args:
         path: file name
     """
-    file = space.access.resolve(path)
-    name = space.access.name(file)
+    file = workspace.access.resolve(path)
+    name = workspace.access.name(file)
 
     def read(budget: int) -> ToolResult:
-        if space.access.resolve(path) != file:
+        if workspace.access.resolve(path) != file:
             raise changed_since_approval(name)
         try:
-            document = parse_document(read_bytes(file, name), name, space.pdf_text)
+            document = parse_document(read_bytes(file, name), name, workspace.pdf_text)
         except Unreadable as error:
             if error.key == "tools.missing":
-                raise space.missing(file, "Find the right path with search_files.") from None
+                raise workspace.missing(file, "Find the right path with search_files.") from None
             advice = _ADVICE.get(error.key, "")
-            raise Failure(f"{error} {advice}".strip(), error.key, **error.values) from None
-        text = space.mask(document.text)
+            raise ToolError(f"{error} {advice}".strip(), error.key, **error.values) from None
+        text = workspace.mask(document.text)
         result, span = _excerpt(text, name, start_line, end_line, max(skip_chars, 0), budget)
-        space.seen.add_read(file, text, span)
+        workspace.seen.add_read(file, text, span)
         if encoding := document.guessed_encoding:
             values = {**result.summary.values, "encoding": encoding}
             return replace(result, summary=Phrase(_GUESSED[result.summary.key], values))
         return result
 
-    async def run(budget: int, stream: Stream) -> ToolResult:
-        return await off_loop(lambda: read(budget))
-
-    return Plan(Phrase("tools.reading", {"path": name}), name, run, space.access.to_read(path))
+    return CallPlan(
+        Phrase("tools.reading", {"path": name}),
+        name,
+        in_thread(read),
+        workspace.access.for_read(path),
+    )
 
 
 def _excerpt(
@@ -64,7 +65,7 @@ def _excerpt(
     first = max(total + first + 1 if first < 0 else first, 1)  # below zero counts from the end
     last = min(last, total) if last > 0 else total
     if first > last:
-        raise Failure(
+        raise ToolError(
             f"No such lines: {name} has lines 1 to {total}.",
             "tools.no_such_lines",
             path=name,
@@ -73,7 +74,7 @@ def _excerpt(
     start = _after_lines(text, 0, first - 1)
     wanted = text[start : _after_lines(text, start, last - first + 1)]
     skip = min(skip, len(wanted))
-    if size_of(wanted[: budget + 1]) <= budget and (first, last, skip) == (1, total, 0):
+    if utf8_size(wanted[: budget + 1]) <= budget and (first, last, skip) == (1, total, 0):
         summary = Phrase("tools.read", {"path": name, "count": total})
         return ToolResult(text, summary, output=text), (0, len(text))
 

@@ -9,18 +9,20 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from tools.builtin.walking import Entry, Tree
-from tools.cutting import brief, byte_count, size_of
-from tools.plans import Failure, Plan, Stream
+import re2  # type: ignore[import-untyped]
+
+from tools.builtin.walking import Entry, FileTree
+from tools.cutting import brief, format_size, utf8_size
+from tools.plans import CallPlan, OutputCallback, ToolError
 from tools.results import Phrase, ToolResult
 from tools.secret_files import holds_private_key
 from tools.text_files import Unreadable, decode_document, detect_encoding, read_text
-from tools.threads import off_loop
+from tools.threads import run_in_thread
 from tools.workspace import Workspace, changed_since_approval
 
 SEARCH_SECONDS = 30
-LARGEST_SEARCHED = 16 * 2**20
-_MOST_PER_FILE = 20  # so that one log cannot crowd out the rest of a folder
+MAX_SEARCHED_BYTES = 16 * 2**20
+_MAX_MATCHES_PER_FILE = 20  # so that one log cannot crowd out the rest of a folder
 _MAX_GLOBS = 1000
 _MORE = ": …"
 _LINE_BYTES = 200
@@ -28,7 +30,9 @@ _CUT = "Cut to fit; narrow the pattern, path or glob to see the rest."
 _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NOFOLLOW", 0)
 
 
-def search_files(space: Workspace, pattern: str = "", path: str = "", glob: str = "") -> Plan:
+def search_files(
+    workspace: Workspace, pattern: str = "", path: str = "", glob: str = ""
+) -> CallPlan:
     """List the files in a folder, or search their names and contents.
 
     Args:
@@ -40,21 +44,21 @@ def search_files(space: Workspace, pattern: str = "", path: str = "", glob: str 
     if not glob and pattern in ("*", "**/*"):
         glob = "*"
     pattern = "" if pattern in (".*", glob) and not pattern.strip(".*/") else pattern
-    root = space.access.resolve(path)
-    name = space.access.name(root)
+    root = workspace.access.resolve(path)
+    name = workspace.access.name(root)
     shown_name = f"{root.name or root}{os.sep}" if name == "." else name
     query = brief(pattern or glob, 40)
     values = {"path": shown_name, "query": query}
-    search = _Search(space, root, pattern, glob)
+    search = _Search(workspace, root, pattern, glob)
 
     def find(budget: int) -> ToolResult:
-        if space.access.resolve(path) != root:
+        if workspace.access.resolve(path) != root:
             raise changed_since_approval(name)
         if not os.path.lexists(root):
-            raise space.missing(root, "Leave out path to search it.")
-        lines, is_cut = _take(map(space.mask, search.lines()), budget)
+            raise workspace.missing(root, "Leave out path to search it.")
+        lines, is_cut = _take(map(workspace.mask, search.lines()), budget)
         notes = " ".join(search.notes())
-        lines, is_crowded = _take(lines, budget - size_of(notes) - len(_CUT) - 4)
+        lines, is_crowded = _take(lines, budget - utf8_size(notes) - len(_CUT) - 4)
         if is_cut := is_cut or is_crowded:
             notes = f"{_CUT} {notes}".strip()
         found = "\n".join(lines)
@@ -70,30 +74,30 @@ def search_files(space: Workspace, pattern: str = "", path: str = "", glob: str 
             form="list",
         )
 
-    async def run(budget: int, stream: Stream) -> ToolResult:
+    async def run(budget: int, on_output: OutputCallback) -> ToolResult:
         try:
-            return await off_loop(lambda: find(budget))
+            return await run_in_thread(lambda: find(budget))
         finally:
             search.deadline = 0  # stops the thread of a cancelled call
 
     activity = Phrase("tools.searching" if query else "tools.listing", values)
-    return Plan(activity, shown_name, run, space.access.to_read(path, search=True))
+    return CallPlan(activity, shown_name, run, workspace.access.for_read(path, search=True))
 
 
 def _take(lines: Iterable[str], room: int) -> tuple[list[str], bool]:
     taken: list[str] = []
     for line in lines:
-        if (room := room - size_of(line) - 1) < 0:
+        if (room := room - utf8_size(line) - 1) < 0:
             return taken, True
         taken.append(line)
     return taken, False
 
 
 class _Search:
-    def __init__(self, space: Workspace, root: Path, pattern: str, glob: str) -> None:
-        self._space, self._root, self._pattern, self._glob = space, root, pattern, glob
+    def __init__(self, workspace: Workspace, root: Path, pattern: str, glob: str) -> None:
+        self._workspace, self._root, self._pattern, self._glob = workspace, root, pattern, glob
         self._regex, self._is_regex = _compile(pattern)
-        self._tree: Tree | None = None
+        self._tree: FileTree | None = None
         self._too_large = self._keys = self._guessed = 0
         self._has_more = False
         self.deadline = float("inf")
@@ -101,12 +105,12 @@ class _Search:
 
     def lines(self) -> Iterator[str]:
         self.deadline = min(self.deadline, time.monotonic() + SEARCH_SECONDS)
-        name = self._space.access.name(self._root)
+        name = self._workspace.access.name(self._root)
         if not self._root.is_dir():
             if self._regex is None:
-                return iter([f"{name} ({byte_count(self._root.stat().st_size)})"])
+                return iter([f"{name} ({format_size(self._root.stat().st_size)})"])
             return self._matches(name, read_text(self._root, name).encode())
-        self._tree = Tree(self._root, self._space.access)
+        self._tree = FileTree(self._root, self._workspace.access)
         prefix = "" if name == "." else name.rstrip("/") + "/"
         if self._pattern or self._glob:
             return self._in_tree(self._tree, prefix)
@@ -121,14 +125,14 @@ class _Search:
                 not self._is_regex and not self._pattern.startswith("*")
             ),
             f"Skipped {left_out} ignored, secret or locked entries.": left_out,
-            f"Skipped {self._too_large} files over {LARGEST_SEARCHED >> 20} MB.": self._too_large,
+            f"Skipped {self._too_large} files over {MAX_SEARCHED_BYTES >> 20} MB.": self._too_large,
             f"Guessed the encoding of {self._guessed} files.": self._guessed,
             "… marks a file with more matches; give it as path to see them.": self._has_more,
         }
         return [note for note, applies in notes.items() if applies]
 
-    def _in_tree(self, tree: Tree, prefix: str) -> Iterator[str]:
-        is_wanted = _glob_test(self._glob.removeprefix(f"{self._space.access.folder}/"))
+    def _in_tree(self, tree: FileTree, prefix: str) -> Iterator[str]:
+        is_wanted = _glob_test(self._glob.removeprefix(f"{self._workspace.access.folder}/"))
         # Small models put "*.py" in `pattern`, so it is tried on names as a glob too.
         is_glob = re.fullmatch(r"[^\s()|\\]*\*[^\s()|\\]*", self._pattern) and self._pattern != "**"
         is_named = _glob_test(self._pattern) if is_glob else lambda path: False
@@ -150,7 +154,7 @@ class _Search:
                 yield _described(prefix + inside, entry)
             if self._regex and entry.is_file(follow_symlinks=False) and (data := self._text(entry)):
                 matches = self._matches(prefix + inside, data)
-                yield from islice(matches, _MOST_PER_FILE)
+                yield from islice(matches, _MAX_MATCHES_PER_FILE)
                 if next(matches, None):
                     self._has_more = True
                     yield prefix + inside + _MORE
@@ -161,7 +165,7 @@ class _Search:
             descriptor = os.open(entry.path, _OPEN_FLAGS)  # `open` would double the whole search
             try:
                 size = os.fstat(descriptor).st_size
-                if size > LARGEST_SEARCHED:
+                if size > MAX_SEARCHED_BYTES:
                     self._too_large += 1
                     return b""
                 data = os.read(descriptor, min(size, 8192))
@@ -186,7 +190,7 @@ class _Search:
         if not self._regex.search(data):
             return
         # Masked first: a match inside a secret, or a line cut there, would give a part away.
-        data = self._space.mask(data.decode()).encode()
+        data = self._workspace.mask(data.decode()).encode()
         start, number = 0, 1
         while start < len(data) and (match := self._regex.search(data, start)):
             at = match.start()
@@ -204,8 +208,6 @@ def _compile(pattern: str) -> tuple[Any, bool]:
     """RE2 takes linear time on any pattern. Models mean "f(x)" as text, so that matches too."""
     if not pattern:
         return None, True
-    import re2  # type: ignore[import-untyped]
-
     options = re2.Options()
     options.case_sensitive = options.log_errors = False
     options.never_nl = "\n" not in pattern and "\\n" not in pattern
@@ -245,7 +247,7 @@ def _expand_braces(glob: str) -> Iterator[str]:
             yield glob
         if not waiting:
             return
-    raise Failure("The glob has too many choices.", "tools.bad_arguments", tool="search_files")
+    raise ToolError("The glob has too many choices.", "tools.bad_arguments", tool="search_files")
 
 
 def _described(name: str, entry: Entry) -> str:
@@ -253,6 +255,6 @@ def _described(name: str, entry: Entry) -> str:
         return f"{name}/"
     try:
         is_file = entry.is_file(follow_symlinks=False)
-        return f"{name} ({byte_count(entry.stat().st_size)})" if is_file else name
+        return f"{name} ({format_size(entry.stat().st_size)})" if is_file else name
     except OSError:  # it has just gone
         return name

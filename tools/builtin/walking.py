@@ -7,7 +7,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tools.access import Access
+from tools.access import AccessRules
 from tools.secret_files import is_secret_file, is_secret_folder
 from tools.text_files import Unreadable, decode, read_bytes
 
@@ -20,8 +20,8 @@ Rules = tuple[tuple[int, "GitIgnoreSpec"], ...]  # each with its folder's length
 _NEVER_WALKED = (".git", ".hg", ".svn")
 
 
-class Tree:
-    def __init__(self, root: Path, access: Access) -> None:
+class FileTree:
+    def __init__(self, root: Path, access: AccessRules) -> None:
         self.left_out = 0
         self._root, self._access = str(root), access
         self._rules = _rules_above(root, access.folder)
@@ -85,7 +85,7 @@ def _read_rules(folder: Path, name: str) -> Rules:
         lines = decode(read_bytes(folder / name, name, 2**20)).split("\n")
     except Unreadable:
         return ()
-    from pathspec import GitIgnoreSpec
+    from pathspec import GitIgnoreSpec  # takes 25 ms
     from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
     patterns = []

@@ -8,20 +8,19 @@ from pathlib import Path
 
 from tools.builtin.diffs import diff
 from tools.masking import MASK
-from tools.plans import Failure, Plan, failing
+from tools.plans import CallPlan, ToolError, failing, in_thread
 from tools.results import FileChange, Phrase, ToolResult
 from tools.saving import digest, save
 from tools.text_files import Unreadable, detect_encoding, line_end_of, plain_lines, read_bytes
-from tools.threads import off_loop
 from tools.workspace import Workspace, changed_since_approval
 
-LARGEST_EDIT = 16 * 2**20
+MAX_EDIT_BYTES = 16 * 2**20
 _REMOVED = re.compile(r"^(-(?:[\w .-]{1,40}[=:](?=[^=\n]))?).+", re.MULTILINE)  # keeps a name
-_ENOUGH_TO_TELL = 8  # bytes beyond ASCII; an encoding told from fewer is only likely
+_MIN_EVIDENCE_BYTES = 8  # bytes beyond ASCII; an encoding told from fewer is only likely
 
 
 @dataclass(frozen=True, slots=True)
-class _Document:
+class _EditableFile:
     name: str
     data: bytes | None = None  # None: there is no such file yet
     text: str = ""  # with its own line ends
@@ -39,40 +38,40 @@ class _Document:
             raise self.garbled("its encoding cannot be told for sure")
         return data
 
-    def garbled(self, why: str) -> Failure:
-        return Failure(
+    def garbled(self, why: str) -> ToolError:
+        return ToolError(
             f"The change could garble {self.name}: {why}. Ask the user to convert it to UTF-8.",
             "tools.would_garble",
             path=self.name,
         )
 
 
-def write_file(space: Workspace, path: str, content: str) -> Plan:
+def write_file(workspace: Workspace, path: str, content: str) -> CallPlan:
     """Create or overwrite a file.
 
     Args:
         path: file name
     """
 
-    def rewrite(document: _Document) -> str:
+    def rewrite(document: _EditableFile) -> str:
         if "\n" not in document.text and "\r" not in document.text:
             return content  # no line ends to keep
         return _with_line_ends(content, line_end_of(document.text))
 
-    return _plan(space, path, "tools.writing", rewrite)
+    return _plan(workspace, path, "tools.writing", rewrite)
 
 
-def edit_file(space: Workspace, path: str, old_text: str, new_text: str) -> Plan:
+def edit_file(workspace: Workspace, path: str, old_text: str, new_text: str) -> CallPlan:
     """Replace old_text, which must occur once, in a file.
 
     Args:
         path: file name
     """
 
-    def rewrite(document: _Document) -> str:
+    def rewrite(document: _EditableFile) -> str:
         name, text = document.name, document.text
         if document.data is None:
-            raise space.missing(space.access.resolve(path), "Create it with write_file.")
+            raise workspace.missing(workspace.access.resolve(path), "Create it with write_file.")
         if document.encode(text) != document.data:
             raise document.garbled(f"it is not all valid {document.encoding}")
         for line_end in (line_end_of(text), "\r\n", "\n"):  # a file may mix them
@@ -80,69 +79,71 @@ def edit_file(space: Workspace, path: str, old_text: str, new_text: str) -> Plan
             if (start := text.find(old)) == -1:
                 continue
             if text.find(old, start + 1) != -1:
-                raise Failure(
+                raise ToolError(
                     f"old_text occurs more than once in {name}. Include the lines around it.",
                     "tools.edit_ambiguous",
                     path=name,
                 )
             return text.replace(old, _with_line_ends(new_text, line_end))
-        hint = _hint(space.mask(plain_lines(text)), old_text)
-        raise Failure(
+        hint = _hint(workspace.mask(plain_lines(text)), old_text)
+        raise ToolError(
             f"old_text is not in {name}. Copy it exactly. {hint}", "tools.edit_not_found", path=name
         )
 
-    return _plan(space, path, "tools.editing", rewrite, (old_text, new_text))
+    return _plan(workspace, path, "tools.editing", rewrite, (old_text, new_text))
 
 
 def _plan(
-    space: Workspace,
+    workspace: Workspace,
     given: str,
     doing: str,
-    rewrite: Callable[[_Document], str],
+    rewrite: Callable[[_EditableFile], str],
     replacement: tuple[str, str] | None = None,
-) -> Plan:
-    path = space.access.resolve(given)
-    name = space.access.name(path)
+) -> CallPlan:
+    path = workspace.access.resolve(given)
+    name = workspace.access.name(path)
     activity = Phrase(doing, {"path": name})
     try:
         document = _open(path, name)
         text = rewrite(document)
         data = document.encode(text)
-        if len(data) > LARGEST_EDIT:
-            limit = LARGEST_EDIT // 2**20
-            raise Failure(f"The limit is {limit} MB.", "tools.too_large", path=name, limit=limit)
-        if text.count(MASK) > document.text.count(MASK) and MASK in space.mask(document.text):
-            raise Failure(
+        if len(data) > MAX_EDIT_BYTES:
+            limit = MAX_EDIT_BYTES // 2**20
+            raise ToolError(f"The limit is {limit} MB.", "tools.too_large", path=name, limit=limit)
+        if text.count(MASK) > document.text.count(MASK) and MASK in workspace.mask(document.text):
+            raise ToolError(
                 f"{MASK} stands for a secret, which this would overwrite. Edit around it.",
                 "tools.would_lose_secret",
                 path=name,
             )
         if data == document.data:
-            raise Failure(f"That would leave {name} as it is.", "tools.no_change", path=name)
-    except (Failure, Unreadable) as error:
+            raise ToolError(f"That would leave {name} as it is.", "tools.no_change", path=name)
+    except (ToolError, Unreadable) as error:
         # Why it fails tells the model something of the file, as a read would.
-        return Plan(activity, name, failing(error), space.access.to_read(given))
+        return CallPlan(activity, name, failing(error), workspace.access.for_read(given))
 
-    is_secret = space.access.is_secret(given)
+    is_secret = workspace.access.is_secret(given)
     before, after = plain_lines(document.text), plain_lines(text)
     change = diff(before, after, 0 if is_secret else 2)
     shown = change.text
     if is_secret:  # a diff is stored and may go on a card, so it holds only what the model wrote
         shown = diff(*replacement, 2).text if replacement else _REMOVED.sub(rf"\1{MASK}", shown)
     is_new = document.data is None
-    was_seen = space.seen.covers(path, space.mask(before))
+    was_seen = workspace.seen.covers(path, workspace.mask(before))
 
-    def write() -> ToolResult:
-        if space.access.resolve(given) != path or _content(path, name) != document.data:
+    def write(budget: int) -> ToolResult:
+        if workspace.access.resolve(given) != path or _content(path, name) != document.data:
             raise changed_since_approval(name)
         try:
             save(path, data)
         except OSError as error:
             cause = error.strerror or str(error)
-            content = f"Cannot write {name}: {cause}. The working folder is {space.access.folder}."
-            raise Failure(content, "tools.cannot_write", path=name, cause=cause) from None
+            content = (
+                f"Cannot write {name}: {cause}. The working folder is {workspace.access.folder}."
+            )
+            raise ToolError(content, "tools.cannot_write", path=name, cause=cause) from None
         if was_seen or not replacement:
-            space.seen.add(path, space.mask(after))
+            workspace.seen.add(path, workspace.mask(after))
         summary = Phrase(
             "tools.created" if is_new else "tools.edited",
             {"path": name, "added": change.added, "removed": change.removed},
@@ -158,39 +159,39 @@ def _plan(
     question, refusal = "tools.ask_create" if is_new else "tools.ask_edit", None
     if change.removed and not replacement and not was_seen:
         question = "tools.ask_replace_unseen"
-        refusal = Failure(
+        refusal = ToolError(
             f"{name} holds text that you have not seen, so nothing was written. "
             "Read all of it with read_file first, or change a part with edit_file.",
             "tools.unseen",
             path=name,
         )
-    need = replace(
-        space.access.to_write(given, Phrase(question, {"path": name}), shown), refusal=refusal
+    approval = replace(
+        workspace.access.for_write(given, Phrase(question, {"path": name}), shown), refusal=refusal
     )
     # Cancelling must not leave an edit that is not recorded for /revert.
-    return Plan(activity, name, lambda *_: off_loop(write), need, uninterruptible=True)
+    return CallPlan(activity, name, in_thread(write), approval, uninterruptible=True)
 
 
 def _content(path: Path, name: str) -> bytes | None:
-    return read_bytes(path, name, LARGEST_EDIT) if os.path.lexists(path) else None
+    return read_bytes(path, name, MAX_EDIT_BYTES) if os.path.lexists(path) else None
 
 
-def _open(path: Path, name: str) -> _Document:
+def _open(path: Path, name: str) -> _EditableFile:
     if (data := _content(path, name)) is None:
-        return _Document(name)
+        return _EditableFile(name)
     if data.startswith(b"%PDF-"):
         raise Unreadable("tools.binary", f"{name} is a PDF, which cannot be edited.", path=name)
     if not os.access(path, os.W_OK) or not path.stat().st_mode & 0o222:
-        raise Failure(f"{name} is read-only.", "tools.read_only", path=name)
+        raise ToolError(f"{name} is read-only.", "tools.read_only", path=name)
     encoding = detect_encoding(data, name)
     if encoding in ("utf-16", "utf-32"):  # these codecs would write this machine's byte order
         encoding += "-le" if data.startswith(b"\xff\xfe") else "-be"
     text = data.decode(encoding, "replace")
     mark = "\ufeff" if text.startswith("\ufeff") else ""
     is_certain = encoding.startswith("utf") or (
-        len(data) - len(text.encode("ascii", "ignore")) > _ENOUGH_TO_TELL
+        len(data) - len(text.encode("ascii", "ignore")) > _MIN_EVIDENCE_BYTES
     )
-    return _Document(name, data, text.removeprefix(mark), encoding, mark, is_certain)
+    return _EditableFile(name, data, text.removeprefix(mark), encoding, mark, is_certain)
 
 
 def _with_line_ends(text: str, line_end: str) -> str:

@@ -1,0 +1,146 @@
+"""Fetching a page as readable text."""
+
+import asyncio
+from contextlib import suppress
+
+import httpx
+from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
+
+from tools.access import for_fetch
+from tools.cutting import brief, format_size, utf8_size, whole_lines
+from tools.network import is_loopback, origin_of, proxy_for
+from tools.plans import CallPlan, OutputCallback, ToolError, timed_out
+from tools.results import Phrase, ToolResult
+from tools.text_files import Document, is_utf8, parse_document
+from tools.threads import run_in_thread
+from tools.workspace import Workspace
+
+FETCH_SECONDS = 60
+MAX_PAGE_BYTES = 32 * 2**20
+_MAX_REDIRECTS = 10
+_NOTE_BYTES = 110
+_HEADERS = {"User-Agent": "Mozilla/5.0 (compatible; ollark)"}
+
+
+def plan_fetch(workspace: Workspace, url: str, skip_chars: int) -> CallPlan:
+    address = _parse(url.strip())
+    host = _host(address)
+
+    async def run(budget: int, on_output: OutputCallback) -> ToolResult:
+        try:
+            async with asyncio.timeout(FETCH_SECONDS):
+                response, body = await _follow(workspace, address)
+                document = await run_in_thread(lambda: _decode(workspace, response, body))
+                text = await run_in_thread(
+                    lambda: workspace.mask(_readable(response, document.text))
+                )
+        except TimeoutError:
+            raise timed_out(host, FETCH_SECONDS) from None
+        except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:  # or a bad proxy setting
+            raise _failed(host, brief(str(error) or type(error).__name__, 100)) from None
+        page = document._replace(text=text)
+        return _excerpt(page, response.status_code, host, max(skip_chars, 0), budget)
+
+    return CallPlan(
+        Phrase("tools.fetching", {"host": host}), host, run, for_fetch(str(address), host)
+    )
+
+
+def _parse(url: str) -> httpx.URL:
+    with suppress(httpx.InvalidURL, ValueError):
+        address = httpx.URL(url if "://" in url else f"https://{url}")
+        if "://" not in url and is_loopback(address.host):
+            address = address.copy_with(scheme="http")
+        if address.scheme in ("http", "https") and address.host:
+            return address
+    raise ToolError("url must be an http or https address.", "tools.bad_url", url=brief(url))
+
+
+def _host(address: httpx.URL) -> str:
+    """With its port if unusual, and in ASCII, where a look-alike letter shows."""
+    return address.netloc.decode()
+
+
+async def _follow(workspace: Workspace, address: httpx.URL) -> tuple[httpx.Response, bytes]:
+    host = _host(address)
+    for _ in range(_MAX_REDIRECTS):
+        response, body = await _get(address)
+        if response.next_request is None:
+            return response, body
+        address = _parse(str(response.next_request.url))
+        other = _host(address)
+        if other != host and not workspace.access.covers(for_fetch(str(address), other)):
+            raise ToolError(
+                f"The page has moved to another host. To follow, call fetch_url with {address}",
+                "tools.redirected",
+                host=host,
+                other=other,
+            )
+    raise ToolError("Too many redirects.", "tools.redirect_loop", host=host)
+
+
+async def _get(address: httpx.URL) -> tuple[httpx.Response, bytes]:
+    proxy = proxy_for(origin_of(str(address)))
+    transport = await run_in_thread(
+        lambda: httpx.AsyncHTTPTransport(proxy=proxy)
+    )  # loads certificates
+    client = httpx.AsyncClient(transport=transport, timeout=None)
+    body = bytearray()
+    async with client, client.stream("GET", address, headers=_HEADERS) as response:
+        async for chunk in response.aiter_bytes():
+            body += chunk
+            if len(body) > MAX_PAGE_BYTES:
+                limit = MAX_PAGE_BYTES // 2**20
+                raise ToolError(
+                    f"The page is larger than {limit} MB.",
+                    "tools.too_large",
+                    path=_host(address),
+                    limit=limit,
+                )
+    return response, bytes(body)
+
+
+def _decode(workspace: Workspace, response: httpx.Response, body: bytes) -> Document:
+    # Many servers declare Latin-1 for everything, so valid UTF-8 overrides the declaration.
+    if response.charset_encoding and not is_utf8(body) and not body.startswith(b"%PDF-"):
+        with suppress(LookupError, ValueError):
+            return Document(body.decode(response.charset_encoding).removeprefix("\ufeff"))
+    return parse_document(body, _host(response.url), workspace.pdf_text)
+
+
+def _readable(response: httpx.Response, text: str) -> str:
+    kind = response.headers.get("content-type", "").lower()
+    if "html" not in kind and (kind or "<html" not in text[:1000].lower()):
+        return text
+    options = ConversionOptions(
+        base_url=str(response.url),  # so that the model can follow a link
+        compact_tables=True,
+        extract_metadata=False,
+        skip_images=True,
+        preprocessing=PreprocessingOptions(remove_forms=False),  # some pages are one big form
+    )
+    converted = convert(text, options)
+    losses = "".join(f"\n[{warning.message}]" for warning in converted.warnings[:1])
+    return (converted.content or "").strip() + losses
+
+
+def _excerpt(page: Document, status: int, host: str, skip: int, budget: int) -> ToolResult:
+    text, encoding = page
+    shown = whole_lines(text[skip:], budget - _NOTE_BYTES)
+    if status >= 400:
+        summary = _failed(host, f"HTTP {status}").summary
+        return ToolResult(f"HTTP status {status}.\n{shown[:500]}", summary, "error", shown)
+    content = shown or "The page has no text."
+    if (reached := skip + len(shown)) < len(text):
+        rest = f"for more, call fetch_url with skip_chars={reached}"
+        content += f"\n[Cut to fit, of {len(text)} characters; {rest}.]"
+    summary = Phrase("tools.fetched", {"host": host, "size": format_size(utf8_size(text))})
+    if encoding:
+        summary = Phrase("tools.fetched_guessed", {**summary.values, "encoding": encoding})
+    return ToolResult(content, summary, output=shown)
+
+
+def _failed(host: str, cause: str) -> ToolError:
+    return ToolError(
+        f"Cannot fetch from {host}: {cause}", "tools.fetch_failed", host=host, cause=cause
+    )
