@@ -19,7 +19,7 @@ _SECRET_NAME = re.compile(
 )
 # Servers that check no key are given a placeholder. Hiding that would garble ordinary text.
 _PLACEHOLDERS = ("", "ollama", "lm-studio", "empty", "none", "null", "true", "false")
-_MIN_DISTINCT_LENGTH = 6  # a shorter value is hidden only after a word such as "key"
+MIN_DISTINCT_LENGTH = 6  # a shorter value is hidden only after a word such as "key"
 _LABEL = r"((?i:key|token|secret|passw|bearer)[\w-]{0,20}[\"' :=]{1,5}|://[^/:@\s]{0,64}:)"
 
 
@@ -34,7 +34,7 @@ class Mask:
     def add(self, secrets: Iterable[str]) -> None:
         """Hides more values from results. They stay in the environment, not being ours."""
         real = {s for s in map(str.strip, secrets) if s.lower() not in _PLACEHOLDERS}
-        distinct = {s for s in real if len(s) >= _MIN_DISTINCT_LENGTH}
+        distinct = {s for s in real if len(s) >= MIN_DISTINCT_LENGTH}
         self._secrets = sorted(distinct.union(self._secrets), key=len, reverse=True)
         self._encoded += [form for secret in distinct for form in _encoded_forms(secret)]
         self._short += [re.compile(rf"{_LABEL}{re.escape(s)}(?![\w-])") for s in real - distinct]
@@ -83,4 +83,4 @@ def _encoded_forms(secret: str) -> set[str]:
     forms = {quote(data, safe=""), json.dumps(secret)[1:-1], data.hex(), data.hex().upper()}
     for rest in (data, data[1:], data[2:]):
         forms.add(base64.b64encode(rest[: len(rest) // 3 * 3]).decode())
-    return {form for form in forms if len(form) >= _MIN_DISTINCT_LENGTH and form != secret}
+    return {form for form in forms if len(form) >= MIN_DISTINCT_LENGTH and form != secret}

@@ -12,11 +12,13 @@ from typing import Any, Literal
 
 import jsonc  # type: ignore[import-untyped]  # editors allow comments and trailing commas
 
+from tools.masking import MIN_DISTINCT_LENGTH
 from tools.results import Phrase
 from tools.text_files import Unreadable, read_text
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?([^}:]+|input:[^}]+)(?::-([^}]*))?\}")
 _SECRET_NAME = re.compile("key|token|secret|passw|auth|cookie", re.IGNORECASE)
+_CLEAR_SECRET_NAME = re.compile("(key|token|secret|passw(or)?d)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True, repr=False)  # no repr: most fields may hold a secret
@@ -35,10 +37,16 @@ class McpServerConfig:
         words = [part for word in self.command[1:] for part in word.split("=", 1)]
         flags = [(name, value) for name, value in pairwise(words) if _is_flag(name, value)]
         named = [*self.env.items(), *self.headers.items(), *query, *flags]
-        values = [value for name, value in named if _SECRET_NAME.search(name)]
+        values = [value for name, value in named if _is_secret(name, value)]
         for text in (self.url, *self.command, *self.env.values()):
             values += re.findall(r"://[^/:@]*:([^/@]+)@", text)  # a password in an address
         return [re.sub(r"(?i)^(bearer|basic|token) ", "", value) for value in values]
+
+
+def _is_secret(name: str, value: str) -> bool:
+    """A short value needs a clear name: MAX_TOKENS=4096 and AUTH=off are settings."""
+    is_short = len(value) < MIN_DISTINCT_LENGTH
+    return bool((_CLEAR_SECRET_NAME if is_short else _SECRET_NAME).search(name))
 
 
 def _is_flag(name: str, value: str) -> bool:

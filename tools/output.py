@@ -17,6 +17,7 @@ _ESCAPES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|\
 class ProcessOutput:
     def __init__(self, mask: Mask) -> None:
         self._mask = mask
+        self.guessed_encoding = ""
         self._size = 0
         self._start = bytearray()
         self._end = bytearray()
@@ -47,20 +48,22 @@ class ProcessOutput:
 
     def text(self) -> str:
         if lost := self._size - len(self._start) - len(self._end):
-            start, end = self._shown(self._start), self._shown(_after_cut(self._end))
+            start, end = self._decode(self._start), self._decode(_after_cut(self._end))
             return f"{start}\n… {format_size(lost)} …\n{end}"
-        return self._shown(self._start + self._end)
+        return self._decode(self._start + self._end)
 
     def last_line(self) -> str:
         latest = (self._start[-_LIVE_BYTES:] + self._end[-_LIVE_BYTES:])[-_LIVE_BYTES:]
         latest = _after_cut(latest) if self._size > _LIVE_BYTES else latest
-        return brief(self._shown(latest).rpartition("\n")[2], 200)
+        return brief(self._decode(latest).rpartition("\n")[2], 200)
 
-    def _shown(self, data: bytearray) -> str:
+    def _decode(self, data: bytearray) -> str:
         """As a terminal would leave it: no colours, and a progress bar in its last state."""
         encoding = "utf-8"  # also if it looks binary, as the output of `find -print0` does
         with suppress(Unreadable):
             encoding = detect_encoding(bytes(data))
+        if not encoding.startswith("utf"):
+            self.guessed_encoding = encoding
         text = _ESCAPES.sub("", data.decode(encoding, "replace"))
         # A progress bar ends its line at last; a file with CR line ends never does.
         lines = text.split("\n" if "\n" in text else "\r")

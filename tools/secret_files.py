@@ -58,7 +58,7 @@ def is_secret_folder(name: str) -> bool:
 
 def is_secret_file(path: str) -> bool:
     path = path.replace(os.sep, "/")
-    name = _BACKUP_MARKS.sub("", path.rpartition("/")[2])
+    name = _BACKUP_MARKS.sub("", path.rpartition("/")[2][-255:])
     lower = _BACKUP_MARKS.sub("", name.lower())
     if _SOURCE_CODE.search(lower) or _TEMPLATE.search(lower):
         return bool(_VALUE_FILES.search(lower)) and not _TEMPLATE.search(lower)

@@ -213,9 +213,13 @@ def test_a_secret_is_known_by_the_words_in_its_name():
 
 
 async def test_secrets_are_known_before_the_tools_start(box, work, home):
-    server = {"command": "x", "env": {"API_KEY": "key-of-a-server"}}
+    server = {
+        "command": "x",
+        "env": {"API_KEY": "key-of-a-server", "MAX_TOKENS": "4096", "PASSWORD": "1234"},
+    }
     write(home, {"mcp.json": json.dumps({"mcpServers": {"a": server}})})
     assert box.mask(f"{SECRET} key-of-a-server") == "[secret hidden] [secret hidden]"
+    assert box.mask("max_tokens=4096 password=1234") == "max_tokens=4096 password=[secret hidden]"
     assert (box.is_secret(work / ".env"), box.is_secret("a.md")) == (True, False)
 
 

@@ -33,7 +33,9 @@ async def test_it_runs_in_the_working_folder_with_nothing_to_read(box, work):
 
 async def test_colours_progress_bars_and_old_encodings_read_cleanly(box, work):
     write(work, {"a": "10%\r100%\r\n\x1b[31m错误：文件不存在\x1b[0m\n".encode("gb18030")})
-    assert (await box.call("run_command", command="cat a")).output == "100%\n错误：文件不存在"
+    result = await box.call("run_command", command="cat a")
+    assert result.output == "100%\n错误：文件不存在"
+    assert worded(result.summary) == "Ran cat a · exit 0 · encoding guessed: gb18030"
 
 
 async def test_long_output_keeps_both_ends_and_streams_little(box):

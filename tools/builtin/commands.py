@@ -68,6 +68,8 @@ async def process_result(
     cut: str = _CUT,
 ) -> ToolResult:
     text = await run_in_thread(process.output.text)
+    if (encoding := process.output.guessed_encoding) and summary.key == "tools.ran":
+        summary = Phrase("tools.ran_guessed", {**summary.values, "encoding": encoding})
     fitted = cut_middle(text, budget - utf8_size(verdict) - 1, cut)
     return ToolResult(
         f"{fitted}\n{verdict}".strip("\n") or "Done.",

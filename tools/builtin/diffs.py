@@ -1,8 +1,8 @@
 """The difference that a write makes, for the user to approve."""
 
 from dataclasses import dataclass
-from difflib import SequenceMatcher
-from itertools import takewhile
+from difflib import unified_diff
+from itertools import islice, takewhile
 
 _MAX_LINE_PAIRS = 4_000_000  # of lines to compare: difflib is quadratic at worst
 _GAP = " ⋯"
@@ -22,19 +22,10 @@ def diff(before: str, after: str, context: int) -> Diff:
     start, end = max(start - context, 0), max(end - context, 0)
     old, new = old[start : len(old) - end], new[start : len(new) - end]
     if len(old) * len(new) > _MAX_LINE_PAIRS:
-        hunks = [[("replace", 0, len(old), 0, len(new))]]
+        lines = ["-" + line for line in old] + ["+" + line for line in new]
     else:
-        hunks = [
-            list(hunk) for hunk in SequenceMatcher(None, old, new).get_grouped_opcodes(context)
-        ]
-    lines: list[str] = []
-    for hunk in hunks:
-        lines += [_GAP] if lines else []
-        for kind, old_start, old_end, new_start, new_end in hunk:
-            sign = " " if kind == "equal" else "-"
-            lines += [sign + line for line in old[old_start:old_end]]
-            if kind != "equal":
-                lines += ["+" + line for line in new[new_start:new_end]]
+        body = islice(unified_diff(old, new, n=context), 3, None)  # past the first headers
+        lines = [_GAP if line.startswith("@@") else line for line in body]
     signs = [line[0] for line in lines]
     text = "\n".join(line.removesuffix("\n") for line in lines)
     return Diff(text, signs.count("+"), signs.count("-"))
