@@ -6,12 +6,11 @@ from functools import lru_cache
 from typing import Literal
 
 from rich.console import RenderableType
-from rich.segment import SegmentLines
 
 from chat.policy import is_open
 from chat.reply import AnswerPart, ReasoningPart, ToolPart
 from chat.terminal.cells import wrap
-from chat.terminal.console import draw
+from chat.terminal.console import draw, to_ansi
 from chat.terminal.markdown.stream import MarkdownStream
 from chat.terminal.markdown.styled import Row
 from chat.terminal.parts import AnswerPanel, Thoughts, finished_part, reasoning_header, tool_row
@@ -161,6 +160,5 @@ class AnswerBlock(Block):
         return []
 
     def _draw_rows(self, final: list[Row], live: list[Row]) -> list[str]:
-        lines = draw(SegmentLines(final + live, new_lines=True), self._width)
-        self.final += lines[: len(final)]
-        return [*lines[len(final) :], self._bottom_rule]
+        self.final += map(to_ansi, final)
+        return [*map(to_ansi, live), self._bottom_rule]

@@ -1,12 +1,14 @@
-"""The Rich consoles. Rich takes about 35 ms to load, so the prompt is up before this is."""
+"""The Rich consoles. They are slow to import, so the prompt goes up first."""
 
 import io
 import shutil
-from functools import partial
+from collections.abc import Iterable
+from functools import cache, partial
 from typing import TextIO
 
 from rich.console import Console, RenderableType
 from rich.segment import Segment, Segments
+from rich.style import Style
 
 from chat.terminal.theme import COLOR
 
@@ -28,9 +30,19 @@ OFFSCREEN = _literal_console(
 def draw(renderable: RenderableType, width: int) -> list[str]:
     """Lines with escape codes, none of which leaves a style open. Long lines are not cropped."""
     segments = OFFSCREEN.render(renderable, OFFSCREEN.options.update_width(width))
+    return list(map(to_ansi, Segment.split_lines(Segment.simplify(segments))))
+
+
+def to_ansi(line: Iterable[Segment]) -> str:
+    return "".join([text.join(_escape_codes(style)) for text, style, _ in line if text])
+
+
+@cache
+def _escape_codes(style: Style | None) -> tuple[str, ...]:
+    """What the console prints before and after text. Printing each frame would double its cost."""
     with OFFSCREEN.capture() as capture:
-        OFFSCREEN.print(Segments(Segment.simplify(segments)), crop=False)
-    return capture.get().split("\n")[:-1]
+        OFFSCREEN.print(Segments([Segment(" ", style)]))
+    return tuple(capture.get().split(" "))
 
 
 def console_for(stream: TextIO) -> Console:

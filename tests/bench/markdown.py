@@ -9,9 +9,7 @@ import statistics
 import sys
 import time
 
-from rich.segment import SegmentLines
-
-from chat.terminal.console import draw
+from chat.terminal.console import to_ansi
 from chat.terminal.markdown.stream import MarkdownStream, preload, render
 
 WIDTH, ROOM = 100, 30
@@ -61,7 +59,7 @@ def frames(text: str, tokens_a_frame: int) -> tuple[list[float], int]:
         for token in tokens[start : start + tokens_a_frame]:
             stream.feed(token)
         final, tail = stream.frame(ROOM)
-        draw(SegmentLines(final + tail, new_lines=True), WIDTH)
+        list(map(to_ansi, final + tail))
         times.append((time.thread_time() - began) * 1000)
         tallest = max(tallest, len(tail))
     assert not stream.failed
@@ -84,7 +82,7 @@ def main() -> None:
         fast, _ = frames(reply(shape, 120_000, rng), 36)
         text = reply(shape, 1_000_000, rng)
         began = time.thread_time()
-        draw(SegmentLines(render(text, WIDTH), new_lines=True), WIDTH)
+        list(map(to_ansi, render(text, WIDTH)))
         whole = time.thread_time() - began
         mean, late = statistics.fmean, fast[-len(fast) // 10 :]
         figures = mean(slow), max(slow), mean(fast), mean(late), max(fast)

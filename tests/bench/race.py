@@ -37,7 +37,7 @@ def environment(server, home):
 
 def launch(client, server, home):
     """The terminal, and the seconds that its prompt took."""
-    arguments, prompt, _ = CLIENTS[client]
+    arguments, prompt, _ = CLIENTS[Path(client).name]
     argv = [client, *arguments.format(url=server.url).split()]
     terminal = Terminal(argv, environment(server, home), home, (100, 30))
     return terminal, first_write(terminal, prompt) - terminal.started
@@ -72,7 +72,7 @@ def start_up(client):
 def one_shot(client):
     times = []
     with Replay(lambda request: reply("mixed", 300), 1e6) as server, TemporaryDirectory() as home:
-        argv = [client, *CLIENTS[client][2].split(), "question"]
+        argv = [client, *CLIENTS[Path(client).name][2].split(), "question"]
         env = {"PATH": os.environ["PATH"]} | environment(server, home)
         for _ in range(12):
             began = time.monotonic()
@@ -127,7 +127,7 @@ def figures(terminal, server, pieces):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("clients", nargs="+", choices=CLIENTS)
+    parser.add_argument("clients", nargs="+", help=f"names or paths of {', '.join(CLIENTS)}")
     parser.add_argument("--shape", choices=(*SHAPES, "start", "one-shot"), default="mixed")
     parser.add_argument("--tokens", type=int, default=3000)
     parser.add_argument("--rate", type=float, default=200, help="tokens a second")
@@ -140,7 +140,9 @@ def main():
         else:
             row = (start_up if arguments.shape == "start" else one_shot)(client)
         print(
-            f"{client:8}{arguments.shape:10}", *(f"{k}={v:.4g}" for k, v in row.items()), flush=True
+            f"{client:7} {arguments.shape:10}",
+            *(f"{k}={v:.4g}" for k, v in row.items()),
+            flush=True,
         )
 
 

@@ -1,8 +1,6 @@
 import re
 
-from rich.segment import SegmentLines
-
-from chat.terminal.console import draw
+from chat.terminal.console import to_ansi
 from chat.terminal.markdown.stream import MarkdownStream
 
 STYLE = re.compile(r"\x1b\[([0-9;]*)m")
@@ -22,7 +20,7 @@ class AnsiStream(MarkdownStream):
 
 
 def ansi(rows):
-    return draw(SegmentLines(rows, new_lines=True), 80)
+    return list(map(to_ansi, rows))
 
 
 def bare(rows):

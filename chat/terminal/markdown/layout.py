@@ -12,7 +12,7 @@ from chat.terminal.markdown.margin import Viewport, margin_of
 from chat.terminal.markdown.prose import Prose
 from chat.terminal.markdown.splitter import QUOTE, Container, Line, Splitter
 from chat.terminal.markdown.styled import BOLD, CYAN, FAINT, ITALIC, NOTHING, UNDERLINE, Row, styled
-from chat.terminal.markdown.table import Table, alignments, start_table
+from chat.terminal.markdown.table import MarkdownTable, alignments, start_table
 
 _MAX_ROW = 8000  # of a table; a longer line is a paragraph
 _MAX_OPENING = 400  # of any other line that has to be seen whole
@@ -30,7 +30,7 @@ _CLOSING_HASHES = re.compile(r" #+ *$")
 @dataclass(slots=True)
 class Layout:
     splitter: Splitter = field(default_factory=Splitter)
-    block: Prose | Table | Code | None = None
+    block: Prose | MarkdownTable | Code | None = None
     opening: str = ""  # the start of a line whose kind is not yet known
     in_line: bool = False  # the line's start has gone to the block, and the rest follows it
     undecided: Line | None = None  # the next line may make it a table's header or a heading
@@ -78,7 +78,7 @@ class Layout:
     def _needs_more(self) -> bool:
         size = len(self.opening)
         if not self.splitter.fence and (
-            isinstance(self.block, Table) or _STARTS_ROW.match(self.opening)
+            isinstance(self.block, MarkdownTable) or _STARTS_ROW.match(self.opening)
         ):
             return size < _MAX_ROW
         return size < _MAX_OPENING and bool(_NEEDS_ITS_END.match(self.opening))
@@ -134,7 +134,7 @@ class Layout:
         return rows
 
     def _text(self, line: Line, newline: str, view: Viewport, *, whole: bool) -> list[Row]:
-        if whole and "|" in line.text and line.continues and isinstance(self.block, Table):
+        if whole and "|" in line.text and line.continues and isinstance(self.block, MarkdownTable):
             return self.block.write(line.text, view)
         if whole and ("|" in line.text or not (line.continues or line.containers)):
             self.undecided = line

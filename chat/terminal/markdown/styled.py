@@ -53,7 +53,10 @@ class Styled:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         for row in self.wrap(options.max_width):
-            yield Text.assemble(*((text, style or "") for text, style, _ in row.segments()))
+            if options.justify == "left":  # as most cells are, and Text is slow
+                yield from (*row.segments(), Segment.line())
+            else:
+                yield Text.assemble(*((text, style or "") for text, style, _ in row.segments()))
 
     def segments(self) -> Row:
         runs = _RUN.finditer(self.looks)

@@ -7,9 +7,10 @@ from functools import lru_cache
 from itertools import zip_longest
 from typing import NamedTuple
 
+from rich.box import Box
 from rich.console import JustifyMethod, RenderableType
 from rich.rule import Rule
-from rich.table import Column
+from rich.table import Column, Table
 
 from chat.terminal import cells
 from chat.terminal.console import OFFSCREEN
@@ -17,10 +18,12 @@ from chat.terminal.markdown import inline
 from chat.terminal.markdown.margin import Margin, Viewport
 from chat.terminal.markdown.styled import BOLD, NOTHING, PLAIN, Row, Styled, join, styled
 from chat.terminal.theme import QUIET
-from chat.terminal.widgets import grid
+from chat.terminal.widgets import Trimmed
 
 _LIVE_ROWS = 12
 _GAP = 2
+_GAPS = Box("    \n" * 8)
+_GAPS.head_vertical = " " * _GAP  # quicker than padding each cell
 _JUSTIFY: dict[str, JustifyMethod] = {"<": "left", "^": "center", ">": "right"}
 _MAX_COLUMNS = 64  # further cells join the last
 _WHOLE_WORD = 20  # a longer word may be folded to make room for other columns
@@ -41,9 +44,9 @@ class _Cells(NamedTuple):
     least: tuple[int, ...]  # and the width at which no word of it is split
 
 
-def start_table(header: str, aligns: str, margin: Margin) -> "Table":
+def start_table(header: str, aligns: str, margin: Margin) -> "MarkdownTable":
     columns = len(_split(header, _BAR_OUTSIDE_SPANS))
-    return Table(margin, aligns.ljust(columns, "<")[:_MAX_COLUMNS], header)
+    return MarkdownTable(margin, aligns.ljust(columns, "<")[:_MAX_COLUMNS], header)
 
 
 def alignments(divider: str) -> str | None:
@@ -55,7 +58,7 @@ def alignments(divider: str) -> str | None:
 
 
 @dataclass(slots=True)
-class Table:
+class MarkdownTable:
     margin: Margin
     aligns: str
     header: str
@@ -188,7 +191,9 @@ def _parse(line: str, columns: int, color: bool, look: int, then: inline.Next) -
 def _draw(row: tuple[RenderableType, ...], widths: tuple[int, ...], aligns: str) -> list[Row]:
     """Each row is a Rich table of its own, so a frame draws only the row that has changed."""
     columns = (Column(width=w, justify=_JUSTIFY[a]) for w, a in zip(widths, aligns, strict=True))
-    return OFFSCREEN.render_lines(grid(columns, [row], _GAP), pad=False)
+    table = Table(*columns, box=_GAPS, padding=0, show_header=False, show_edge=False)
+    table.add_row(*row)
+    return OFFSCREEN.render_lines(Trimmed(table), pad=False)
 
 
 def _up_to_newest(lines: list[Row], row: _Cells, widths: tuple[int, ...]) -> list[Row]:
