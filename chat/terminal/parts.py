@@ -104,7 +104,9 @@ class Verbatim:
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         rows = fold(visible(self.text).expandtabs(4), options.max_width - len(self.gutters[0]))
         for index, row in enumerate(rows):
-            yield Text.assemble((self.gutters[index > 0], QUIET), (row, self.style))
+            yield Segment(self.gutters[index > 0], QUIET)
+            yield Segment(row, self.style)
+            yield Segment.line()
 
 
 @dataclass(frozen=True, slots=True)

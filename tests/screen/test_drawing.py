@@ -2,7 +2,6 @@
 
 import re
 import threading
-import time
 from collections import Counter
 
 import pytest
@@ -256,16 +255,6 @@ def test_a_tiny_terminal(chat, model):
     terminal.wait("zq0019")
     terminal.until(lambda: is_idle(terminal))
     assert_each_mark_once(terminal, 20)
-
-
-def test_nothing_is_written_while_idle(chat, model):
-    terminal = chat()
-    ask(terminal, "go")
-    terminal.wait("tok/s")
-    time.sleep(1.2)
-    written = len(terminal.output())
-    time.sleep(1.2)
-    assert len(terminal.output()) == written
 
 
 def test_a_dumb_terminal_gets_no_escape_codes(launch, model):

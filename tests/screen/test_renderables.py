@@ -13,7 +13,9 @@ from chat.terminal.chat_view import ChatView
 from chat.terminal.console import draw
 from chat.terminal.parts import AnswerPanel, Header, UserMessage, Verbatim, footer
 from chat.terminal.theme import QUIET
+from chat.terminal.viewer import Viewer
 from chat.terminal.widgets import menu, name_table, note, progress
+from sessions.messages import Message
 from tests.bench.workloads import SHAPES, reply
 from tests.markdown.support import bare
 from tests.support.running import OLLARK
@@ -39,6 +41,7 @@ def test_a_streamed_answer_prints_the_lines_of_the_finished_panel(shape, columns
     panel = AnswerPanel("qwen3:4b", end.answer, footer(end))
     assert isinstance(panel, Panel)
     assert (printed + final, live) == (draw(panel, columns), [])
+    assert view.next_change() is None  # no timer repaints an idle screen
 
 
 def test_the_panel_has_no_sides_and_leaves_code_as_it_is():
@@ -99,3 +102,29 @@ def test_richs_console_is_not_loaded_for_the_prompt_or_a_piped_answer(model, hom
         "rich.cells"
     }
     assert imports(OLLARK, "hi") & {"chat.pipe.printer", "rich.console"} == {"chat.pipe.printer"}
+
+
+def test_the_viewer_reaches_opens_and_scrolls_through_every_turn():
+    messages = []
+    for n in range(30):
+        answer = "\n".join([f"answer {n}"] * (n % 4 * 9 + 1))
+        messages += Message("user", f"ask {n}"), Message("assistant", answer, thinking=f"idea {n}.")
+    viewer = Viewer(messages, 40, 12)
+
+    def press(*keys):
+        for key in keys:
+            viewer.press(key)
+        lines = bare(viewer.draw(40, 12))
+        assert len(lines) == 12
+        return "\n".join(lines)
+
+    assert "answer 29" in press()
+    assert press("g").startswith("❯ ask 0\n")
+    for n in range(30):
+        assert f"idea {n}." in press("n", "o")
+    for n in reversed(range(29)):
+        assert f"idea {n}." in press("p")
+        assert f"idea {n}." not in press("o")
+    seen = press("g", "a") + "".join(press(" ") for _ in range(70))
+    assert all(f"idea {n}." in seen for n in range(30))
+    assert press("j") == press("G")

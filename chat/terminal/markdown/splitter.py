@@ -1,4 +1,4 @@
-"""Tells what each line is from its start and the lines before it, never from those after.
+"""Splits Markdown into blocks. A line's kind depends on its start and on earlier lines only.
 
 It is more forgiving than CommonMark in the ways that models slip: a list nests at two spaces
 whatever its marker, and code that loses its list item's indentation is still code.
@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from chat.visible import visible
 
 QUOTE = ">"
-PIECE = 64  # a line shorter than this is always read whole
+PIECE = 64  # characters; a shorter line is always read whole
 MAX_DEPTH = 12  # further markers are text
 
 Kind = Literal["blank", "text", "heading", "rule", "underline", "fence", "code", "end", "indented"]

@@ -110,7 +110,7 @@ def render(text: str, width: int, color: bool = COLOR) -> list[Row]:
 
 
 def preload() -> None:
-    """Does in advance, on any thread, what would make the first reply with code stutter."""
+    """Loads common lexers and Rich's tables, so that the first reply does not stutter."""
     for language in ("python", "bash", "json"):
         highlighter_for(language).colour("x = 1")
     render("**中文** `x`\n| a |\n|-|", 80)

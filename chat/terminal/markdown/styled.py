@@ -1,4 +1,4 @@
-"""Text with a look for each character, so that cutting it into rows is plain slicing."""
+"""Text with a look (bits of style) for each character. It slices far faster than Rich's Text."""
 
 import re
 from collections.abc import Iterable
