@@ -1,10 +1,17 @@
 """`ollark feishu`: setup, test and preview."""
 
 import argparse
+import asyncio
 import json
 import sys
 from pathlib import Path
 
+from chat.feishu.api import AppApi
+from chat.feishu.card_templates import Templates
+from chat.feishu.cards import CardFactory
+from chat.feishu.check import check, send_test_card
+from chat.feishu.preview import sample_cards
+from chat.feishu.setup import SetupWizard
 from chat.folders import Folders
 from chat.settings import FeishuSettings, Settings
 from chat.visible import one_line
@@ -35,34 +42,22 @@ def run(arguments: argparse.Namespace, folders: Folders, settings: Settings) -> 
         return _preview(settings.feishu, language, arguments.card)
     if arguments.feishu_command == "test":
         return _test(settings.feishu, language)
-    from chat.feishu.setup import Setup
-
-    Setup(folders, settings.feishu, language).run()
+    SetupWizard(folders, settings.feishu, language).run()
     return 0
 
 
 def _test(settings: FeishuSettings, language: Language) -> int:
-    import asyncio
-
-    from chat.feishu.check import check
-    from chat.feishu.trial import send_test_card
-
     asyncio.run(send_test_card(settings, language))
     print(say("feishu.test_sent"))
-    faults = [notice for ok, notice in asyncio.run(check(settings)) if not ok]
-    for fault in faults:
-        print(one_line(tell(fault)), file=sys.stderr)
-    return 1 if faults else 0
+    problems = [notice for ok, notice in asyncio.run(check(settings)) if not ok]
+    for problem in problems:
+        print(one_line(tell(problem)), file=sys.stderr)
+    return 1 if problems else 0
 
 
 def _preview(settings: FeishuSettings, language: Language, name: str | None) -> int:
-    from chat.feishu.bots import AppBot
-    from chat.feishu.cards import Cards
-    from chat.feishu.samples import sample_cards
-    from chat.feishu.template import Templates
-
     templates = Templates(settings.template_path)
-    cards = sample_cards(Cards(templates, language, Path.cwd(), AppBot.room))
+    cards = sample_cards(CardFactory(templates, language, Path.cwd(), AppApi.max_card_bytes))
     print(json.dumps(cards[name] if name else cards, ensure_ascii=False, indent=2))
     for problem in templates.problems:
         print(one_line(tell(problem)), file=sys.stderr)

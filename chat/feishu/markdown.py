@@ -1,12 +1,13 @@
 """Turns outside text into Markdown that Feishu accepts, shows whole, and does not act on.
 
-Feishu's parser is not ours, so what must never happen (a mention, a refused image) is disarmed
-inside code too, by a zero-width space. Everywhere else entities do it.
+Tags and images are escaped with entities. Those do not work inside code, where Feishu may still
+act on a mention or reject an image, so such code is shown as escaped text instead.
 """
 
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from chat.visible import visible, well_formed
@@ -15,17 +16,17 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
-TABLES_PER_CARD = 3
+MAX_TABLES = 3
 
-_GAP = "\\g<0>\u200b"
+_INSERT_DOT = r"\g<0>·"
 _MENTION = re.compile(r"<(?=[ \t]{0,8}(?:at|person)\b)", re.IGNORECASE)
-_ACTIVE = re.compile(
+_FEISHU_TAG = re.compile(
     r"<(?=\s{0,8}(?:at|person|a|link|font|text_tag|number_tag|local_datetime|raw|hr)\b)",
     re.IGNORECASE,
 )
 _IMAGE = re.compile(r"!(?=\[)")
 _PROSE = re.compile(
-    r"(?P<code>(?<!`)(?P<ticks>`{1,3})(?!`).+?(?<!`)(?P=ticks)(?!`))"
+    r"(?P<code>(?<!`)(?P<ticks>`{1,3})(?!`)(?P<inside>.+?)(?<!`)(?P=ticks)(?!`))"
     r"|(?P<kept>\\[\\`]|<br ?/?>)"
     r"|(?<!!)<(?P<url>https?://[\w./?=&%#:+~-]+)>"
     r"|(?P<unnamed>!\[\](?=\(https?://))"
@@ -58,8 +59,9 @@ def literal(text: str) -> Markdown:
 
 
 def fenced(text: str, language: str = "") -> Markdown:
+    """One code block. A mention or an image in it is broken up by a visible dot."""
     lines = (
-        _IMAGE.sub(_GAP, line) if "](" in line else line
+        _IMAGE.sub(_INSERT_DOT, line) if "](" in line else line
         for line in clean(f"{language.replace('`', '')}\n{text}").removesuffix("\n").split("\n")
     )
     body = without_mentions("\n".join(lines))
@@ -68,7 +70,7 @@ def fenced(text: str, language: str = "") -> Markdown:
 
 
 def without_mentions(text: str) -> str:
-    return _MENTION.sub(_GAP, text)
+    return _MENTION.sub(_INSERT_DOT, text)
 
 
 def without_contacts(text: str) -> str:
@@ -76,13 +78,13 @@ def without_contacts(text: str) -> str:
     return _MOBILE.sub(r"\1·\2·\3", _AT_SIGN.sub("[at]", text))
 
 
-def safe(source: str) -> Markdown:
+def sanitize(source: str) -> Markdown:
     """The model's Markdown, for one card."""
-    return Markdown("\n".join(_safe_pieces(clean(source))).strip("\n"))
+    return Markdown("\n".join(_sanitize_blocks(clean(source))).strip("\n"))
 
 
-def cut(text: str, least: int) -> tuple[int, str]:
-    """Where a card should end, past `least`, given that it can hold no more than `text`.
+def find_split(text: str, minimum: int) -> tuple[int, str]:
+    """Where in `text` a full card should end: past `minimum`, and between blocks if possible.
 
     Also returns the lines that reopen a code fence or a table, if the cut falls inside one.
     """
@@ -93,9 +95,9 @@ def cut(text: str, least: int) -> tuple[int, str]:
     blocks = [(token, token.map[0], token.map[1]) for token in _parse(clean(text)) if token.map]
     for kind in ("", "list_item_open"):  # between blocks, or else between the items of a list
         for token, first, _ in reversed(blocks):
-            if (token.type == kind if kind else token.level == 0) and starts[first] > least:
+            if (token.type == kind if kind else token.level == 0) and starts[first] > minimum:
                 return starts[first], ""
-    half = max(least, len(text) // 2)
+    half = max(minimum, len(text) // 2)
     ends = (text.rfind(mark, half) + 1 for mark in ("\n", "。", ". ", " "))
     end = next(filter(None, ends), len(text))
     for token, first, after in blocks:
@@ -107,7 +109,7 @@ def cut(text: str, least: int) -> tuple[int, str]:
     return end, ""
 
 
-def _safe_pieces(source: str) -> Iterator[str]:
+def _sanitize_blocks(source: str) -> Iterator[str]:
     lines = source.split("\n")
     done = tables = 0
     for token in _parse(source):
@@ -115,37 +117,51 @@ def _safe_pieces(source: str) -> Iterator[str]:
             continue
         first, after = token.map
         if first > done:
-            yield _disarm_strays(_prose("\n".join(lines[done:first])))
+            yield _escape_block_starts(_escape_prose("\n".join(lines[done:first])))
         done = after
         if token.type == "table_open":
             tables += 1
             table = "\n".join(lines[first:after])
-            if tables <= TABLES_PER_CARD:
-                yield _prose(table)
+            if tables <= MAX_TABLES:
+                yield _escape_prose(table)
             else:
-                yield fenced(table)
+                yield from _exact_code(table)
             continue
         # Feishu wants a fence at the start of its line, so one in a list or a quote moves out.
         lead = lines[first].partition(token.markup)[0] if token.markup else ""
         if lead.strip(" \t>"):
-            yield _disarm_strays(lead)
-        yield fenced(token.content, token.info.strip())
+            yield _escape_block_starts(lead)
+        yield from _exact_code(token.content, token.info.strip())
         # The rest of its list item moves out too, or the indent would make it code.
         indent, line = " " * len(lead), after
         while indent and line < len(lines) and (lines[line].startswith(indent) or not lines[line]):
             lines[line] = lines[line].removeprefix(indent)
             line += 1
-    yield _disarm_strays(_prose("\n".join(lines[done:])))
+    yield _escape_block_starts(_escape_prose("\n".join(lines[done:])))
 
 
-def _prose(text: str) -> str:
-    return _PROSE.sub(_respell, text)
+def _exact_code(code: str, language: str = "") -> Iterator[str]:
+    """A code block that copies as written: the lines that `fenced` would alter go outside it."""
+    for unsafe, lines in groupby(code.removesuffix("\n").split("\n"), _is_unsafe_in_fence):
+        if unsafe:
+            yield from (f"\n{literal(line)}\n" for line in lines)
+        else:
+            yield fenced("\n".join(lines) + "\n", language)
 
 
-def _respell(match: re.Match[str]) -> str:
+def _is_unsafe_in_fence(line: str) -> bool:
+    return bool(_MENTION.search(line)) or ("![" in line and "](" in line)
+
+
+def _escape_prose(text: str) -> str:
+    return _PROSE.sub(_escape_match, text)
+
+
+def _escape_match(match: re.Match[str]) -> str:
     if code := match["code"]:
         may_be_image = "](" in code or code.rfind("![") > code.rfind("]")
-        return _ACTIVE.sub(_GAP, _IMAGE.sub(_GAP, code) if may_be_image else code)
+        unsafe = _FEISHU_TAG.search(code) or (may_be_image and "![" in code)
+        return literal(match["inside"]) if unsafe else code
     if url := match["url"]:
         return f"[{url}]({url})"
     if match["unnamed"]:
@@ -153,8 +169,8 @@ def _respell(match: re.Match[str]) -> str:
     return match["kept"] or _entity(match["mark"])
 
 
-def _disarm_strays(text: str) -> str:
-    """What only looks like the start of a fence or a table could become one once code has moved."""
+def _escape_block_starts(text: str) -> str:
+    """Escapes lines that could start a fence or a table once the code around them has moved."""
     text = _STRAY_FENCE.sub(lambda match: match[1] + _entity(match[2]), text)
     return _STRAY_RULE.sub(lambda match: match[0].replace("-", _entity("-"), 1), text)
 
@@ -169,7 +185,7 @@ def _parse(text: str) -> "list[Token]":
 
 @cache
 def _parser() -> "MarkdownIt":
-    from markdown_it import MarkdownIt
+    from markdown_it import MarkdownIt  # 14 ms, which the launch need not wait for
 
     parser = MarkdownIt("commonmark", {"html": False})
     return parser.enable("table").disable(["inline", "text_join", "reference"])

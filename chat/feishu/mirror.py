@@ -1,24 +1,29 @@
-"""The mirror as the chat sees it. `handle` only takes note; tasks do all that is slow."""
+"""Mirrors a chat's events to Feishu. `handle` returns at once; background tasks do the sending."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable
+from functools import partial
 from pathlib import Path
 
 from chat.approvals import Approvals
 from chat.events import Event, Notice, TaskEnded, ToolChanged, ToolOutput, TurnEnded, TurnStarted
 from chat.faults import as_problem
-from chat.feishu.bots import AppBot, choose_bot
-from chat.feishu.cards import Cards
-from chat.feishu.clicks import Listener, Slots
-from chat.feishu.courier import Courier, Message, Timing
-from chat.feishu.permission import PermissionCard, Remote
-from chat.feishu.refusals import Refusal, as_notice
+from chat.feishu.api import make_api
+from chat.feishu.card_templates import Templates
+from chat.feishu.cards import CardFactory
+from chat.feishu.click_listener import ClickListener
+from chat.feishu.click_mailbox import mailbox_id
+from chat.feishu.errors import ContentRejected, as_warning
+from chat.feishu.pending_approval import PendingApproval
 from chat.feishu.reply_cards import ReplyCards
-from chat.feishu.template import Templates
+from chat.feishu.sender import OutgoingMessage, Sender, Timing
 from chat.settings import FeishuSettings
 from chat.words import Language, Problem
 
-_TIMING = Timing()
+logger = logging.getLogger(__name__)
+
+_DEFAULT_TIMING = Timing()
 
 
 class Mirror:
@@ -31,46 +36,45 @@ class Mirror:
         approvals: Approvals,
         language: Language,
         notify: Callable[[Notice], None],
-        timing: Timing = _TIMING,
+        timing: Timing = _DEFAULT_TIMING,
     ) -> None:
         """Raises `Problem` if the settings are incomplete."""
-        bot = choose_bot(settings, timing.timeout)
-        self._courier = Courier(bot, timing, notify)
-        self._notify = notify
-        self._make_cards = lambda: Cards(
-            Templates(settings.template_path), language, folder, bot.room
+        api = make_api(settings, timing.request_timeout)
+        self._sender = Sender(api, timing, notify)
+        self._approvals, self._notify = approvals, notify
+        self._load_cards = lambda: CardFactory(
+            Templates(settings.template_path),
+            language,
+            folder,
+            api.max_card_bytes,
+            mailbox_id(store_file),
         )
-        self._cards: Cards | None = None
+        self._cards: CardFactory | None = None
         self._loading = asyncio.Lock()
-        self.takes_approvals = isinstance(bot, AppBot) and bool(settings.approvers)
-        self._remote: Remote | None = None
+        self.takes_approvals = self._sender.can_update and bool(settings.approvers)
+        self._listener: ClickListener | None = None
         if self.takes_approvals:
-            listener = Listener(settings, store_file, language, self._courier.tell, 2 * timing.gap)
-            self._remote = Remote(approvals, settings.approvers, listener, Slots(store_file))
+            warn, retry_delay = self._sender.warn, 2 * timing.interval
+            self._listener = ClickListener(settings, store_file, language, warn, retry_delay)
         self._reply: ReplyCards | None = None
-        self._replies = asyncio.Lock()  # keeps their cards in order
-        self._pending: dict[str, PermissionCard] = {}  # by call id
+        self._reply_order = asyncio.Lock()
+        self._pending: dict[str, PendingApproval] = {}  # by call id
         self._tasks: set[asyncio.Task[None]] = set()
-        self._closed = False
 
     def handle(self, event: Event) -> None:
-        if self._closed:
+        if self._sender.closing.is_set() or isinstance(event, Notice | ToolOutput):
             return
+        if isinstance(event, ToolChanged):
+            self._track_approval(event)
         match event:
-            case Notice() | ToolOutput():
-                return
             case TaskEnded():
-                self._spawn(lambda cards: self._announce(cards, event))
-                return
+                self._spawn(partial(self._announce_task, event))
             case TurnStarted():
-                self._begin(event.model)
-                return
-            case ToolChanged():
-                self._follow_approval(event)
-        if isinstance(event, TurnEnded):
-            self._end(event)
-        elif self._reply:
-            self._reply.apply(event)
+                self._start_reply(event.model)
+            case TurnEnded():
+                self._end_reply(event)
+            case _ if self._reply:
+                self._reply.apply(event)
 
     async def unreachable(self) -> None:
         """Returns once it is known that no click can come for the pending approval."""
@@ -78,83 +82,81 @@ class Mirror:
             return
         while not self._pending:  # the caller may be ahead of the event
             await asyncio.sleep(0.05)
-        await next(reversed(self._pending.values())).unreachable()
+        await next(reversed(self._pending.values())).wait_until_unreachable()
 
     async def close(self) -> None:
-        """Waits for the final states while writes succeed, and gives up once they stop."""
-        self._closed = True
-        self._end(TurnEnded("cancelled", ""))
-        self._courier.hurry()
-        stalled = asyncio.create_task(self._courier.stalled())
+        """Waits for the final cards while writes succeed, and gives up once they stall."""
+        sender = self._sender
+        sender.closing.set()
+        self._end_reply(TurnEnded("cancelled", ""))
         try:
-            while self._tasks and not stalled.done():
-                await asyncio.wait([stalled, *self._tasks], return_when=asyncio.FIRST_COMPLETED)
-            if self._tasks:
-                silence = Problem("feishu.no_answer", host=self._courier.bot.host)
-                self._courier.tell(self._courier.trouble or silence)
+            if not await sender.wait_unless_stalled(self._tasks):
+                silence = Problem("feishu.no_answer", host=sender.api.host)
+                sender.warn(sender.errors[-1] if sender.errors else silence)
         finally:
-            for task in (stalled, *self._tasks):
+            for task in self._tasks:
                 task.cancel()
-            await asyncio.wait([stalled, *self._tasks])
-            await self._courier.bot.close()
-            if self._remote:
-                await self._remote.listener.close()
-                await self._remote.slots.close()
+            await asyncio.gather(*self._tasks, return_exceptions=True)
+            await sender.api.aclose()
+            if self._listener:
+                await self._listener.close()
 
-    def _begin(self, model: str) -> None:
-        self._end(TurnEnded("cancelled", ""))
-        reply = self._reply = ReplyCards(self._courier, model)
+    def _start_reply(self, model: str) -> None:
+        self._end_reply(TurnEnded("cancelled", ""))
+        reply = self._reply = ReplyCards(self._sender, model)
 
-        async def run(cards: Cards) -> None:
-            async with self._replies:
+        async def run(cards: CardFactory) -> None:
+            async with self._reply_order:
                 await reply.run(cards)
 
         self._spawn(run)
-        if self._remote:  # now, so that a fault shows before the user walks away
-            self._remote.listener.start()
+        if self._listener:  # now, so that a failure shows before the user walks away
+            self._listener.start()
 
-    def _end(self, end: TurnEnded) -> None:
+    def _end_reply(self, end: TurnEnded) -> None:
         while self._pending:
-            self._pending.popitem()[1].settle(None)
+            self._pending.popitem()[1].resolve(None)
         if self._reply:
             self._reply.apply(end)
             self._reply = None
 
-    def _follow_approval(self, event: ToolChanged) -> None:
+    def _track_approval(self, event: ToolChanged) -> None:
         if event.state != "approval-requested":
-            if card := self._pending.pop(event.call.id, None):
-                card.settle(event.decision)
+            if answered := self._pending.pop(event.call.id, None):
+                answered.resolve(event.decision)
         elif event.approval and event.call.id not in self._pending:
-            asking = PermissionCard(event.approval, self._courier, self._remote)
-            self._pending[event.call.id] = asking
-            self._spawn(asking.run).add_done_callback(lambda _: asking.out_of_reach())
-            if self._remote:
-                self._remote.listener.start()
+            pending = PendingApproval(event.approval, self._approvals, self._sender)
+            self._pending[event.call.id] = pending
+            task = self._spawn(partial(pending.run, listener=self._listener))
+            task.add_done_callback(lambda _: pending.mark_unreachable())
+            if self._listener:
+                self._listener.start()
 
-    async def _announce(self, cards: Cards, event: TaskEnded) -> None:
+    async def _announce_task(self, event: TaskEnded, cards: CardFactory) -> None:
         title, color = ("card.task_done", "green") if event.ok else ("card.task_failed", "red")
-        text = cards.tell(event.summary)
+        text = cards.translate(event.summary)
         try:
-            await self._courier.show(Message(), cards.notification(title, color, text))
-        except Refusal as refusal:
-            if not refusal.of_content:
-                raise
-            self._courier.tell(refusal)
-            await self._courier.send_text(f"{cards.say(title)}\n{text}")
+            await self._sender.show(OutgoingMessage(), cards.notification(title, color, text))
+        except ContentRejected as error:
+            self._sender.warn(error)
+            await self._sender.send_text(f"{cards.label(title)}\n{text}")
 
-    def _spawn(self, work: Callable[[Cards], Awaitable[None]]) -> asyncio.Task[None]:
-        task = asyncio.create_task(self._guard(work))
+    def _spawn(self, work: Callable[[CardFactory], Awaitable[None]]) -> asyncio.Task[None]:
+        task = asyncio.create_task(self._run_in_background(work))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return task
 
-    async def _guard(self, work: Callable[[Cards], Awaitable[None]]) -> None:
+    async def _run_in_background(self, work: Callable[[CardFactory], Awaitable[None]]) -> None:
         try:
             async with self._loading:
                 if not self._cards:
-                    self._cards = await asyncio.to_thread(self._make_cards)
+                    self._cards = await asyncio.to_thread(self._load_cards)
                     for problem in self._cards.templates.problems:
-                        self._notify(as_notice(problem))
+                        self._notify(as_warning(problem))
             await work(self._cards)
-        except Exception as error:  # not even a fault of ours may reach the chat
-            self._courier.tell(as_problem(error))
+        except Problem as problem:
+            self._sender.warn(problem)
+        except Exception as error:  # not even a bug of ours may fail the chat
+            logger.exception("The Feishu mirror failed")
+            self._sender.warn(as_problem(error))

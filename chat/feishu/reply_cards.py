@@ -2,41 +2,37 @@
 
 import asyncio
 import time
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from chat.events import Event, TurnEnded
-from chat.feishu.bots import AppBot
-from chat.feishu.cards import Cards
-from chat.feishu.courier import Courier, Message
-from chat.feishu.pages import Layout, Page, Snapshot, Start
-from chat.feishu.refusals import Refusal
-from chat.feishu.template import Card
+from chat.feishu.card_templates import Card
+from chat.feishu.cards import CardFactory
+from chat.feishu.errors import ContentRejected, FeishuError
+from chat.feishu.reply_layout import CardStart, RenderedCard, ReplyLayout, ReplySnapshot
+from chat.feishu.sender import OutgoingMessage, Sender, wait_for_event
 from chat.reply import Reply
 
-# The pause between updates is the gap between writes plus a tenth of the reply's age.
-_STRETCH = 0.1
-_LONGEST_PAUSE = 20  # gaps
-# Updates stop for the rest of the first minute at this many calls. That leaves some of its
-# budget of 40 for approvals and for the final state.
-_EARLY_CALLS = 30
-_MINUTE = 120  # gaps
+_PAUSE_PER_SECOND = 0.1  # the pause between updates grows with the reply's age
+_MAX_PAUSE_INTERVALS = 20
+# Of the 40 calls budgeted for a reply's first minute, the rest is for approvals and the last card.
+_MAX_FIRST_MINUTE_CALLS = 30
+_INTERVALS_PER_MINUTE = 120
 
 
 @dataclass(frozen=True, slots=True)
 class _FullCard:
-    message: Message
-    start: Start
+    message: OutgoingMessage
+    start: CardStart
     text: str  # its share of the answer
 
 
 class ReplyCards:
-    def __init__(self, courier: Courier, model: str) -> None:
-        self._courier, self._model = courier, model
+    def __init__(self, sender: Sender, model: str) -> None:
+        self._sender, self._model = sender, model
         self._reply = Reply()
         self._changed, self._ended = asyncio.Event(), asyncio.Event()
-        self._began, self._calls_before = time.monotonic(), courier.bot.calls
-        self._message, self._start = Message(), Start()
+        self._started_at, self._calls_before = time.monotonic(), sender.api.call_count
+        self._message, self._start = OutgoingMessage(), CardStart()
         self._full: list[_FullCard] = []
         self._outdated: list[_FullCard] = []
         self._hide_contacts = False
@@ -47,78 +43,66 @@ class ReplyCards:
         if isinstance(event, TurnEnded):
             self._ended.set()
 
-    async def run(self, cards: Cards) -> None:
-        """Returns when the final state is out."""
-        if not isinstance(self._courier.bot, AppBot):
-            await self._ended.wait()  # what a webhook has sent cannot be changed
+    async def run(self, cards: CardFactory) -> None:
+        """Returns when the final state has been sent."""
+        if not self._sender.can_update:
+            await self._ended.wait()
         while True:
             try:
                 if await self._update(cards):
                     return
-            except Refusal as refusal:
+            except FeishuError as error:
                 if self._reply.end:
                     raise
-                self._courier.tell(refusal)
-                await self._ended.wait()  # the final state gets a try of its own
-            await self._pause()
+                self._sender.warn(error)
+                await self._ended.wait()  # the final state gets one more attempt
+            await wait_for_event(self._ended, self._pause())
             await self._changed.wait()
 
-    async def _update(self, cards: Cards) -> bool:
+    async def _update(self, cards: CardFactory) -> bool:
         """Writes the newest card. True if that was the last write."""
-        reply, page, refused = await self._write(cards)
-        if refused and (page.rest or reply.end):  # an earlier state is simply skipped
-            self._courier.tell(refused)
-            note = "card.sent_as_text" if await self._send_as_text(page) else "card.withheld"
-            state = "full" if page.rest else reply.state
-            await self._leave_note(cards, self._message, self._start, state, note)
+        reply: ReplySnapshot
+        rendered: RenderedCard
+
+        async def render() -> Card:
+            nonlocal reply, rendered
+            self._changed.clear()
+            reply = ReplySnapshot.of(self._reply, self._model, time.monotonic())
+            self._rewind(reply.answer)
+            layout = ReplyLayout(cards, reply, self._start, hide_contacts=self._hide_contacts)
+            rendered = await asyncio.to_thread(layout.render)
+            return rendered.card
+
+        try:
+            await self._sender.write(self._message, render)
+        except ContentRejected as error:
+            if error.kind == "audit" and not self._hide_contacts:
+                self._hide_contacts = True
+                return await self._update(cards)
+            if rendered.next or reply.end:  # a state in mid-reply is simply skipped
+                self._sender.warn(error)
+                await self._send_as_text(cards, rendered, "full" if rendered.next else reply.state)
         while self._outdated:
             old = self._outdated.pop(0)
-            await self._leave_note(cards, old.message, old.start, "full", "card.was_reasoning")
-        if page.rest:
-            text = reply.answer[self._start.offset : page.rest.offset]
+            await self._show_note(cards, old.message, old.start, "full", "card.was_reasoning")
+        if rendered.next:
+            text = reply.answer[self._start.offset : rendered.next.offset]
             self._full.append(_FullCard(self._message, self._start, text))
-            self._message, self._start = Message(), page.rest
-        if page.rest or reply.reasoning_open:  # reasoning folds with time, and no event says so
+            self._message, self._start = OutgoingMessage(), rendered.next
+        if rendered.next or reply.reasoning_open:  # reasoning folds on a timer, with no event
             self._changed.set()
-        return bool(reply.end and not page.rest)
+        return bool(reply.end and not rendered.next)
 
-    async def _write(self, cards: Cards) -> tuple[Snapshot, Page, Refusal | None]:
-        """What was drawn, and the refusal if Feishu objected to its content."""
-        reply: Snapshot
-        page: Page
-
-        async def draw() -> Card:
-            nonlocal reply, page
-            self._changed.clear()
-            reply = Snapshot.of(self._reply, self._model, time.monotonic())
-            self._take_back(reply.answer)
-            layout = Layout(cards, reply, self._start, hide_contacts=self._hide_contacts)
-            page = await asyncio.to_thread(layout.page)
-            return page.card
-
+    async def _send_as_text(self, cards: CardFactory, rendered: RenderedCard, state: str) -> None:
+        note = "card.sent_as_text"
         try:
-            await self._courier.write(self._message, draw)
-        except Refusal as refusal:
-            if not refusal.of_content:
-                raise
-            if refusal.kind == "audit" and not self._hide_contacts:
-                self._hide_contacts = True
-                return await self._write(cards)
-            return reply, page, refusal
-        return reply, page, None
+            await self._sender.send_text(rendered.plain_text)
+        except ContentRejected:  # the cards after this one must still go out
+            note = "card.withheld"
+        await self._show_note(cards, self._message, self._start, state, note)
 
-    async def _send_as_text(self, page: Page) -> bool:
-        """False if Feishu objects to the words themselves, which must not stop the other cards."""
-        try:
-            await self._courier.send_text(page.plain)
-        except Refusal as refusal:
-            if not refusal.of_content:
-                raise
-            return False
-        return True
-
-    def _take_back(self, answer: str) -> None:
-        """Reopens the reply at the first full card whose text has turned out to be reasoning."""
+    def _rewind(self, answer: str) -> None:
+        """Goes back to the first full card whose text has turned out to be reasoning."""
         for index, card in enumerate(self._full):
             if not answer.startswith(card.text, card.start.offset):
                 self._outdated += self._full[index:]
@@ -126,20 +110,20 @@ class ReplyCards:
                 self._start = replace(card.start, number=self._start.number)
                 return
 
-    async def _leave_note(
-        self, cards: Cards, message: Message, start: Start, state: str, note_key: str
+    async def _show_note(
+        self, cards: CardFactory, message: OutgoingMessage, start: CardStart, state: str, key: str
     ) -> None:
-        """So that a card does not show old text, or say "working", for ever."""
+        """Replaces a card's text, which would otherwise stay out of date for ever."""
         if message.may_exist:
-            note = Snapshot(self._model, state, cards.say(note_key))
-            with suppress(Refusal):
-                await self._courier.show(message, Layout(cards, note, start).page().card)
+            note = ReplySnapshot(self._model, state, cards.label(key))
+            try:
+                await self._sender.show(message, ReplyLayout(cards, note, start).render().card)
+            except FeishuError as error:
+                self._sender.warn(error)
 
-    async def _pause(self) -> None:
-        gap, age = self._courier.timing.gap, time.monotonic() - self._began
-        pause = min(gap + age * _STRETCH, gap * _LONGEST_PAUSE)
-        if self._courier.bot.calls - self._calls_before >= _EARLY_CALLS:
-            pause = max(pause, gap * _MINUTE - age)
-        with suppress(TimeoutError):
-            async with asyncio.timeout(pause):
-                await self._ended.wait()
+    def _pause(self) -> float:
+        interval, age = self._sender.timing.interval, time.monotonic() - self._started_at
+        pause = min(interval + age * _PAUSE_PER_SECOND, interval * _MAX_PAUSE_INTERVALS)
+        if self._sender.api.call_count - self._calls_before >= _MAX_FIRST_MINUTE_CALLS:
+            return max(pause, interval * _INTERVALS_PER_MINUTE - age)
+        return pause

@@ -10,13 +10,20 @@ from chat.backends import manager
 from chat.backends.base import Backend, UnknownModel, Unreachable
 from chat.backends.faults import brief
 from chat.backends.ollama import Ollama
-from chat.firstrun import catalogue, hub
+from chat.firstrun import hub
 from chat.firstrun.dialogue import Dialogue, size_text
-from chat.firstrun.locks import holding
+from chat.firstrun.locks import locked
+from chat.firstrun.recommended_models import (
+    GB,
+    HUGGING_FACE,
+    REGISTRY,
+    RecommendedModel,
+    models_that_fit,
+)
 from chat.folders import Folders
 from chat.words import Problem, say
 
-REMOTE_MEMORY = 16 * catalogue.GB  # a guess: Ollama does not tell how much it has
+REMOTE_MEMORY = 16 * GB  # a guess: Ollama does not tell how much it has
 
 
 async def offer_model(backend: Backend, folders: Folders, dialogue: Dialogue) -> str:
@@ -24,7 +31,7 @@ async def offer_model(backend: Backend, folders: Folders, dialogue: Dialogue) ->
     if not backend.manages_models:
         raise Problem("firstrun.none_served", url=backend.url)
     memory = psutil.virtual_memory().total if backend.is_local else REMOTE_MEMORY
-    name = await _pick(say("firstrun.which_model"), catalogue.REGISTRY, memory, dialogue)
+    name = await _choose_model(say("firstrun.which_model"), REGISTRY, memory, dialogue)
     try:
         return await obtain(backend, name, folders, dialogue, ask=False)
     except Unreachable:
@@ -32,7 +39,7 @@ async def offer_model(backend: Backend, folders: Folders, dialogue: Dialogue) ->
     except Problem as problem:
         unreachable = isinstance(problem, manager.RegistryUnreachable)
         dialogue.tell(say("firstrun.no_registry") if unreachable else str(problem))
-    name = await _pick(say("firstrun.which_from_hub"), catalogue.HUGGING_FACE, memory, dialogue)
+    name = await _choose_model(say("firstrun.which_from_hub"), HUGGING_FACE, memory, dialogue)
     return await obtain(backend, name, folders, dialogue, ask=False)
 
 
@@ -58,22 +65,22 @@ async def obtain(
     return model
 
 
-async def _pick(
-    question: str, offers: tuple[catalogue.Offer, ...], memory: float, dialogue: Dialogue
+async def _choose_model(
+    question: str, models: tuple[RecommendedModel, ...], memory: float, dialogue: Dialogue
 ) -> str:
-    suitable = catalogue.suitable(offers, memory)
+    offers = models_that_fit(models, memory)
     options = [
         say(
             "firstrun.offer" if offer.tools else "firstrun.offer_tiny",
-            name=offer.name.rpartition("/")[2],  # with its owner, a menu would cut the size off
+            name=offer.name.rpartition("/")[2],  # without its owner, so the menu fits the size
             size=size_text(offer.size),
         )
-        for offer in suitable
+        for offer in offers
     ]
     chosen = await dialogue.choose(question, options)
     if chosen is None:
-        raise Problem("firstrun.no_model", name=suitable[0].name)
-    return suitable[chosen].name
+        raise Problem("firstrun.no_model", name=offers[0].name)
+    return offers[chosen].name
 
 
 async def _is_installed(backend: Ollama, model: str) -> bool:
@@ -102,14 +109,14 @@ async def _import(
 ) -> None:
     name = source.repository
     dialogue.progress(say("firstrun.looking_up", name=name), 0, 0)
-    files = await hub.look_up(source)
+    files = await hub.list_files(source)
     question = say("firstrun.import", name=name, size=size_text(sum(files.values())))
     if ask and not await dialogue.confirm(question, download=True):
         raise UnknownModel("firstrun.declined", name=name)
     downloads = folders.data / "downloads"
     waiting = partial(dialogue.progress, say("firstrun.waiting"), 0, 0)
     try:
-        async with holding(downloads / "lock", waiting):
+        async with locked(downloads / "lock", waiting):
             if not await _is_installed(backend, source.model):  # another chat may have got it
                 await hub.import_model(backend, source, files, downloads / "model", dialogue)
     except OSError as error:

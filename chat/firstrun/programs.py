@@ -1,15 +1,17 @@
-"""Ollama on this machine: the user's own installation, or our private copy from conda-forge."""
+"""Finds the user's Ollama program, or installs a private copy from conda-forge."""
 
+import asyncio
 import os
 import shutil
 from functools import partial
 from pathlib import Path
 
-from chat.firstrun.children import JobFailed, run_job
+from chat.backends.faults import brief
 from chat.firstrun.dialogue import Dialogue
-from chat.firstrun.locks import holding
+from chat.firstrun.locks import locked
 from chat.folders import Folders
 from chat.words import Problem, say
+from tools.jobs import JobError, run_job
 
 DOWNLOAD_SIZE = 25e6
 DESKTOP_APPS = (
@@ -39,19 +41,19 @@ async def install_private_ollama(folders: Folders, dialogue: Dialogue) -> str:
     prefix, cache = home / "program", home / "cache"
     progress = partial(dialogue.progress, say("firstrun.downloading", name="Ollama"))
     progress(0, 0)
-    async with holding(home / "installing"):
+    async with locked(home / "installing"):
         if program := private_ollama(folders):  # another chat was quicker
             return program
         try:
-            # A conda package is tied to its path, so it cannot be moved into place when whole.
-            # It counts only once marked, and what an interrupted attempt left is cleared.
-            shutil.rmtree(prefix, ignore_errors=True)
-            await run_job("install_conda", prefix, cache, progress=progress)
+            # A conda package cannot be moved once installed, so a marker file says it is complete.
+            await asyncio.to_thread(shutil.rmtree, prefix, ignore_errors=True)
+            job = "chat.firstrun.downloads:install_conda"
+            await run_job(job, prefix, cache, on_progress=progress)
             (prefix / "complete").touch()
-        except JobFailed as failure:
-            raise Problem("firstrun.install_failed", detail=failure.detail) from None
+        except JobError as error:
+            raise Problem("firstrun.install_failed", detail=brief(error.detail)) from None
         finally:
-            shutil.rmtree(cache, ignore_errors=True)
+            await asyncio.to_thread(shutil.rmtree, cache, ignore_errors=True)
     if program := private_ollama(folders):
         return program
     raise Problem("firstrun.install_failed", detail=prefix)

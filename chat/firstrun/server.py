@@ -15,31 +15,31 @@ from chat.backends.address import DEFAULT_PORT, Address
 from chat.backends.faults import brief
 from chat.backends.ollama import Ollama
 from chat.firstrun import programs
-from chat.firstrun.children import environment, python
 from chat.firstrun.dialogue import Dialogue, size_text
-from chat.firstrun.keeper import GATE, KEEPER
-from chat.firstrun.locks import holding, is_held, try_lock
+from chat.firstrun.locks import is_locked, locked, try_lock
+from chat.firstrun.supervisor import JOIN_LOCK, SUPERVISOR_LOCK
 from chat.folders import Folders
 from chat.words import Problem, say
+from tools.jobs import environment
 
 LOOPBACK = "127.0.0.1"
-START_SECONDS = 60
+START_TIMEOUT = 60
 
 
 class OwnServer:
-    """This chat's share in the server, which stops within a moment of the last share's end."""
+    """This chat's handle on the shared server, which stops once every handle is closed."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.address = Address("http", LOOPBACK, int(folder.name))
         self.url = self.address.url
-        self._share = try_lock(folder / f"{os.urandom(8).hex()}.chat")
-        atexit.register(self.close)  # also keeps the lock from being collected, which frees it
+        self._lock = try_lock(folder / f"{os.urandom(8).hex()}.chat")
+        atexit.register(self.close)  # also stops garbage collection from releasing the lock
 
     def close(self) -> None:
         atexit.unregister(self.close)
-        if self._share:
-            self._share.release()
+        if self._lock:
+            self._lock.release()
 
 
 async def ensure_server(folders: Folders, dialogue: Dialogue) -> OwnServer:
@@ -52,25 +52,25 @@ async def ensure_server(folders: Folders, dialogue: Dialogue) -> OwnServer:
 
 
 async def join_server(folders: Folders) -> OwnServer | None:
-    """A share in the server that another chat started, if it is running."""
-    if not _servers(folders).exists():
+    """A handle on the server that another chat started, if it is running."""
+    if not _servers_folder(folders).exists():
         return None
-    async with holding(_servers(folders) / GATE):
-        return _join(folders)
+    async with locked(_servers_folder(folders) / JOIN_LOCK):
+        return await asyncio.to_thread(_join, folders)
 
 
 async def start_server(folders: Folders, program: str, dialogue: Dialogue) -> OwnServer:
-    async with holding(_servers(folders) / GATE):
-        if server := _join(folders):  # another chat was quicker
+    async with locked(_servers_folder(folders) / JOIN_LOCK):
+        if server := await asyncio.to_thread(_join, folders):  # another chat was quicker
             return server
         dialogue.progress(say("firstrun.starting"), 0, 0)
-        folder = _servers(folders) / str(_free_port())
+        folder = _servers_folder(folders) / str(_free_port())
         folder.mkdir()
         server = OwnServer(folder)
         try:
             log = folders.logs / "ollama.log"
-            keeper = _start_keeper(server, program, _environment(folders, program), log)
-            await _until_ready(server, keeper, log)
+            supervisor = await asyncio.to_thread(_start_supervisor, server, program, folders, log)
+            await _wait_until_ready(server, supervisor, log)
         except BaseException:
             server.close()
             raise
@@ -79,7 +79,7 @@ async def start_server(folders: Folders, program: str, dialogue: Dialogue) -> Ow
 
 
 async def _choose_program(folders: Folders, dialogue: Dialogue) -> str:
-    if program := programs.installed_ollama():
+    if program := await asyncio.to_thread(programs.installed_ollama):
         if await dialogue.confirm(say("firstrun.run_installed"), download=False):
             return program
         raise Problem("firstrun.start_it")
@@ -91,13 +91,13 @@ async def _choose_program(folders: Folders, dialogue: Dialogue) -> str:
     raise Problem("firstrun.install_it")
 
 
-def _servers(folders: Folders) -> Path:
+def _servers_folder(folders: Folders) -> Path:
     return programs.private_home(folders) / "running"
 
 
 def _join(folders: Folders) -> OwnServer | None:
-    for folder in _servers(folders).glob("[0-9]*"):
-        if is_held(folder / KEEPER):
+    for folder in _servers_folder(folders).glob("[0-9]*"):
+        if is_locked(folder / SUPERVISOR_LOCK):
             return OwnServer(folder)
         shutil.rmtree(folder, ignore_errors=True)
     return None
@@ -113,38 +113,41 @@ def _environment(folders: Folders, program: str) -> dict[str, str]:
     if program == programs.private_ollama(folders):
         home = str(programs.private_home(folders))  # where it keeps its models and identity
         return {"OLLAMA_NO_CLOUD": "1"} | environment() | {"HOME": home, "USERPROFILE": home}
-    # The models are the user's own, and another server may be in the middle of pulling one.
+    # Pruning could delete a layer that the user's own server is still pulling.
     return environment() | {"OLLAMA_NOPRUNE": "1"}
 
 
-def _start_keeper(
-    server: OwnServer, program: str, variables: dict[str, str], log: Path
+def _start_supervisor(
+    server: OwnServer, program: str, folders: Folders, log: Path
 ) -> subprocess.Popen[bytes]:
-    # Apart from this terminal: its Ctrl+C, or its closing, must not stop other chats' server.
+    # Detached, so that Ctrl+C or closing this terminal leaves the server to the other chats.
     flags = 0
     if sys.platform == "win32":
         flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
     log.parent.mkdir(0o700, parents=True, exist_ok=True)
     with log.open("wb") as output:
         return subprocess.Popen(
-            python("chat.firstrun.keeper", server.folder, program),
+            [sys.executable, "-P", "-m", "chat.firstrun.supervisor", server.folder, program],
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
             cwd=server.folder.parent,
-            env=variables | {"OLLAMA_HOST": server.url},
+            env=_environment(folders, program) | {"OLLAMA_HOST": server.url},
             start_new_session=True,
             creationflags=flags,
         )
 
 
-async def _until_ready(server: OwnServer, keeper: subprocess.Popen[bytes], log: Path) -> None:
-    deadline = time.monotonic() + START_SECONDS
+async def _wait_until_ready(
+    server: OwnServer, supervisor: subprocess.Popen[bytes], log: Path
+) -> None:
+    deadline = time.monotonic() + START_TIMEOUT
     backend = Ollama(server.address)
-    while keeper.poll() is None and time.monotonic() < deadline:
+    while supervisor.poll() is None and time.monotonic() < deadline:
         with suppress(Problem):
             await backend.version()
             return
         await asyncio.sleep(0.05)
-    last_words = log.read_text("utf-8", "replace").strip().rpartition("\n")[2]
-    raise Problem("firstrun.start_failed", detail=brief(last_words) or "?", log=log)
+    output = await asyncio.to_thread(log.read_text, "utf-8", "replace")
+    last_line = output.strip().rpartition("\n")[2]
+    raise Problem("firstrun.start_failed", detail=brief(last_line) or "?", log=log)

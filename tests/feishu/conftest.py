@@ -1,12 +1,12 @@
 import pytest
 
-from tests.feishu.driver import GAP, Driver
+from tests.feishu.driver import INTERVAL, Driver
 from tests.support.feishu import Feishu
 
 
 @pytest.fixture
 def feishu():
-    with Feishu(second=2 * GAP) as emulator:
+    with Feishu(second=2 * INTERVAL) as emulator:
         yield emulator
 
 
@@ -15,7 +15,7 @@ async def drive(feishu, home):
     """Makes mirrors, by default for the emulator's app, and closes them afterwards."""
     drivers = []
 
-    def make(settings=None, **options):
+    def make(settings=None, home=home, **options):
         drivers.append(Driver(settings or feishu.app(), home, **options))
         return drivers[-1]
 

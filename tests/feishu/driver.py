@@ -6,13 +6,13 @@ from pathlib import Path
 
 from chat.approvals import Approval, Approvals
 from chat.events import AnswerDelta, ToolChanged, TurnEnded, TurnStarted
-from chat.feishu.courier import Timing
 from chat.feishu.mirror import Mirror
+from chat.feishu.sender import Timing
 from chat.words import tell
 from sessions.messages import ToolCall
 from tools.results import Permission, Phrase, ToolResult
 
-GAP = 0.01
+INTERVAL = 0.01
 QUESTION = "the user's own words"
 
 
@@ -38,7 +38,9 @@ async def until(condition, seconds=30):
 
 
 class Driver:
-    def __init__(self, settings, home, language="zh-Hans", gap=GAP, timeout=20, patience=20):
+    def __init__(
+        self, settings, home, language="zh-Hans", interval=INTERVAL, timeout=20, stall_timeout=20
+    ):
         self.notices, self.approvals = [], Approvals()
         self.mirror = Mirror(
             settings,
@@ -47,11 +49,11 @@ class Driver:
             approvals=self.approvals,
             language=language,
             notify=self.notices.append,
-            timing=Timing(gap, timeout, patience),
+            timing=Timing(interval, timeout, stall_timeout),
         )
 
     @property
-    def told(self):
+    def warnings(self):
         assert all(tell(notice) for notice in self.notices)
         return [notice.key for notice in self.notices]
 

@@ -2,11 +2,15 @@
 
 import asyncio
 import math
+import os
+import sqlite3
+from contextlib import closing, suppress
 
 import psutil
 import pytest
 
 from chat.approvals import Decision
+from sessions.mailbox import Mailbox
 from tests.feishu.driver import call, until
 from tests.support.feishu import APP_SECRET, APPROVER
 
@@ -36,7 +40,7 @@ async def static_card(feishu):
 
 def receivers():
     children = psutil.Process().children()
-    return [child for child in children if "chat.feishu.receiver" in child.cmdline()]
+    return [child for child in children if "chat.feishu.long_connection:listen" in child.cmdline()]
 
 
 async def test_approvals_from_the_card_and_from_the_terminal(feishu, drive, click, monkeypatch):
@@ -87,7 +91,7 @@ async def test_approvals_from_the_card_and_from_the_terminal(feishu, drive, clic
     card = await asked(feishu)
     await chat.finish(call("run_command", "output-error", id="4"), outcome="cancelled")
     assert (card.title, card.buttons()) == ("已撤回", {})
-    assert chat.told == [] and receivers() == []
+    assert chat.warnings == [] and receivers() == []
 
 
 async def test_a_click_reaches_its_owner_and_only_the_owners_approvers_count(feishu, drive, click):
@@ -115,7 +119,7 @@ async def test_what_cannot_be_shown_cannot_be_approved_from_the_card(feishu, dri
     await chat.mirror.unreachable()
     await until(lambda: len(feishu.messages) == 2)
     assert "run_command 正在等待授权" in feishu.messages[1].content
-    assert chat.told == ["feishu.audit"] and not decision.done()
+    assert chat.warnings == ["feishu.audit"] and not decision.done()
 
 
 @pytest.mark.parametrize("kind", ["app", "webhook"])
@@ -150,7 +154,7 @@ async def test_a_refused_long_connection_is_explained_and_takes_the_buttons(feis
     chat.ask()
     await chat.mirror.unreachable()
     await static_card(feishu)
-    assert chat.told == ["feishu.no_clicks"] and cause in str(chat.notices[0].values["cause"])
+    assert chat.warnings == ["feishu.no_clicks"] and cause in str(chat.notices[0].values["cause"])
 
 
 async def test_an_outage_of_both_cards_and_clicks_is_one_line(feishu, drive):
@@ -159,14 +163,81 @@ async def test_an_outage_of_both_cards_and_clicks_is_one_line(feishu, drive):
     chat = drive(feishu.app(approvers=(APPROVER,)))
     chat.start("hello")
     await until(lambda: feishu.count("endpoint") > 1 and feishu.count("token") > 2)
-    assert len(chat.told) == 1
+    assert len(chat.warnings) == 1
     feishu.recover()
     await until(lambda: feishu.sockets.open)
 
 
 async def test_nobody_waits_for_a_click_on_a_card_that_cannot_be_sent(feishu, drive):
     feishu.fail("token", None, math.inf)
-    chat = drive(feishu.app(approvers=(APPROVER,)), patience=0.2)
+    chat = drive(feishu.app(approvers=(APPROVER,)), stall_timeout=0.2)
     decision = chat.ask()
     await chat.mirror.unreachable()
     assert not decision.done() and feishu.messages == []
+
+
+async def test_a_click_that_goes_to_another_machine_says_so(feishu, drive, click, tmp_path):
+    drive(feishu.app(approvers=("ou_bob",)), home=tmp_path).start()
+    await until(lambda: feishu.sockets.open)
+    decision = drive(feishu.app(approvers=(APPROVER,))).ask()
+    card = await asked(feishu)
+    toast = await asyncio.to_thread(feishu.click, card, "once", connection=0)
+    assert "另一台机器" in toast["content"] and not decision.done()
+    assert await click(card, "once", connection=1) == "success"
+    assert await decision == Decision("once", "feishu", APPROVER)
+
+
+async def test_clicks_go_through_a_socks_proxy(feishu, drive, click, monkeypatch):
+    ports = []
+
+    async def copy(reader, writer):
+        with closing(writer), suppress(ConnectionError):
+            while data := await reader.read(4096):
+                writer.write(data)
+
+    async def socks5(reader, writer):
+        await reader.read(256)
+        writer.write(b"\5\0")
+        ports.append(int.from_bytes((await reader.read(256))[-2:]))
+        from_feishu, to_feishu = await asyncio.open_connection("127.0.0.1", ports[-1])
+        writer.write(b"\5\0\0\1" + bytes(6))
+        await asyncio.gather(copy(reader, to_feishu), copy(from_feishu, writer))
+
+    async with await asyncio.start_server(socks5, "127.0.0.1") as proxy:
+        for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+            monkeypatch.delenv(name)
+        monkeypatch.setenv("ALL_PROXY", f"socks://127.0.0.1:{proxy.sockets[0].getsockname()[1]}")
+        # Still the emulator, in a spelling that is not exempt from proxies.
+        url = feishu.url.replace("127.0.0.1", "0x7f000001")
+        chat = drive(feishu.app(approvers=(APPROVER,), base_url=url))
+        chat.ask()
+        assert await click(await asked(feishu), "once") == "success"
+        await chat.mirror.close()
+    # The child's request for the address, its WebSocket, and the cards.
+    assert [port == feishu.server_port for port in ports] == [True, False, True]
+
+
+async def test_a_locked_store_holds_up_only_the_approval(feishu, drive, click, home):
+    Mailbox(home / "sessions.db").close()
+    chat = drive(feishu.app(approvers=(APPROVER,)))
+    with closing(sqlite3.connect(home / "sessions.db")) as other_process:
+        other_process.execute("BEGIN IMMEDIATE")
+        chat.start()
+        decision = chat.ask()
+        await until(lambda: feishu.sockets.pings)
+        for word in ("one", "two", "three"):
+            chat.emit(word)
+            await until(lambda word=word: feishu.messages and word in feishu.messages[0].text)
+        assert feishu.with_buttons() == []
+    assert await click(await asked(feishu), "once") == "success"
+    assert (await decision).choice == "once" and chat.warnings == []
+
+
+async def test_an_error_in_the_child_reaches_the_log(feishu, drive, click, home, caplog):
+    drive(feishu.app(approvers=(APPROVER,)), home=home / "gone").ask()
+    card = await asked(feishu)
+    (home / "gone").rename(home / "moved")
+    (home / "gone").write_text("a file is in the way")
+    assert await click(card, "once") == "error"
+    await until(lambda: "Could not deliver a click" in caplog.text)
+    assert "Traceback" in caplog.text and APP_SECRET not in caplog.text

@@ -6,7 +6,7 @@ import tomllib
 import pytest
 
 from chat.feishu.check import check
-from chat.feishu.setup import save
+from chat.feishu.setup import save_settings
 from chat.settings import FeishuSettings
 from chat.words import Problem, tell
 from tests.support.feishu import APP_ID, APP_SECRET, APPROVER, CHAT, HOOK_ID, HOOK_SECRET
@@ -90,7 +90,7 @@ def test_saving_changes_the_table_however_it_was_written(tmp_path, before):
     real, link = tmp_path / "real.toml", tmp_path / "config.toml"
     real.write_bytes(before.encode("utf-8-sig"))
     link.symlink_to(real)
-    save(link, {"app_id": 'n"ew', "approvers": (APPROVER,)})
+    save_settings(link, {"app_id": 'n"ew', "approvers": (APPROVER,)})
     [table] = tomllib.loads(real.read_text()).values()
     assert list(table.values()) == ['n"ew', [APPROVER]]
     assert link.is_symlink() and set(tmp_path.iterdir()) == {link, real}
@@ -99,7 +99,7 @@ def test_saving_changes_the_table_however_it_was_written(tmp_path, before):
 def test_a_file_that_cannot_be_understood_is_not_overwritten(tmp_path):
     (file := tmp_path / "config.toml").write_text("model = ")
     with pytest.raises(Problem, match="unchanged"):
-        save(file, {"app_id": "new"})
+        save_settings(file, {"app_id": "new"})
     assert file.read_text() == "model = "
 
 

@@ -105,8 +105,8 @@ def test_however_the_chat_ends_its_listener_ends_too(feishu, model, start, how):
     feishu.wait_for(
         lambda: feishu.sockets.open and feishu.messages and "So far" in feishu.messages[0].text
     )
-    [child] = psutil.Process(process.pid).children()
-    assert APP_SECRET not in str([child.cmdline(), child.environ()])
+    children = psutil.Process(process.pid).children()
+    assert children and all(APP_SECRET not in str([c.cmdline(), c.environ()]) for c in children)
     process.send_signal(how)
     process.wait(60)
     feishu.wait_for(lambda: not feishu.sockets.open)

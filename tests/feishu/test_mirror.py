@@ -9,8 +9,8 @@ from itertools import pairwise
 import pytest
 
 from chat.events import AnswerWasReasoning, Notice, ReasoningDelta, TaskEnded, ToolOutput
-from chat.feishu.bots import signature
-from tests.feishu.driver import GAP, QUESTION, call, until, words
+from chat.feishu.api import signature
+from tests.feishu.driver import INTERVAL, QUESTION, call, until, words
 from tests.support.feishu import APP_SECRET, HOOK_ID
 
 pytestmark = pytest.mark.anyio
@@ -19,6 +19,13 @@ pytestmark = pytest.mark.anyio
 def panel(message, name):
     found = message.element(name)
     return found and (found["expanded"], found["elements"][0]["content"])
+
+
+async def let_a_write_pass(feishu, chat):
+    """Writes go in order, so whatever was due before this announcement has been sent after it."""
+    count = len(feishu.messages)
+    chat.emit(TaskEnded(words("task"), True))
+    await until(lambda: len(feishu.messages) > count)
 
 
 async def test_one_card_follows_the_reply_through_its_states(feishu, drive):
@@ -42,7 +49,7 @@ async def test_one_card_follows_the_reply_through_its_states(feishu, drive):
     assert order == ["answer", "thinking", "calls"]
     assert card.element("answer")["content"] == "**答案**"
     assert panel(card, "calls") == (False, "✅ **read_file** · summary 不存在\n```\nline one\n```")
-    assert chat.told == []
+    assert chat.warnings == []
 
 
 @pytest.mark.parametrize(
@@ -108,21 +115,21 @@ async def test_nothing_is_sent_while_nothing_changes(feishu, drive):
     await until(lambda: feishu.messages)
     for _ in range(10):
         chat.emit("", ToolOutput("none", "x"))
-        await asyncio.sleep(2 * GAP)
-    assert [call.kind for call in feishu.calls] == ["token", "send"]
+        await let_a_write_pass(feishu, chat)
+    assert feishu.count("patch") == 0
 
 
 async def test_a_busy_first_minute_stays_within_its_calls(feishu, drive):
     chat, clock = drive(), asyncio.get_running_loop().time
     chat.start()
-    minute = clock() + 120 * GAP
+    minute = clock() + 120 * INTERVAL
     while clock() < minute:
         chat.emit("word ")
-        await asyncio.sleep(GAP / 5)
+        await asyncio.sleep(INTERVAL / 5)
     await chat.finish("end")
     writes = [call.time for call in feishu.calls if call.kind != "token"]
     assert len(feishu.calls) <= 40 and not feishu.overlapped
-    assert all(later - earlier >= GAP for earlier, later in pairwise(writes))
+    assert all(later - earlier >= INTERVAL for earlier, later in pairwise(writes))
     assert feishu.messages[0].element("answer")["content"].endswith("word end")
 
 
@@ -187,8 +194,10 @@ async def test_a_webhook_gets_only_finished_cards_signed_and_unlogged(feishu, dr
         caplog.set_level("DEBUG", library)
     chat = drive(feishu.webhook())
     chat.start(("段落。" * 100 + "\n\n") * 25)
-    await asyncio.sleep(10 * GAP)
-    assert feishu.calls == []
+    for _ in range(2):
+        await let_a_write_pass(feishu, chat)
+    assert [message.title for message in feishu.messages] == ["后台任务已完成"] * 2
+    feishu.messages.clear()
     await chat.finish()
     assert [message.title for message in feishu.messages] == ["见下一张卡片", "响应完成"]
     assert sum(message.text.count("段落。") for message in feishu.messages) == 2500
@@ -200,6 +209,6 @@ def test_the_signature_matches_the_known_vector():
 
 
 def test_importing_the_mirror_loads_nothing_heavy():
-    code = "import sys, chat.feishu.mirror, chat.cli.feishu; print(*sys.modules)"
+    code = "import sys, chat.feishu.mirror; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-P", "-c", code], text=True).split()
     assert not {"httpx", "markdown_it", "lark_channel", "tomlkit", "pydantic"} & set(loaded)

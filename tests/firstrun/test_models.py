@@ -9,8 +9,8 @@ import pytest
 
 from chat.backends.base import UnknownModel
 from chat.backends.connect import connect
-from chat.firstrun import catalogue
 from chat.firstrun.models import obtain, offer_model
+from chat.firstrun.recommended_models import REGISTRY, models_that_fit
 from chat.settings import Settings
 from chat.words import Problem
 from tests.firstrun.conftest import User, until
@@ -167,7 +167,7 @@ async def test_a_v1_server_cannot_pull(server, folders):
 
 @pytest.mark.parametrize("gigabytes", [2, 4, 6, 8, 16, 64])
 def test_offers_fit_the_memory_with_room_to_spare(gigabytes):
-    offers = catalogue.suitable(catalogue.REGISTRY, gigabytes * 2**30)
+    offers = models_that_fit(REGISTRY, gigabytes * 2**30)
     assert 1 <= len(offers) <= 4
     assert all(offer.tools and offer.size < gigabytes * 2**30 * 0.6 for offer in offers)
 

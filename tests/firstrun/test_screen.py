@@ -9,7 +9,7 @@ from contextlib import ExitStack
 import pytest
 
 from chat.backends import address
-from chat.firstrun.catalogue import REGISTRY
+from chat.firstrun.recommended_models import REGISTRY
 from tests.firstrun.test_models import NO_ROUTE
 from tests.screen.helpers import ask, draft, is_idle
 from tests.support.server import MODEL, pulling

@@ -10,8 +10,10 @@ import httpx
 import psutil
 import pytest
 
+from chat.firstrun.locks import is_locked
 from chat.firstrun.programs import private_home, private_ollama
 from chat.firstrun.server import ensure_server
+from chat.firstrun.supervisor import SUPERVISOR_LOCK
 from chat.words import Problem
 from tests.firstrun.conftest import STAND_IN, User, needs_posix, until
 
@@ -74,7 +76,9 @@ async def test_chats_share_a_server_that_ends_with_the_last(folders, installed, 
     assert "hunter2" not in environment.values()
     assert environment["OLLAMA_MODELS"] == "/my/models"
     first.close()
-    await asyncio.sleep(0.6)  # two rounds of the keeper
+    wakeups = processes[0].parent().num_ctx_switches  # the supervisor looks each time it wakes
+    before = wakeups().voluntary
+    await until(lambda: wakeups().voluntary >= before + 3)
     third = await ensure_server(folders, User())
     assert inspect(third.url)[0] == processes
     second.close()
@@ -85,10 +89,12 @@ async def test_chats_share_a_server_that_ends_with_the_last(folders, installed, 
 async def test_the_server_does_not_outlive_a_killed_chat(folders, installed):
     program = """
 import asyncio, sys
-from chat.firstrun.dialogue import ConsoleDialogue
 from chat.firstrun.server import ensure_server
 from chat.folders import Folders
-print(asyncio.run(ensure_server(Folders.find(), ConsoleDialogue(True))).url, flush=True)
+class Yes:
+    async def confirm(self, question, download): return True
+    tell = progress = lambda *arguments: None
+print(asyncio.run(ensure_server(Folders.find(), Yes())).url, flush=True)
 sys.stdin.read()
 """
     chat = await asyncio.create_subprocess_exec(sys.executable, "-c", program, stdin=-1, stdout=-1)
@@ -98,12 +104,11 @@ sys.stdin.read()
     await until(lambda: all_ended(processes))
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs a parent-death signal")
-async def test_the_server_does_not_outlive_a_killed_keeper(folders, installed):
+async def test_the_server_does_not_outlive_a_killed_supervisor(folders, installed):
     first = await ensure_server(folders, User(True))
     processes, _ = inspect(first.url)
     processes[0].parent().kill()
-    await until(lambda: all_ended(processes))
+    await until(lambda: all_ended(processes) and not is_locked(first.folder / SUPERVISOR_LOCK))
     second = await ensure_server(folders, User(True))
     assert inspect(second.url)[0] != processes
     first.close()

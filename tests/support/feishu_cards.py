@@ -55,7 +55,7 @@ def as_read(markdown):
                 )
             )
         pieces.append("\n")
-    return "".join(pieces).replace("\u200b", "")
+    return "".join(pieces)
 
 
 def check_text(text):

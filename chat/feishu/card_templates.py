@@ -14,7 +14,8 @@ from tools.text_files import Unreadable, decode, read_bytes
 Card = dict[str, Any]
 
 BUILT_IN = Path(__file__).with_name("templates")
-LARGEST = 5000  # bytes of a template without its white space; the rest of a card is for the text
+MAX_BYTES = 5000  # of a template without white space; the rest of a card is for its text
+MAX_DEPTH = 40
 
 _PERMISSION = "title color tool.name tool.question tool.detail project time facts note buttons"
 VARIABLES = {
@@ -29,7 +30,6 @@ VARIABLES = {
 _REQUIRED = {
     "response-card.json": "answer",
     "permission-card.json": "tool.detail buttons",
-    "permission-card-static.json": "",
     "notification-card.json": "text",
     "buttons.json": "value",
 }
@@ -39,22 +39,22 @@ _PLACEHOLDER = re.compile(r"\{\{([^{}]*)\}\}")
 
 
 class Templates:
-    """The built-in templates, less those replaced by a sound file in `folder`."""
+    """The built-in templates. A valid file of the same name in `folder` replaces one."""
 
     def __init__(self, folder: str = "") -> None:
         self.problems: list[Problem] = []
-        self._own = self._list(folder) if folder else {}
-        self._unused = set(self._own)
+        self._custom = self._list_files(folder) if folder else {}
+        self._unused = set(self._custom)
         self._trees = {name: self._load(name) for name in VARIABLES}
-        for name in sorted(self._unused):  # most likely a slip in its name
-            self.problems.append(Problem("feishu.template_unused", file=self._own[name]))
+        for name in sorted(self._unused):  # probably misspelled
+            self.problems.append(Problem("feishu.template_unused", file=self._custom[name]))
 
     def fill(self, name: str, /, **values: object) -> Card:
         """A value that is a mapping gives dotted variables: `tool` gives `{{tool.name}}`."""
         card: Card = _fill(self._trees[name], values, in_markdown=False)
         return card
 
-    def _list(self, folder: str) -> dict[str, Path]:
+    def _list_files(self, folder: str) -> dict[str, Path]:
         # A relative path must not load whatever the working directory holds.
         path = Folders.find().config / folder
         try:
@@ -68,69 +68,59 @@ class Templates:
 
     def _load(self, name: str) -> Card:
         try:
-            tree = self._resolve(self._own.get(name, BUILT_IN / name), self._own, ())
-            _check(name, tree)
+            tree = self._resolve(self._custom.get(name, BUILT_IN / name), self._custom, ())
+            _validate(name, tree)
             return tree
         except Problem as problem:
-            file = self._own.pop(name, BUILT_IN / name)  # so that no other file extends it
+            file = self._custom.pop(name, BUILT_IN / name)  # so that no other file extends it
             self.problems.append(Problem(problem.key, **{"file": file, **problem.values}))
         return self._resolve(BUILT_IN / name, {}, ())
 
-    def _resolve(self, file: Path, own: Mapping[str, Path], heirs: tuple[Path, ...]) -> Card:
+    def _resolve(
+        self, file: Path, custom: Mapping[str, Path], extended_by: tuple[Path, ...]
+    ) -> Card:
         self._unused.discard(file.name.lower())
         tree = _read(file)
         if "extends" not in tree:
             return tree
         name = str(tree.pop("extends")).lower().removesuffix(".json") + ".json"
-        if name in own and own[name] not in (file, *heirs):
-            base = own[name]
-        elif name in VARIABLES and BUILT_IN / name not in heirs:
+        if name in custom and custom[name] not in (file, *extended_by):
+            base = custom[name]
+        elif name in VARIABLES and BUILT_IN / name not in extended_by:
             base = BUILT_IN / name
         else:
             raise Problem("feishu.template_extends", name=name)
-        return _merge(self._resolve(base, own, (file, *heirs)), tree)
+        return _merge(self._resolve(base, custom, (file, *extended_by)), tree)
 
 
-def dump(tree: object) -> str:
+def to_json(tree: object) -> str:
     return json.dumps(tree, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
 
 
-def size(card: Card) -> int:
+def card_size(card: Card) -> int:
     """Bytes on the wire, where a card is a JSON string inside JSON."""
-    return len(dump(dump(card)).encode())
+    return len(to_json(to_json(card)).encode())
 
 
 def _read(file: Path) -> Card:
     try:
         tree = json.loads(decode(read_bytes(file, str(file), 2**20), str(file)))
-        if len(dump(tree).encode()) > LARGEST:
-            raise Problem("feishu.template_large", file=file, limit=LARGEST)
+        if len(to_json(tree).encode()) > MAX_BYTES:
+            raise Problem("feishu.template_large", file=file, limit=MAX_BYTES)
     except Unreadable as error:
         raise Problem("feishu.template_unreadable", cause=tell(error)) from None
     except (ValueError, RecursionError) as error:
         raise Problem("feishu.template_json", file=file, cause=error) from None
-    if not isinstance(tree, dict) or _depth(tree) > 40:
+    if not isinstance(tree, dict) or any(depth > MAX_DEPTH for _, depth in _walk(tree)):
         raise Problem("feishu.template_object", file=file)
     return tree
 
 
-def _depth(tree: object) -> int:
-    level, depth = [tree], 0
-    while level := [child for node in level for child in _children(node)]:
-        depth += 1
-    return depth
-
-
-def _children(node: object) -> list[object]:
-    if isinstance(node, dict):
-        return list(node.values())
-    return node if isinstance(node, list) else []
-
-
-def _nodes(node: object) -> Iterator[object]:
-    yield node
-    for child in _children(node):
-        yield from _nodes(child)
+def _walk(node: object, depth: int = 0) -> Iterator[tuple[object, int]]:
+    yield node, depth
+    if isinstance(node, dict | list):
+        for child in node.values() if isinstance(node, dict) else node:
+            yield from _walk(child, depth + 1)
 
 
 def _merge(base: Card, changes: Card) -> Card:
@@ -145,36 +135,36 @@ def _merge(base: Card, changes: Card) -> Card:
     return merged
 
 
-def _check(name: str, tree: Card) -> None:
-    if len(dump(tree).encode()) > LARGEST:
-        raise Problem("feishu.template_large", limit=LARGEST)
-    for tag in (node["tag"] for node in _nodes(tree) if isinstance(node, dict) and "tag" in node):
+def _validate(name: str, tree: Card) -> None:
+    if len(to_json(tree).encode()) > MAX_BYTES:
+        raise Problem("feishu.template_large", limit=MAX_BYTES)
+    for tag in (node["tag"] for node, _ in _walk(tree) if isinstance(node, dict) and "tag" in node):
         if not (isinstance(tag, str) and re.fullmatch("[a-z_]+", tag)) or tag in ("note", "action"):
             raise Problem("feishu.template_tag", tag=tag)
     if name == "buttons.json":
         for choice in ("once", "always", "deny"):
             if not isinstance(tree.get(choice), dict):
                 raise Problem("feishu.template_needs", what=f'"{choice}": {{…}}')
-            _check_variables(name, tree, tree[choice])
+            _validate_variables(name, tree, tree[choice])
         return
     for wanted, found in (
         ('"schema": "2.0"', tree.get("schema") == "2.0"),
-        ('"config": {"update_multi": true}', _inner(tree, "config", "update_multi") is True),
-        ('"body": {"elements": […]}', isinstance(_inner(tree, "body", "elements"), list)),
+        ('"config": {"update_multi": true}', _get_nested(tree, "config", "update_multi") is True),
+        ('"body": {"elements": […]}', isinstance(_get_nested(tree, "body", "elements"), list)),
     ):
         if not found:
             raise Problem("feishu.template_needs", what=wanted)
-    color = str(_inner(tree, "header", "template") or "default")
+    color = str(_get_nested(tree, "header", "template") or "default")
     if color not in _COLORS.split() and not _PLACEHOLDER.fullmatch(color):
         raise Problem("feishu.template_color", name=color, known=_COLORS.replace(" ", ", "))
-    _check_variables(name, tree, tree["body"])
+    _validate_variables(name, tree, tree["body"])
 
 
-def _inner(tree: Card, outer: str, inner: str) -> object:
+def _get_nested(tree: Card, outer: str, inner: str) -> object:
     return tree[outer].get(inner) if isinstance(tree.get(outer), dict) else None
 
 
-def _check_variables(name: str, tree: Card, shown: Card) -> None:
+def _validate_variables(name: str, tree: Card, shown: Card) -> None:
     for variable, alone in _placeholders(tree):
         if variable not in VARIABLES[name].split():
             known = ", ".join(VARIABLES[name].split())
@@ -182,14 +172,14 @@ def _check_variables(name: str, tree: Card, shown: Card) -> None:
         if variable in _NOT_TEXT.split() and not alone:
             raise Problem("feishu.template_not_text", name=variable)
     used = dict(_placeholders(shown))
-    for variable in _REQUIRED[name].split():
+    for variable in _REQUIRED.get(name, "").split():
         if variable not in used:
             raise Problem("feishu.template_needs", what="{{" + variable + "}}")
 
 
 def _placeholders(tree: Card) -> Iterator[tuple[str, bool]]:
     """Each variable that is used, and whether it is the whole of its string."""
-    for node in _nodes(tree):
+    for node, _ in _walk(tree):
         if isinstance(node, str):
             for match in _PLACEHOLDER.finditer(node):
                 yield match[1].strip(), match[0] == node

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from chat.events import TurnEnded
 from chat.feishu import markdown
-from chat.feishu.cards import Cards
-from chat.feishu.pages import Layout, Snapshot, Start
-from chat.feishu.template import Templates, size
+from chat.feishu.card_templates import Templates, card_size
+from chat.feishu.cards import CardFactory
+from chat.feishu.reply_layout import CardStart, ReplyLayout, ReplySnapshot
 from tests.feishu.driver import call
 from tests.support.feishu import Message
 from tests.support.feishu_cards import PARSER, as_read, check_card
@@ -29,21 +29,23 @@ FRAGMENTS = [
 hostile = st.lists(st.sampled_from(FRAGMENTS), min_size=10, max_size=150).map("".join)
 
 
-def lay_out(answer="", room=27_000, growing=(), **parts):
+def lay_out(answer="", max_bytes=27_000, growing=(), **parts):
     """The cards of a reply that had each length in `growing` on its way."""
-    cards, start, done = Cards(TEMPLATES, "zh-Hans", Path(), room), Start(), []
+    cards, start, done = CardFactory(TEMPLATES, "zh-Hans", Path(), max_bytes), CardStart(), []
     for length in (*growing, None):
         end = TurnEnded("complete", "") if length is None else None
-        reply = Snapshot("m", "complete" if end else "working", answer[:length], end=end, **parts)
+        reply = ReplySnapshot(
+            "m", "complete" if end else "working", answer[:length], end=end, **parts
+        )
         while True:
-            page = Layout(cards, reply, start).page()
-            assert check_card(page.card) == [] and size(page.card) <= room
-            if page.rest or end:
+            page = ReplyLayout(cards, reply, start).render()
+            assert check_card(page.card) == [] and card_size(page.card) <= max_bytes
+            if page.next or end:
                 done.append(Message("", [page.card]))
-            if not page.rest:
+            if not page.next:
                 break
-            assert (page.rest.offset, page.rest.call) > (start.offset, start.call)
-            start = page.rest
+            assert (page.next.offset, page.next.call) > (start.offset, start.call)
+            start = page.next
     return done
 
 
@@ -53,10 +55,10 @@ def answers(*arguments, **options):
 
 
 @given(hostile, st.sampled_from([1300, 1600, 27_000]), st.lists(st.integers(0, 900), max_size=3))
-def test_any_answer_is_accepted_whole(answer, room, growing):
+def test_any_answer_is_accepted_whole(answer, max_bytes, growing):
     numbers = iter(range(0x7000, 0x7600))
     answer = re.sub("WORD", lambda _: chr(next(numbers)), answer)
-    shown = "".join(answers(answer, room, sorted(growing)))
+    shown = "".join(answers(answer, max_bytes, sorted(growing)))
     first_seen = dict.fromkeys(re.findall("[\u7000-\u75ff]", shown))  # a table's head may repeat
     assert list(first_seen) == re.findall("[\u7000-\u75ff]", answer)
 
@@ -96,6 +98,20 @@ def test_what_feishu_would_obey_or_hide_is_shown_as_written(text):
     assert as_read(*answers(text)).strip() == text
 
 
+@pytest.mark.parametrize(
+    "line", ["<at id=all></at>", "x = '<person id=1>' * 2", "![logo](a.png)", "if a <at and b_:"]
+)
+def test_code_that_feishu_would_act_on_copies_as_written(line):
+    [block] = answers(f"```py\nbefore\n{line}\nafter\n```")
+    assert as_read(block).split() == ["py", "before", *line.split(), "py", "after"]
+    assert as_read(*answers(f"Use `{line}` here")).strip() == f"Use {line} here"
+
+
+def test_a_mention_in_an_excerpt_is_broken_up_visibly():
+    [card] = lay_out(reasoning="<at id=all> ![a](b)")
+    assert "<·at id=all> !·[a](b)" in card.text
+
+
 def test_an_image_becomes_a_link():
     [shown] = answers("![plot](https://x.test/p.png) ![](https://x.test/q.png)")
     assert as_read(shown).split() == ["!plot", "https://x.test/p.png", "!🖼", "https://x.test/q.png"]
@@ -126,7 +142,9 @@ def test_a_block_that_fits_a_card_of_its_own_is_not_split():
 )
 def test_a_block_longer_than_a_card_is_reopened_on_the_next(opening, line, closing):
     lines = [line.format(number) for number in range(900)]
-    pages = answers(opening + "\n".join(lines) + closing, room=4000, growing=range(0, 9000, 700))
+    pages = answers(
+        opening + "\n".join(lines) + closing, max_bytes=4000, growing=range(0, 9000, 700)
+    )
     assert len(pages) > 2 and all(p.startswith(opening) and p.endswith(closing) for p in pages)
     bodies = (page.removeprefix(opening).removesuffix(closing) for page in pages)
     assert "\n".join(bodies).split("\n") == lines
@@ -134,7 +152,7 @@ def test_a_block_longer_than_a_card_is_reopened_on_the_next(opening, line, closi
 
 @pytest.mark.parametrize("unit", ["长", "🐺", "\\", '"', "<", "![", "\x1b", "a`", "|\n"])
 def test_one_endless_run_is_cut_anywhere_it_must_be(unit):
-    pages = answers("x" + unit * 6000, room=4000)
+    pages = answers("x" + unit * 6000, max_bytes=4000)
     wanted = markdown.clean(unit).strip()[-1]
     shown = "".join(pages).replace(f"&#{ord(wanted)};", wanted)
     assert shown.count(wanted) >= 6000 and len(pages) < 20
@@ -142,7 +160,7 @@ def test_one_endless_run_is_cut_anywhere_it_must_be(unit):
 
 def test_every_call_gets_its_row_however_many_there_are():
     calls = tuple(call(f"tool{n}", output="出" * 600, id=str(n)) for n in range(250))
-    cards = lay_out("The answer.", calls=calls, reasoning="想" * 3000, room=18_500)
+    cards = lay_out("The answer.", calls=calls, reasoning="想" * 3000, max_bytes=18_500)
     names = re.findall(r"tool\d+", "".join(card.text for card in cards))
     assert names == [f"tool{n}" for n in range(250)]
     assert cards[-1].element("answer")["content"] == "The answer."

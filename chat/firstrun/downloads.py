@@ -1,29 +1,22 @@
-"""The downloads, each run as a child process that reports in JSON Lines on its stdout."""
+"""Downloads from conda-forge and Hugging Face. Each function runs as a child job.
+
+The libraries are imported inside the functions, because each job needs only one of them.
+"""
 
 import asyncio
-import json
+import hashlib
 import os
 import re
-import signal
-import sys
-import threading
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+
+from tools.jobs import report_progress
 
 # The builds for GPUs bring gigabytes of CUDA with them.
 OLLAMA_SPEC = "ollama * cpu*"
 
-_channel = sys.stdout
-_speaking = threading.Lock()
-
-
-def report(*message: object) -> None:
-    with _speaking:
-        print(json.dumps(message), file=_channel, flush=True)
-
 
 def install_conda(prefix: str, cache: str, spec: str = OLLAMA_SPEC) -> None:
+    _normalize_proxy_variables()
     import rattler
     from rattler.install import InstallerReporter
 
@@ -40,7 +33,7 @@ def install_conda(prefix: str, cache: str, spec: str = OLLAMA_SPEC) -> None:
 
         def on_download_progress(self, download_idx: int, progress: int, total: int | None) -> None:
             self._done[download_idx] = progress
-            report("progress", sum(list(self._done.values())), self._total)
+            report_progress(sum(list(self._done.values())), self._total)
 
     async def install() -> None:
         mirror = os.getenv("CONDA_CHANNEL_ALIAS")
@@ -61,16 +54,16 @@ def install_conda(prefix: str, cache: str, spec: str = OLLAMA_SPEC) -> None:
 
 def list_repository(repository: str) -> dict[str, int]:
     """The size of each file at the top of a repository on Hugging Face."""
+    _normalize_proxy_variables()
     from huggingface_hub import list_repo_tree
 
     entries = list_repo_tree(repository)
     return {entry.path: entry.size for entry in entries if hasattr(entry, "size")}
 
 
-def download_files(repository: str, folder: str, *names: str) -> dict[str, str]:
+def download_files(repository: str, folder: str, sizes: dict[str, int]) -> dict[str, str]:
     """Returns the digest of each file, by which Ollama will know it."""
-    import hashlib
-
+    _normalize_proxy_variables()
     from huggingface_hub import hf_hub_download
     from huggingface_hub.utils.tqdm import tqdm
 
@@ -81,10 +74,10 @@ def download_files(repository: str, folder: str, *names: str) -> dict[str, str]:
 
         def update(self, n: float | None = 1) -> None:
             self.received += n or 0
-            report("progress", finished + int(self.received), 0)
+            report_progress(finished + int(self.received), sum(sizes.values()))
 
     digests = {}
-    for name in names:
+    for name in sizes:
         path = Path(hf_hub_download(repository, name, local_dir=folder, tqdm_class=Progress))
         finished += path.stat().st_size
         with path.open("rb") as file:
@@ -92,34 +85,11 @@ def download_files(repository: str, folder: str, *names: str) -> dict[str, str]:
     return digests
 
 
-def _mend_proxy_variables() -> None:
-    """Common spellings on which the HTTP libraries would fail."""
+def _normalize_proxy_variables() -> None:
+    """Rewrites the common spellings that the HTTP libraries reject."""
     for name, value in os.environ.items():
         if name.lower() == "no_proxy":
             entries = value.replace(",", " ").split()
             os.environ[name] = ",".join(e for e in entries if not re.search(r"\[|:.*/", e))
         elif name.lower().endswith("_proxy"):
             os.environ[name] = value.replace("socks://", "socks5://", 1)
-
-
-def _end_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(1)
-
-
-def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl+C means
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    sys.stdout = sys.stderr
-    _mend_proxy_variables()
-    jobs: list[Callable[..., Any]] = [install_conda, list_repository, download_files]
-    job = next(job for job in jobs if job.__name__ == sys.argv[1])
-    try:
-        report("result", job(*sys.argv[2:]))
-    except Exception as error:
-        detail = re.sub(r"://[^/\s]*@", "://", str(error))  # a mirror's or proxy's password
-        report("error", type(error).__name__, detail or type(error).__name__)
-
-
-if __name__ == "__main__":
-    main()

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chat.feishu.cards import Cards
-from chat.feishu.samples import sample_cards
-from chat.feishu.template import BUILT_IN, VARIABLES, Templates
+from chat.feishu.card_templates import BUILT_IN, VARIABLES, Templates
+from chat.feishu.cards import CardFactory
+from chat.feishu.preview import sample_cards
 from chat.words import tell
 from tests.support.feishu_cards import as_read, check_card
 
@@ -22,7 +22,7 @@ def load(folder, files):
 
 
 def samples(templates):
-    return sample_cards(Cards(templates, "zh-Hans", Path("project"), 27_000))
+    return sample_cards(CardFactory(templates, "zh-Hans", Path("project"), 27_000))
 
 
 def with_body(*elements, name=NOTIFICATION):
@@ -30,7 +30,9 @@ def with_body(*elements, name=NOTIFICATION):
 
 
 def notification(templates, text):
-    return Cards(templates, "en", Path("project"), 27_000).notification("card.test", "green", text)
+    return CardFactory(templates, "en", Path("project"), 27_000).notification(
+        "card.test", "green", text
+    )
 
 
 def test_the_built_in_templates_pass_their_own_checks_and_feishus():

@@ -1,0 +1,86 @@
+"""Keeps the long connection's child process running, so that clicks on cards arrive."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from chat.backends.faults import brief
+from chat.feishu.addresses import api_origin
+from chat.feishu.errors import error_for_code
+from chat.feishu.sender import wait_for_event
+from chat.settings import FeishuSettings
+from chat.words import Language, Problem
+from tools.jobs import run_job
+
+logger = logging.getLogger(__name__)
+
+_MAX_RETRY_DELAY = 30
+_STABLE_SECONDS = 60  # a connection that lasted this long resets the retry delay
+
+
+class ClickListener:
+    def __init__(
+        self,
+        settings: FeishuSettings,
+        store_file: Path,
+        language: Language,
+        warn: Callable[[Problem], None],
+        retry_delay: float = 1,
+    ) -> None:
+        self.approvers, self.store_file = settings.approvers, store_file
+        app = api_origin(settings.base_url), settings.app_id, settings.app_secret
+        self._arguments = *app, settings.approvers, store_file, language
+        self._warn, self._retry_delay = warn, retry_delay
+        self._task: asyncio.Task[None] | None = None
+        self._attempted = asyncio.Event()
+
+    @property
+    def running(self) -> bool:
+        """It is connected, or is trying to be."""
+        return self._task is not None and not self._task.done()
+
+    def start(self) -> None:
+        if not self.running:
+            self._attempted.clear()
+            self._task = asyncio.create_task(self._run())
+
+    async def wait_for_first_attempt(self, seconds: float) -> None:
+        await wait_for_event(self._attempted, seconds)
+
+    async def close(self) -> None:
+        if self._task:
+            self._task.cancel()
+            await asyncio.wait([self._task])
+
+    async def _run(self) -> None:
+        try:
+            cause = await self._reconnect_until_refused()
+        except Exception:
+            logger.exception("The long connection's process failed")
+            cause = Problem("feishu.listener_ended")
+        self._warn(Problem("feishu.no_clicks", cause=cause))
+        self._attempted.set()
+
+    async def _reconnect_until_refused(self) -> Problem:
+        delay, failures = self._retry_delay, 0  # failed attempts in a row
+
+        def on_connected() -> None:
+            nonlocal failures
+            failures = 0
+            self._attempted.set()
+
+        while True:
+            started, failures = time.monotonic(), failures + 1
+            job = "chat.feishu.long_connection:listen"
+            if refusal := await run_job(job, *self._arguments, on_progress=on_connected):
+                code, message = refusal
+                return error_for_code(code, brief(message))
+            if failures == 1:
+                self._warn(Problem("feishu.clicks_delayed"))
+            self._attempted.set()
+            if time.monotonic() - started > _STABLE_SECONDS:
+                delay = self._retry_delay
+            await asyncio.sleep(delay)
+            delay = min(2 * delay, _MAX_RETRY_DELAY)

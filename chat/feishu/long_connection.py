@@ -1,0 +1,80 @@
+"""Holds Feishu's long connection, and delivers each click on a card to the mailbox.
+
+This runs as a child job, because the SDK blocks for ever, takes an event loop at import and logs
+secrets to stdout.
+"""
+
+import logging
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+from lark_channel import EventDispatcherHandler  # type: ignore[import-untyped]
+from lark_channel.ws.exception import ClientException  # type: ignore[import-untyped]
+
+from chat.feishu.api import REQUEST_TIMEOUT
+from chat.feishu.click_mailbox import deliver_click, mailbox_id
+from chat.feishu.errors import TOO_MANY_CONNECTIONS
+from chat.feishu.lark_patches import LarkClient
+from chat.words import Language, say_in
+from tools.jobs import report_progress
+from tools.network import origin_of, proxy_for
+
+logger = logging.getLogger(__name__)
+
+
+def listen(
+    base_url: str, app_id: str, secret: str, approvers: list[str], store: str, language: Language
+) -> tuple[int, str] | None:
+    """Reports progress once connected. Returns Feishu's error, or None if a retry may work."""
+
+    def on_click(click: Any) -> dict[str, object]:
+        try:
+            value, who = click.event.action.value or {}, click.event.operator.open_id
+            kind, key = _handle_click(Path(store), approvers, value, who)
+        except Exception:
+            logger.exception("Could not deliver a click")
+            kind, key = "error", "card.toast_failed"
+        return {"toast": {"type": kind, "content": say_in(language, key, {})}}
+
+    handlers = EventDispatcherHandler.builder("", "").register_p2_card_action_trigger(on_click)
+    proxy = proxy_for(origin_of(base_url))
+    client = LarkClient(
+        app_id,
+        secret,
+        event_handler=handlers.build(),
+        domain=base_url,
+        # With socks5h the proxy resolves host names, as it does for httpx.
+        proxy_url=proxy and re.sub("^socks5:", "socks5h:", proxy),
+        trust_env_proxy=False,
+        handshake_timeout=REQUEST_TIMEOUT,
+    )
+    client.on_connected = report_progress
+    # The SDK would wait up to 30 s, then 2 minutes between tries. The parent restarts us sooner.
+    client.on_reconnecting = sys.exit
+    try:
+        client.start()
+    except ClientException as error:
+        # For a refused upgrade the SDK raises 514 only at the connection limit, and omits why.
+        code = TOO_MANY_CONNECTIONS if error.code == 514 and error.__context__ else error.code
+        return code, str(error).replace(secret, "***")
+    except SystemExit:
+        pass
+    return None
+
+
+def _handle_click(
+    store_file: Path, approvers: list[str], value: dict[str, Any], who: str
+) -> tuple[str, str]:
+    """Returns the kind of toast to show, and the key of its text."""
+    # The chat that asked opens a slot for each of its own approvers, so `approvers`, which may
+    # differ, affects only the toast. Anyone may click the button of `feishu setup`.
+    slot = f"{value['approval']}:{who}" if "approval" in value else f"setup:{value.get('setup')}"
+    if deliver_click(store_file, slot, who, str(value.get("choice"))):
+        return "success", "card.toast_taken"
+    if value.get("mailbox") not in (None, mailbox_id(store_file)):
+        return "warning", "card.toast_other_machine"
+    if "approval" in value and who not in approvers:
+        return "error", "card.toast_not_approver"
+    return "warning", "card.toast_stale"

@@ -1,0 +1,114 @@
+"""Takes one approval through Feishu: sends the question, waits for a click, shows who decided."""
+
+import asyncio
+
+from chat.approvals import Approval, Approvals, Decision
+from chat.feishu.approval_cards import ApprovalCards
+from chat.feishu.card_templates import Card
+from chat.feishu.cards import CardFactory, shorten
+from chat.feishu.click_listener import ClickListener
+from chat.feishu.click_mailbox import first_click, open_slots
+from chat.feishu.errors import ContentRejected
+from chat.feishu.sender import OutgoingMessage, Sender, wait_for_event
+from sessions.errors import StoreError
+from sessions.mailbox import Mailbox
+
+_POLL_SECONDS = 0.1
+
+
+class PendingApproval:
+    def __init__(self, approval: Approval, approvals: Approvals, sender: Sender) -> None:
+        self._approval, self._approvals, self._sender = approval, approvals, sender
+        self._message = OutgoingMessage()
+        self._decision: Decision | None = None
+        self._resolved = asyncio.Event()
+        self._unreachable: asyncio.Future[None] = asyncio.Future()
+
+    def resolve(self, decision: Decision | None) -> None:
+        """None means that the question was withdrawn."""
+        self._decision = decision
+        self._resolved.set()
+
+    def mark_unreachable(self) -> None:
+        if not (self._resolved.is_set() or self._unreachable.done()):
+            self._unreachable.set_result(None)
+
+    async def wait_until_unreachable(self) -> None:
+        """Returns once no click can come."""
+        await self._sender.wait_unless_stalled([self._unreachable])
+        if self._message.id is None:
+            self.mark_unreachable()
+        await asyncio.shield(self._unreachable)
+
+    async def run(self, factory: CardFactory, listener: ClickListener | None) -> None:
+        cards = ApprovalCards(factory, self._approval)
+        try:
+            if listener and cards.fits:
+                await self._ask_with_buttons(cards, listener)
+            if not self._resolved.is_set():
+                self.mark_unreachable()
+                await self._ask(cards.static_question())
+        except ContentRejected as error:
+            self.mark_unreachable()
+            self._sender.warn(error)
+            if not self._resolved.is_set():  # without the detail, which may be what was rejected
+                tool = shorten(self._approval.tool, 80)
+                await self._sender.send_text(factory.label("card.asking_as_text", tool=tool))
+        await self._resolved.wait()
+        if self._message.may_exist and self._sender.can_update:
+            await self._show_decision(cards)
+
+    async def _ask(self, card: Card) -> None:
+        async def render() -> Card | None:
+            return None if self._resolved.is_set() else card
+
+        await self._sender.write(self._message, render)
+
+    async def _ask_with_buttons(self, cards: ApprovalCards, listener: ClickListener) -> None:
+        """Returns when the approval is resolved, or when clicks can no longer be received."""
+        await listener.wait_for_first_attempt(self._sender.timing.stall_timeout / 2)
+        if self._resolved.is_set() or not listener.running:
+            return
+        # Polling starts first: a card can be clicked even if Feishu's answer to the send is lost.
+        slots_open = asyncio.Event()
+        polling = asyncio.create_task(self._poll_for_click(listener, slots_open))
+        polling.add_done_callback(lambda _: slots_open.set())
+        try:
+            await slots_open.wait()
+            if not polling.done():
+                await self._ask(cards.question())
+            await polling
+        except StoreError as error:
+            self._sender.warn(error)
+        finally:
+            polling.cancel()
+            await asyncio.wait([polling])
+
+    async def _poll_for_click(self, listener: ClickListener, slots_open: asyncio.Event) -> None:
+        slots = [f"{self._approval.id}:{approver}" for approver in listener.approvers]
+        mailbox = await asyncio.to_thread(Mailbox, listener.store_file)
+        try:
+            await asyncio.to_thread(open_slots, mailbox, slots)
+            slots_open.set()
+            while listener.running and not self._resolved.is_set():
+                if click := await asyncio.to_thread(first_click, mailbox, slots):
+                    self._answer(click.choice, click.who)
+                await wait_for_event(self._resolved, _POLL_SECONDS)
+        finally:
+            await asyncio.to_thread(mailbox.close)
+
+    def _answer(self, choice: str, who: str) -> None:
+        if choice == "always" and self._approval.permission.always:
+            decision = Decision("always", "feishu", who)
+        else:
+            decision = Decision("once" if choice == "once" else "deny", "feishu", who)
+        self._approvals.answer(self._approval.id, decision)
+
+    async def _show_decision(self, cards: ApprovalCards) -> None:
+        if self._decision and self._decision.source == "feishu":
+            # Feishu may undo an update that arrives before our reply to the click.
+            await asyncio.sleep(self._sender.timing.interval)
+        try:
+            await self._sender.show(self._message, cards.decided(self._decision))
+        except ContentRejected:
+            await self._sender.show(self._message, cards.decided(self._decision, person_tag=False))
