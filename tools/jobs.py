@@ -16,11 +16,11 @@ from contextlib import suppress
 from pkgutil import resolve_name
 from typing import Any
 
+from tools.masking import helper_environment
 from tools.processes import guard
 
 logger = logging.getLogger(__name__)
 
-_SECRET = re.compile(r"^(FEISHU|OLLARK)_|^OLLAMA_HOST$|KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.I)
 _output_lock = threading.Lock()
 
 
@@ -28,10 +28,6 @@ class JobError(Exception):
     def __init__(self, type_name: str, detail: str) -> None:
         super().__init__(type_name, detail)
         self.type_name, self.detail = type_name, detail
-
-
-def environment(*, keep: tuple[str, ...] = ()) -> dict[str, str]:
-    return {k: v for k, v in os.environ.items() if k in keep or not _SECRET.search(k)}
 
 
 async def run_job(
@@ -46,7 +42,7 @@ async def run_job(
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.DEVNULL,
-        env=environment(keep=keep),
+        env=helper_environment(keep=keep),
         start_new_session=True,
         limit=2**24,
     )

@@ -12,8 +12,9 @@ from chat.backends import manager
 from chat.backends.base import Json
 from chat.backends.faults import brief
 from chat.backends.ollama import Ollama
-from chat.firstrun.dialogue import Dialogue, size_text
+from chat.firstrun.dialogue import Dialogue
 from chat.words import Problem, say
+from tools.cutting import format_size
 from tools.jobs import JobError, run_job
 
 GGUF_PREFERENCE = ("q4_k_m", "q4_0", "q5_k_m", "q8_0")
@@ -74,7 +75,7 @@ async def import_model(
     # A local server also needs room for its template_text copy and for the converted model.
     needed = total * (3.5 if backend.is_local else 1)
     if (free := (await asyncio.to_thread(shutil.disk_usage, staging.parent)).free) < needed:
-        sizes = {"needed": size_text(needed), "free": size_text(free)}
+        sizes = {"needed": format_size(needed), "free": format_size(free)}
         raise Problem("firstrun.no_space", folder=staging.parent, **sizes)
     try:
         label = say("firstrun.downloading", name=name)

@@ -11,7 +11,7 @@ from chat.backends.base import Backend, UnknownModel, Unreachable
 from chat.backends.faults import brief
 from chat.backends.ollama import Ollama
 from chat.firstrun import hub
-from chat.firstrun.dialogue import Dialogue, size_text
+from chat.firstrun.dialogue import Dialogue
 from chat.firstrun.locks import locked
 from chat.firstrun.recommended_models import (
     GB,
@@ -22,6 +22,7 @@ from chat.firstrun.recommended_models import (
 )
 from chat.folders import Folders
 from chat.words import Problem, say
+from tools.cutting import format_size
 
 REMOTE_MEMORY = 16 * GB  # a guess: Ollama does not tell how much it has
 
@@ -73,7 +74,7 @@ async def _choose_model(
         say(
             "firstrun.offer" if offer.tools else "firstrun.offer_tiny",
             name=offer.name.rpartition("/")[2],  # without its owner, so the menu fits the size
-            size=size_text(offer.size),
+            size=format_size(offer.size),
         )
         for offer in offers
     ]
@@ -110,7 +111,7 @@ async def _import(
     name = source.repository
     dialogue.progress(say("firstrun.looking_up", name=name), 0, 0)
     files = await hub.list_files(source)
-    question = say("firstrun.import", name=name, size=size_text(sum(files.values())))
+    question = say("firstrun.import", name=name, size=format_size(sum(files.values())))
     if ask and not await dialogue.confirm(question, download=True):
         raise UnknownModel("firstrun.declined", name=name)
     downloads = folders.data / "downloads"

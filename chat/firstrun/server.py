@@ -15,12 +15,13 @@ from chat.backends.address import DEFAULT_PORT, Address
 from chat.backends.faults import brief
 from chat.backends.ollama import Ollama
 from chat.firstrun import programs
-from chat.firstrun.dialogue import Dialogue, size_text
+from chat.firstrun.dialogue import Dialogue
 from chat.firstrun.locks import is_locked, locked, try_lock
 from chat.firstrun.supervisor import JOIN_LOCK, SUPERVISOR_LOCK
 from chat.folders import Folders
 from chat.words import Problem, say
-from tools.jobs import environment
+from tools.cutting import format_size
+from tools.masking import helper_environment
 
 LOOPBACK = "127.0.0.1"
 START_TIMEOUT = 60
@@ -85,7 +86,7 @@ async def _choose_program(folders: Folders, dialogue: Dialogue) -> str:
         raise Problem("firstrun.start_it")
     if program := programs.private_ollama(folders):
         return program
-    size, folder = size_text(programs.DOWNLOAD_SIZE), programs.private_home(folders)
+    size, folder = format_size(programs.DOWNLOAD_SIZE), programs.private_home(folders)
     if await dialogue.confirm(say("firstrun.install", size=size, folder=folder), download=True):
         return await programs.install_private_ollama(folders, dialogue)
     raise Problem("firstrun.install_it")
@@ -112,9 +113,9 @@ def _free_port() -> int:
 def _environment(folders: Folders, program: str) -> dict[str, str]:
     if program == programs.private_ollama(folders):
         home = str(programs.private_home(folders))  # where it keeps its models and identity
-        return {"OLLAMA_NO_CLOUD": "1"} | environment() | {"HOME": home, "USERPROFILE": home}
+        return {"OLLAMA_NO_CLOUD": "1"} | helper_environment() | {"HOME": home, "USERPROFILE": home}
     # Pruning could delete a layer that the user's own server is still pulling.
-    return environment() | {"OLLAMA_NOPRUNE": "1"}
+    return helper_environment() | {"OLLAMA_NOPRUNE": "1"}
 
 
 def _start_supervisor(

@@ -209,7 +209,7 @@ async def test_a_no_downloads_no_file(backend, folders, hub):
     user = User(False)
     with pytest.raises(UnknownModel):
         await obtain(backend, f"hf:{SMOL}", folders, user, ask=True)
-    assert "1 MB" in user.asked[0][0]
+    assert "(7.1 KB)" in user.asked[0][0]
     assert not hub.fetched
 
 
