@@ -6,15 +6,26 @@ import re
 from collections.abc import Iterator
 from dataclasses import asdict
 from datetime import datetime
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from chat.visible import one_line, well_formed
 from chat.words import Problem, say
 from sessions.messages import Message, ToolCall
 from sessions.records import SessionInfo, Transcript
 
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
+
 JSON_FORMAT = 1
+
+_LINE_END = re.compile(r"\r\n?|\n")
+# What starts HTML, an entity or a picture, or makes a link definition: a viewer hides all four.
+# An escaped character is matched too, so that it is passed over.
+_HIDING = re.compile(r"\\.|(<(?!https?://[^\s<>]*>)|&(?=#?\w+;)|(?<=!)\[|(?<=\]):)")
+_CODE = ("fence", "code_block", "code_inline")
 
 _MARKS = {
     "streaming": "sessions.streaming",
@@ -30,7 +41,7 @@ def as_markdown(transcript: Transcript) -> str:
     info = transcript.info
     blocks = [f"# {_escaped(info.title or info.id)}", _escaped(byline(info))]
     if transcript.system:
-        blocks += [f"## {say('sessions.system')}", _closed(transcript.system)]
+        blocks += [f"## {say('sessions.system')}", _contained(transcript.system)]
     for message in transcript.messages:
         blocks += _blocks(message)
     return well_formed("\n\n".join(blocks) + "\n")
@@ -109,7 +120,7 @@ def _blocks(message: Message) -> Iterator[str]:
     if message.thinking.strip():
         yield _quoted(f"**{say('sessions.reasoning')}**\n\n{message.thinking.strip()}")
     if message.content:
-        yield _fenced(message.content) if message.role == "tool" else _closed(message.content)
+        yield _fenced(message.content) if message.role == "tool" else _contained(message.content)
     if message.typed is not None:
         yield _quoted(f"**{say('sessions.typed')}**\n\n{message.typed}")
     for attachment in message.attachments:
@@ -129,7 +140,7 @@ def _escaped(text: str) -> str:
 
 
 def _quoted(text: str) -> str:
-    return "\n".join(f"> {line}" if line else ">" for line in re.split(r"\r\n?|\n", text))
+    return _contained("\n".join(f"> {line}" if line else ">" for line in _LINE_END.split(text)))
 
 
 def _fenced(text: str, language: str = "") -> str:
@@ -138,17 +149,57 @@ def _fenced(text: str, language: str = "") -> str:
     return f"{fence}{language}\n{body}\n{fence}"
 
 
-def _closed(text: str) -> str:
-    """The Markdown as it is, unless it leaves open a block that would swallow all that follows."""
-    text = text.strip("\n")
-    if not re.search(r"^ {0,3}(```|~~~|<)", text.replace("\r", "\n"), re.MULTILINE):
-        return text
-    from markdown_it import MarkdownIt
-
-    last = MarkdownIt().disable("inline").parse(f"{text}\n\n# next")[-1]
+def _contained(text: str) -> str:
+    """Markdown that hides none of its text, has no heading, and cannot affect what follows it."""
+    text = _LINE_END.sub("\n", text).strip("\n")
+    last = _tokens(f"{text}\n\n.", html=False)[-1]
     if last.type == "fence":
-        return f"{text}\n{last.markup}"
-    return text if last.type == "heading_close" else _fenced(text)
+        text += f"\n{last.markup}"
+    escaped = _escape_outside_code(_escape_headings(text))
+    # Escaping can change how its neighbours parse, and some viewers read tables: check both ways.
+    unsafe = {"html_block", "html_inline", "heading_open", "image"}
+    tokens = _tokens(escaped)
+    kinds = {token.type for token in (*tokens, *_tokens(escaped, tables=True))}
+    if kinds & unsafe or _code(tokens) != _code(_tokens(text, html=False)):
+        return _fenced(text)
+    return escaped
+
+
+def _escape_headings(text: str) -> str:
+    lines = text.split("\n")
+    for token in _tokens(text, html=False):
+        if token.type == "heading_open" and token.map:
+            last = token.map[1] - 1
+            start = "#" if "#" in token.markup else token.markup
+            # The blank line keeps the next block from joining what is now a paragraph.
+            lines[last] = lines[last].replace(start, f"\\{start}", 1) + "\n" * (token.level == 0)
+    return "\n".join(lines).rstrip("\n")
+
+
+def _escape_outside_code(text: str) -> str:
+    # The parser gives no positions within a line, so each character is swapped for a label that
+    # holds its own, to see which of them end up in code.
+    label = os.urandom(8).hex()
+    labelled = _HIDING.sub(lambda m: f"%{label}{m.start()}%" if m[1] else m[0], text)
+    code = "\n".join(_code(_tokens(labelled)))
+    in_code = set(map(int, re.findall(rf"{label}(\d+)", code)))
+    return _HIDING.sub(lambda m: f"\\{m[0]}" if m[1] and m.start() not in in_code else m[0], text)
+
+
+def _tokens(text: str, *, html: bool = True, tables: bool = False) -> "list[Token]":
+    blocks = _parser(html, tables).parse(f"{text}\n")
+    return [token for block in blocks for token in (block, *(block.children or ()))]
+
+
+@cache
+def _parser(html: bool, tables: bool) -> "MarkdownIt":
+    from markdown_it import MarkdownIt  # 30 ms that `sessions list` and `show` do without
+
+    return MarkdownIt("commonmark", {"html": html}).enable(["table"] if tables else [])
+
+
+def _code(tokens: "list[Token]") -> list[str]:
+    return [f"{token.info}\n{token.content}" for token in tokens if token.type in _CODE]
 
 
 def _fields(message: Message) -> dict[str, Any]:

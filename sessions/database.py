@@ -1,33 +1,38 @@
 """One connection to the store's file: private, migrated, and failing only with `StoreError`."""
 
 import json
+import os
 import sqlite3
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
-from sessions.errors import NO_ROOM_TO_SHARE, DamagedStore, StoreError, explain
+from sessions.errors import SHARED_MEMORY_ERRORS, DamagedStore, StoreError, as_store_error
 from sessions.schema import APPLICATION_ID, MIGRATIONS
 
-BUSY_SECONDS = 15.0  # long enough to sit out another process's `sweep` of a large store
+BUSY_SECONDS = 15.0  # long enough for another process to migrate a large store
 
 
 class Database:
-    """Use `run` inside `reading()` or `writing()`. Threads take turns."""
+    """Use `run` inside `reading()` or `writing()`. Safe to use from any thread."""
 
     def __init__(self, path: Path | None) -> None:
         self.path = path
-        self._turn = threading.RLock()
+        self._mutex = threading.RLock()
         self._damage: DamagedStore | None = None
         self._is_open = False
-        with self._guarded():
+        with self._translating_errors():
             if path:
                 path.parent.mkdir(0o700, parents=True, exist_ok=True)
                 # Never opens an existing file: closing it would drop this process's SQLite locks.
                 with suppress(FileExistsError):
                     path.touch(0o600, exist_ok=False)
+        self.read_only = path is not None and not (
+            os.access(path, os.W_OK) and os.access(path.resolve().parent, os.W_OK)
+        )
         with self._connected():
             pass
 
@@ -36,8 +41,16 @@ class Database:
             statement, [well_formed(value) if isinstance(value, str) else value for value in values]
         )
 
-    def blob(self, table: str, column: str, row: int, *, readonly: bool = False) -> sqlite3.Blob:
-        return self._connection.blobopen(table, column, row, readonly=readonly)
+    def insert(self, statement: str, *values: object) -> int:
+        """Returns the new row's id."""
+        row_id = self.run(statement, *values).lastrowid
+        assert row_id is not None
+        return row_id
+
+    def query(self, statement: str, *values: object) -> list[Any]:
+        """All the rows, in a transaction of its own."""
+        with self.reading():
+            return self.run(statement, *values).fetchall()
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -47,86 +60,92 @@ class Database:
             yield
 
     @contextmanager
-    def writing(self) -> Iterator[None]:
-        """All or nothing."""
+    def writing(self, *, sync: bool = False) -> Iterator[None]:
+        """All or nothing. The commit survives a crash, and with `sync` a power cut too."""
         if self._damage:
             raise self._damage
         with self._connected(), self._connection:
+            self.run(f"PRAGMA synchronous = {'FULL' if sync else 'NORMAL'}")
             self.run("BEGIN IMMEDIATE")
-            self._format(self._connection)  # a newer version may have migrated it since
+            self._migrate()
             yield
 
-    def sweep(self) -> None:
-        """Rewrites the file and empties the journal.
-
-        `secure_delete` is not enough: it misses the copies left behind when rows change pages.
-        """
+    def empty_journal(self) -> None:
         with self._connected():
+            self.run("PRAGMA busy_timeout = 0")  # waiting for a reader would hold up all writers
             try:
-                self.run("VACUUM")
+                self._retry_while_busy("PRAGMA wal_checkpoint(TRUNCATE)")
             finally:
-                self._insist("PRAGMA wal_checkpoint(TRUNCATE)")
+                self.run(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000:.0f}")
 
     def close(self) -> None:
-        with self._guarded():
+        with self._translating_errors():
             self._connection.close()
             self._is_open = True  # so that no later use connects again
 
     @contextmanager
     def _connected(self) -> Iterator[None]:
-        """Sharing the store takes a 32 KB file. On a full disk, it is ours alone for one use."""
-        with self._guarded():
+        """Sharing the store takes a 32 KB file. On a full disk, each use locks it instead."""
+        with self._translating_errors():
             if self._is_open:
                 yield
                 return
             try:
-                self._connect(alone=False)
+                self._connect(exclusive=False)
             except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode not in NO_ROOM_TO_SHARE:
+                if error.sqlite_errorcode not in SHARED_MEMORY_ERRORS:
                     raise
             else:
                 yield
                 return
-            self._connect(alone=True)
+            self._connect(exclusive=True)
             try:
                 yield
             finally:
                 self._disconnect()
 
-    def _connect(self, *, alone: bool) -> None:
-        if self.path and not alone and Path(f"{self.path}-wal").exists():
+    def _connect(self, *, exclusive: bool) -> None:
+        address = self.path.resolve().as_uri() if self.path else "file::memory:"
+        has_journal = self._has_file("-wal")
+        if self.read_only and not has_journal:
+            address += "?immutable=1"  # or SQLite would try to create the journal
+        elif self.read_only and not self._has_file("-shm"):
+            address, exclusive = f"{address}?mode=ro&vfs=unix-none", True  # needs no -shm file
+        elif has_journal and not exclusive:
             # Closing a writable connection folds the journal into the file, so look first.
-            address = f"{self.path.absolute().as_uri()}?mode=ro"
-            with closing(sqlite3.connect(address, BUSY_SECONDS, uri=True)) as connection:
-                self._format(connection)
+            with closing(sqlite3.connect(f"{address}?mode=ro", BUSY_SECONDS, uri=True)) as reader:
+                self._check_format(reader)
         self._connection = sqlite3.connect(
-            self.path or ":memory:", BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            address, BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
         )
         self._is_open = True
         try:
-            if alone:
+            if exclusive:
                 self.run("PRAGMA locking_mode = EXCLUSIVE")
             self._set_up()
         except BaseException:
             self._disconnect()
             raise
 
+    def _has_file(self, suffix: str) -> bool:
+        return self.path is not None and Path(f"{self.path.resolve()}{suffix}").exists()
+
     def _disconnect(self) -> None:
         self._is_open = False
         self._connection.close()
 
     @contextmanager
-    def _guarded(self) -> Iterator[None]:
-        with self._turn:
+    def _translating_errors(self) -> Iterator[None]:
+        with self._mutex:
             try:
                 yield
             except (sqlite3.Error, OSError, json.JSONDecodeError) as error:
-                failure = explain(error, self.path)
+                failure = as_store_error(error, self.path)
                 if isinstance(failure, DamagedStore):
                     self._damage = failure
                 raise failure from error
 
-    def _format(self, connection: sqlite3.Connection) -> int:
+    def _check_format(self, connection: sqlite3.Connection) -> int:
         application, found, tables = connection.execute(
             "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
             " FROM pragma_application_id, pragma_user_version"
@@ -138,28 +157,42 @@ class Database:
         return int(found)
 
     def _set_up(self) -> None:
-        found = self._format(self._connection)
-        self.run("PRAGMA synchronous = NORMAL")  # a commit outlives a crash without an fsync
+        found = self._check_format(self._connection)
+        if self.read_only:
+            return  # sessions and messages read the same in every format
         self.run("PRAGMA secure_delete = ON")
+        self.run("PRAGMA temp_store = MEMORY")
+        self.run("PRAGMA fullfsync = ON")  # on macOS, a plain fsync stops at the disk's cache
         self.run("PRAGMA journal_size_limit = 8000000")
         if found == 0:
-            # Its page map lets SQLite jump into a long blob, which the search index relies on.
-            self.run("PRAGMA auto_vacuum = INCREMENTAL")
-        self._insist("PRAGMA journal_mode = WAL")
+            self.run("PRAGMA auto_vacuum = FULL")  # cannot be turned on once there are tables
+        self._retry_while_busy("PRAGMA journal_mode = WAL")
         if found < len(MIGRATIONS):
-            with self.writing():
-                for migration in MIGRATIONS[self._format(self._connection) :]:
-                    for statement in migration:
-                        self.run(statement)
-                self.run(f"PRAGMA user_version = {len(MIGRATIONS)}")
+            try:
+                with self.writing():
+                    pass
+            except StoreError:
+                # With no room to migrate, it can still be read. Each write tries again.
+                if found == 0 or self._damage:
+                    raise
         self._keep_private()
 
-    def _insist(self, pragma: str) -> None:
+    def _migrate(self) -> None:
+        found = self._check_format(self._connection)  # another process may have changed it
+        for number, migration in enumerate(MIGRATIONS[found:], found + 1):
+            for step in migration:
+                if isinstance(step, str):
+                    self.run(step)
+                else:
+                    step(self)
+            self.run(f"PRAGMA user_version = {number}")
+
+    def _retry_while_busy(self, pragma: str) -> None:
         """For the journal's pragmas, where SQLite gives up at once if another process is at one."""
         deadline = time.monotonic() + BUSY_SECONDS
         while time.monotonic() < deadline:
             try:
-                if self.run(pragma).fetchone()[0] != 1:  # a checkpoint's way of saying "busy"
+                if self.run(pragma).fetchone()[0] != 1:  # a checkpoint returns 1 for "busy"
                     return
             except sqlite3.OperationalError as error:
                 if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:

@@ -1,11 +1,11 @@
-"""How the store fails."""
+"""The errors that the store raises."""
 
 import errno
 import sqlite3
 from pathlib import Path
 
 # How SQLite fails when it cannot make the file that its connections share.
-NO_ROOM_TO_SHARE = (sqlite3.SQLITE_IOERR_SHMOPEN, sqlite3.SQLITE_IOERR_SHMSIZE)
+SHARED_MEMORY_ERRORS = (sqlite3.SQLITE_IOERR_SHMOPEN, sqlite3.SQLITE_IOERR_SHMSIZE)
 
 
 class StoreError(Exception):
@@ -26,7 +26,7 @@ class DamagedStore(StoreError):
         super().__init__("store.damaged", path=str(path), cause=str(cause))
 
 
-def explain(error: Exception, path: Path | None) -> StoreError:
+def as_store_error(error: Exception, path: Path | None) -> StoreError:
     if isinstance(error, OSError):
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             return StoreError("store.full", path=str(path))

@@ -4,12 +4,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sessions.errors import explain
+from sessions.errors import as_store_error
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
-_GLANCE_SECONDS = 0.25  # outlasts another process that only checks whether a lock is held
+_WAIT_SECONDS = 0.25  # outlasts another process that only checks whether a lock is held
 
 
 class Locks:
@@ -17,7 +17,7 @@ class Locks:
         self._store = store
         self._held: dict[str, BaseFileLock | None] = {}
 
-    def take(self, name: str, patience: float = _GLANCE_SECONDS) -> bool:
+    def take(self, name: str, timeout: float = _WAIT_SECONDS) -> bool:
         """False if it is held already, here or elsewhere."""
         name = name.lower()
         if name in self._held:
@@ -35,28 +35,28 @@ class Locks:
             lock = FileLock(folder / digest, mode=0o600, thread_local=False)
             try:
                 folder.mkdir(0o700, exist_ok=True)
-                lock.acquire(patience, poll_interval=0.01)
+                lock.acquire(timeout, poll_interval=0.01)
             except Timeout:
                 return False
             except OSError as error:
-                raise explain(error, self._store) from error
+                raise as_store_error(error, self._store) from error
         self._held[name] = lock
         return True
 
     def is_held(self, name: str) -> bool:
-        if not self.take(name, patience=0):
+        if not self.take(name, timeout=0):
             return True
         self.release(name)
         return False
 
-    def release(self, name: str, *, for_good: bool = False) -> None:
-        """The lock's file stays unless `for_good`, since another process may be waiting on it."""
+    def release(self, name: str, *, remove_file: bool = False) -> None:
+        """The lock's file stays by default, since another process may be waiting on it."""
         if lock := self._held.pop(name.lower(), None):
             with suppress(OSError):
                 lock.release()
-                if for_good:
+                if remove_file:
                     Path(lock.lock_file).unlink()
 
-    def release_all(self, *, for_good: bool = False) -> None:
+    def release_all(self, *, remove_file: bool = False) -> None:
         for name in list(self._held):
-            self.release(name, for_good=for_good)
+            self.release(name, remove_file=remove_file)

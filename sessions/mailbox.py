@@ -7,7 +7,7 @@ from pathlib import Path
 from sessions.database import Database
 from sessions.locks import Locks
 
-_FORGET_SECONDS = 24 * 3600  # after an offer expires; its owner may be slow to collect
+_KEEP_SECONDS = 24 * 3600  # after an offer expires; its owner may be slow to collect
 
 
 class Mailbox:
@@ -26,7 +26,7 @@ class Mailbox:
                 owner = f"mailbox\t{os.urandom(8).hex()}"
                 self._locks.take(owner)
                 self._owner = owner
-            database.run("DELETE FROM offers WHERE expires < ?", now - _FORGET_SECONDS)
+            database.run("DELETE FROM offers WHERE expires < ?", now - _KEEP_SECONDS)
             database.run(
                 "INSERT OR IGNORE INTO offers VALUES (?, ?, ?, NULL)",
                 *(approval_id, self._owner, now + ttl_seconds),
@@ -57,7 +57,7 @@ class Mailbox:
         return claim
 
     def close(self) -> None:
-        self._locks.release_all(for_good=True)
+        self._locks.release_all(remove_file=True)
         self._database.close()
 
     def _claim_of(self, approval_id: str) -> str | None:

@@ -1,7 +1,7 @@
 """What a conversation is made of."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 Role = Literal["system", "user", "assistant", "tool"]
 # A message still `streaming` when its session is next opened was cut off by a crash.
@@ -22,13 +22,19 @@ class Attachment:
     data: str  # an image is in base64
 
 
-@dataclass(frozen=True, slots=True)
-class Backup:
-    """A file as it was before a tool changed it."""
+class Details(TypedDict, total=False):
+    """What it takes to redraw or resend a message. Stored and exported as JSON, by these keys."""
 
-    path: str
-    before: bytes | None  # None: there was no such file
-    after_digest: str
+    fixes: list[list[str]]  # user: each typo fix, as wrong and right
+    pasted: list[list[int]]  # user: each pasted block, as start and end
+    thought_seconds: float  # assistant
+    kept: int  # summary: how many of the messages before it are still sent
+    summary: dict[str, Any]  # tool: the row's sentence, as a catalogue "key" and its "values"
+    output: str | None  # tool: what the user sees; None if that is the content
+    form: Literal["text", "list", "diff"]  # tool: how the output is drawn
+    last_line: str  # tool: of a command's output
+    stub: bool  # tool: the model gets a placeholder instead, to fit the window
+    reverted: bool  # tool: only in messages written in store format 1
 
 
 @dataclass(slots=True, eq=False)
@@ -41,10 +47,9 @@ class Message:
     tool_name: str = ""
     typed: str | None = None  # the user's text before typo fixes, if any were made
     attachments: tuple[Attachment, ...] = ()
-    backup: Backup | None = None
     status: Status = "complete"
     model: str = ""
-    details: dict[str, Any] = field(default_factory=dict)  # JSON, for redrawing the message
+    details: Details = field(default_factory=Details)
     id: int | None = None  # the store sets this and `created`
     created: float = 0.0
 

@@ -1,8 +1,35 @@
 """The store's format. Migration N turns format N - 1 into N; never edit a released one."""
 
+import json
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from sessions import changes
+
+if TYPE_CHECKING:
+    from sessions.database import Database
+
 APPLICATION_ID = 0x4F4C4B31  # tells our file from any other SQLite file
 
-MIGRATIONS: tuple[tuple[str, ...], ...] = (
+
+def _move_backups(database: "Database") -> None:
+    """Format 1 kept a whole copy of the file in each tool result that changed one."""
+    for session, turn, extras_json, before in database.run(
+        """SELECT session, coalesce((
+            SELECT created FROM old_messages WHERE session = result.session AND id < result.id
+            AND role = 'user' ORDER BY id DESC LIMIT 1
+        ), created), extras, backup
+        FROM old_messages AS result WHERE role = 'tool' AND instr(extras, '"backup"') ORDER BY id"""
+    ):
+        if "backup" in (extras := json.loads(extras_json)):
+            path, after_digest = extras["backup"]
+            change = changes.Change(turn, path, changes.digest(before), after_digest, None)
+            change.reverted = extras.get("details", {}).get("reverted", False)
+            change.unsaved_content = before
+            changes.write(database, change, session)
+
+
+MIGRATIONS: tuple[tuple[str | Callable[["Database"], None], ...], ...] = (
     (
         f"PRAGMA application_id = {APPLICATION_ID}",
         """CREATE TABLE sessions (
@@ -51,5 +78,42 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         """CREATE TABLE offers (
             id TEXT PRIMARY KEY, owner TEXT NOT NULL, expires REAL NOT NULL, claim TEXT
         ) WITHOUT ROWID""",
+    ),
+    (
+        "PRAGMA auto_vacuum = FULL",
+        "DROP TABLE passages",
+        "DROP TABLE sheets",
+        "ALTER TABLE messages RENAME TO old_messages",
+        # `wipe` copies `messages` and `chunks` by their definitions, so indexes go inside those.
+        """CREATE TABLE messages (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            parent INTEGER,
+            session INTEGER NOT NULL,
+            created REAL NOT NULL,
+            role TEXT NOT NULL,
+            status TEXT NOT NULL,
+            model TEXT NOT NULL,
+            content TEXT NOT NULL,
+            thinking TEXT NOT NULL,
+            typed TEXT,
+            extras TEXT,
+            UNIQUE (session, id)
+        )""",
+        "CREATE TABLE chunks (id INTEGER PRIMARY KEY, digest TEXT UNIQUE, data BLOB NOT NULL)",
+        """CREATE TABLE changes (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            session INTEGER NOT NULL,
+            turn REAL NOT NULL,
+            path BLOB NOT NULL,
+            before_digest TEXT,
+            after_digest TEXT,
+            mode INTEGER,
+            reverted INTEGER NOT NULL,
+            chunk_ids TEXT NOT NULL
+        )""",
+        """INSERT INTO messages SELECT id, parent, session, created, role, status, model, content,
+            thinking, typed, extras FROM old_messages""",
+        _move_backups,
+        "DROP TABLE old_messages",
     ),
 )

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, Self
 
-from sessions import index, tree
+from sessions import changes, tree
+from sessions.changes import Change
 from sessions.database import Database
 from sessions.errors import SessionInUse, StoreError
 from sessions.locks import Locks
@@ -19,12 +20,12 @@ NAME_LIMIT = 100
 TITLE_LIMIT = 80
 
 _COLUMNS = f"{INFO_COLUMNS}, renamed, listed, head, base, family, settings, system"
-_PLACES = ", ".join("?" for _ in _COLUMNS.split(","))
+_PLACEHOLDERS = ", ".join("?" for _ in _COLUMNS.split(","))
 _INTERRUPTED = "Cancelled: the program ended before this call returned. It may have partly run."
 
 
 class Session:
-    """Each change is made in memory first, then written with any that could not be before.
+    """An update is made in memory first. Each write also stores what earlier ones failed to.
 
     A compaction is an entry on the branch: a "system" message that holds the summary and says how
     many of the messages before it are kept. The branch is read from its end, only as far as needed.
@@ -52,12 +53,14 @@ class Session:
         self._branch: list[Message] = []  # what has been read of it, summaries included
         self._unread: int | None = None  # the message before those
         self._unsaved: dict[Message, Message | None] = {}  # in order, a new one with its parent
+        self._unsaved_changes: list[Change] = []
+        self._turn = 0.0  # the `created` of the user message last added, on whatever branch
 
     @classmethod
     def start(
         cls, database: Database, locks: Locks, folder: str, name: str | None, *, listed: bool
     ) -> Self:
-        session = cls(database, locks, _free_id(database, name), folder, writable=True)
+        session = cls(database, locks, _unused_id(database, name), folder, writable=True)
         session._listed, session._one_shot = listed, not listed
         if name is not None:  # another terminal may be about to choose the same
             session._lock()
@@ -83,6 +86,7 @@ class Session:
         self._attach(message)
         self._updated = message.created
         if message.role == "user":
+            self._turn = message.created
             self._listed = self._listed or not self._one_shot
             if not self._renamed and (self._count == 1 or not self.title):
                 names = " ".join(attachment.name for attachment in message.attachments)
@@ -106,13 +110,13 @@ class Session:
     def compact(self, summary: str, first_kept: Message | None) -> None:
         kept = len(self.messages) - self.messages.index(first_kept) if first_kept else 0
         self._attach(Message("system", summary, details={"kept": kept}))
-        self._find_context()
+        self._load_context()
         self._write()
-        self._let_go(self._branch.index(first_kept) if first_kept else len(self._branch) - 1)
+        self._unload(self._branch.index(first_kept) if first_kept else len(self._branch) - 1)
 
     def last_turns(self, count: int) -> list[Message]:
         found: list[Message] = []
-        for message in self._backwards():
+        for message in self._newest_first():
             if count < 1:
                 break
             if message.role != "system":
@@ -132,37 +136,37 @@ class Session:
         self._count -= len(dropped) - summaries
         if summaries and summary is not None and message in context:
             self._attach(Message("system", summary, details={"kept": context.index(message)}))
-        self._find_context()
+        self._load_context()
         self.save()
 
     def fork(self, name: str | None = None) -> "Session":
         self.save()
-        twin = Session(
+        fork = Session(
             self._database,
             self._locks,
-            _free_id(self._database, name),
+            _unused_id(self._database, name),
             self.folder,
             writable=self._writable,
         )
-        twin.title, twin._renamed, twin._count = self.title, self._renamed, self._count
-        twin.settings, twin.system = json.loads(tree.as_json(self.settings)), self.system
-        twin.messages, twin.summary = list(self.messages), self.summary
-        twin._branch, twin._unread = list(self._branch), self._unread
-        twin._base, twin._family = self._head, self._family or self._key
-        twin._head, twin._unsaved = self._head, dict(self._unsaved)
+        fork.title, fork._renamed, fork._count = self.title, self._renamed, self._count
+        fork.settings, fork.system = json.loads(tree.as_json(self.settings)), self.system
+        fork.messages, fork.summary = list(self.messages), self.summary
+        fork._branch, fork._unread = list(self._branch), self._unread
+        fork._base, fork._family = self._head, self._family or self._key
+        fork._head, fork._unsaved = self._head, dict(self._unsaved)
+        fork._turn, fork._unsaved_changes = self._turn, list(self._unsaved_changes)
         if self._writable:
-            twin._lock()
+            fork._lock()
         try:
             if self.stored:
-                twin._write()
+                fork._write()
         except StoreError:
-            twin._unlock()
+            fork._unlock()
             raise
-        return twin
+        return fork
 
     def transcript(self) -> Transcript:
-        with self._database.reading():
-            rows = tree.everything(self._database, self._key, self._base)
+        rows = tree.all_messages(self._database, self._key, self._base)
         by_id = {message.id: message for message, _ in rows}
         by_id |= {each.id: each for each in (*self._branch, *self._unsaved) if each.id}
         parents = {by_id[message.id]: by_id.get(parent) for message, parent in rows}
@@ -174,6 +178,40 @@ class Session:
             message = parents[message]
         messages = [*reversed(earlier), *self._branch]
         return Transcript(SessionInfo(*self._info()), self.settings, self.system, messages, parents)
+
+    def record_change(
+        self,
+        path: str,
+        before: bytes | None,
+        after_digest: str | None,
+        mode: int | None = None,
+        *,
+        in_turn: bool = True,
+    ) -> None:
+        """The next write stores it. One that is not `in_turn` is reverted by itself."""
+        turn = self._turn if in_turn else time.time()
+        change = Change(turn, path, changes.digest(before), after_digest, mode)
+        change.unsaved_content = before
+        self._unsaved_changes.append(change)
+
+    def pending_changes(self) -> list[Change]:
+        """Those not reverted, oldest first. Branches and forks share their files, so all count."""
+        unsaved = {change.id for change in self._unsaved_changes}
+        stored = changes.pending(self._database, self._family or self._key)
+        known = [*(change for change in stored if change.id not in unsaved), *self._unsaved_changes]
+        return [change for change in known if not change.reverted]
+
+    def is_of_last_turn(self, change: Change) -> bool:
+        return change.turn == self._turn
+
+    def content_before(self, change: Change) -> bytes | None:
+        return changes.content_before(self._database, change)
+
+    def mark_reverted(self, change: Change) -> None:
+        """The next write stores it."""
+        change.reverted = True
+        if change not in self._unsaved_changes:
+            self._unsaved_changes.append(change)
 
     def repair(self) -> None:
         """Marks what a crash cut off, and gives each call that it left open a result."""
@@ -197,13 +235,13 @@ class Session:
     def close(self) -> None:
         """Raises if something is still unsaved and cannot be written even now."""
         try:
-            if self._unsaved and not self._closed:
+            if (self._unsaved or self._unsaved_changes) and not self._closed:
                 self._write()
         finally:
             self._closed = True
             self._unlock()
 
-    def _let_go(self, count: int) -> None:
+    def _unload(self, count: int) -> None:
         """Frees the branch's first entries, so that an endless chat does not grow in memory."""
         if count and self._writable:
             self._unread = self._branch[count - 1].id
@@ -217,10 +255,10 @@ class Session:
             self.messages.append(message)
             self._count += 1
 
-    def _find_context(self) -> None:
+    def _load_context(self) -> None:
         found: list[Message] = []
         summary, wanted = None, None
-        for message in self._backwards():
+        for message in self._newest_first():
             if message.role != "system":
                 found.append(message)
             elif summary is None:
@@ -229,7 +267,7 @@ class Session:
                 break
         self.messages, self.summary = found[::-1], summary
 
-    def _backwards(self) -> Iterator[Message]:
+    def _newest_first(self) -> Iterator[Message]:
         yield from self._branch[::-1]
         while older := self._read_older():
             yield from older
@@ -237,8 +275,7 @@ class Session:
     def _read_older(self) -> list[Message]:
         if self._unread is None:
             return []
-        with self._database.reading():
-            rows = tree.ancestry(self._database, self._unread, max(64, len(self._branch)))
+        rows = tree.ancestry(self._database, self._unread, max(64, len(self._branch)))
         self._unread = rows[-1][1] if rows else None
         older = [message for message, _ in rows]
         self._branch[:0] = reversed(older)
@@ -252,8 +289,11 @@ class Session:
             self._key, self.id, self.title, _, self.folder, self._updated, self._count = row[:7]
             self._renamed, self._listed, self._head, self._base, self._family = row[7:12]
             self.settings, self.system = json.loads(row[12]), row[13]
+            query = "SELECT created FROM messages WHERE session = ? AND role = 'user'"
+            row = self._database.run(f"{query} ORDER BY id DESC LIMIT 1", self._key).fetchone()
+            self._turn = row[0] if row else 0.0
         self._unread = self._head
-        self._find_context()
+        self._load_context()
 
     def _info(self) -> tuple[str, str, str, str, float, int]:
         model = self.settings.get("model") or ""
@@ -266,30 +306,27 @@ class Session:
             raise StoreError("store.closed", id=self.id)
         self._lock()
         database = self._database
-        ids: dict[Message, int] = {}  # nothing takes its id until the commit has held
+        ids: dict[Message | Change, int] = {}  # assigned only once the commit has succeeded
 
         def id_of(message: Message | None) -> int | None:
             return ids.get(message, message.id) if message else None
 
-        with database.writing():
-            key = self._key or self._insert()
+        is_partial = {message.status for message in self._unsaved} == {"streaming"}
+        with database.writing(sync=bool(self._unsaved or self._unsaved_changes) and not is_partial):
+            insert = f"INSERT INTO sessions ({_COLUMNS}) VALUES ({_PLACEHOLDERS})"
+            key = self._key or database.insert(insert, *self._row(None))
             for message, parent in self._unsaved.items():
-                ids[message] = tree.write(database, message, key, id_of(parent), message.id)
+                ids[message] = tree.write(database, message, key, id_of(parent))
+            for change in self._unsaved_changes:
+                ids[change] = changes.write(database, change, key)
             head = id_of(self._branch[-1]) if self._branch else None
-            update = f"UPDATE sessions SET ({_COLUMNS}) = ({_PLACES}) WHERE key = ?"
+            update = f"UPDATE sessions SET ({_COLUMNS}) = ({_PLACEHOLDERS}) WHERE key = ?"
             database.run(update, *self._row(head), key)
-            index.refresh(database, (ids[each] for each in ids if each.status != "streaming"))
         self._key, self._head = key, head
-        for message, number in ids.items():
-            message.id = number
+        for written, row_id in ids.items():
+            written.id = row_id
         self._unsaved.clear()
-
-    def _insert(self) -> int:
-        added = self._database.run(
-            f"INSERT INTO sessions ({_COLUMNS}) VALUES ({_PLACES})", *self._row(None)
-        )
-        assert added.lastrowid is not None
-        return added.lastrowid
+        self._unsaved_changes.clear()
 
     def _row(self, head: int | None) -> tuple[object, ...]:
         links = head, self._base, self._family
@@ -308,15 +345,14 @@ class Session:
 
 
 def exists(database: Database, session_id: str) -> bool:
-    with database.reading():
-        return bool(database.run("SELECT 1 FROM sessions WHERE id = ?", session_id).fetchone())
+    return bool(database.query("SELECT 1 FROM sessions WHERE id = ?", session_id))
 
 
-def _free_id(database: Database, name: str | None) -> str:
+def _unused_id(database: Database, name: str | None) -> str:
     if name is None:
-        while exists(database, fresh := os.urandom(3).hex()):
+        while exists(database, new_id := os.urandom(3).hex()):
             pass
-        return fresh
+        return new_id
     if not (name := name.strip()) or len(name) > NAME_LIMIT or not name.isprintable():
         raise StoreError("store.bad_name", limit=NAME_LIMIT)
     if exists(database, name):

@@ -2,18 +2,21 @@
 
 from pathlib import Path
 
-from sessions import index, tree
+from sessions import tree
 from sessions.database import Database
 from sessions.errors import SessionInUse, StoreError
 from sessions.locks import Locks
 from sessions.records import INFO_COLUMNS, Hit, SessionInfo, Transcript
 from sessions.search import search
 from sessions.session import Session, exists
+from sessions.wipe import wipe
 
 __all__ = ["Hit", "Session", "SessionInfo", "Store", "Transcript"]
 
 INPUTS_KEPT = 5000
 _CHOICES_SHOWN = 5
+_DELETION_LOCK = "\tdeletion"  # the tab keeps it apart from every session's name
+_DELETION_WAIT_SECONDS = 300
 
 
 class Store:
@@ -51,25 +54,24 @@ class Store:
         session = self._load(id_or_prefix, writable=False)
         last = session.messages[-1] if session.messages else None
         mid_turn = last and (last.status == "streaming" or last.calls or last.role == "tool")
-        if not (mid_turn and self._locks.is_held(session.id)):
+        if self._database.read_only or not (mid_turn and self._locks.is_held(session.id)):
             session.repair()
         return session.transcript()
 
     def latest(self) -> str | None:
-        found = self._texts("SELECT id FROM sessions WHERE listed ORDER BY updated DESC LIMIT 1")
+        found = self._first_column(
+            "SELECT id FROM sessions WHERE listed ORDER BY updated DESC LIMIT 1"
+        )
         return found[0] if found else None
 
     def recent(self, limit: int) -> list[SessionInfo]:
-        with self._database.reading():
-            query = f"SELECT {INFO_COLUMNS} FROM sessions ORDER BY updated DESC, key DESC LIMIT ?"
-            return [SessionInfo(*row) for row in self._database.run(query, limit)]
+        query = f"SELECT {INFO_COLUMNS} FROM sessions ORDER BY updated DESC, key DESC LIMIT ?"
+        return [SessionInfo(*row) for row in self._database.query(query, limit)]
 
     def info(self, id_or_prefix: str) -> SessionInfo:
-        session_id = self._resolve(id_or_prefix)
-        with self._database.reading():
-            query = f"SELECT {INFO_COLUMNS} FROM sessions WHERE id = ?"
-            if row := self._database.run(query, session_id).fetchone():
-                return SessionInfo(*row)
+        query = f"SELECT {INFO_COLUMNS} FROM sessions WHERE id = ?"
+        if rows := self._database.query(query, self._resolve(id_or_prefix)):
+            return SessionInfo(*rows[0])
         raise StoreError("store.unknown", id=id_or_prefix)
 
     def search(self, text: str, limit: int) -> list[Hit]:
@@ -82,23 +84,26 @@ class Store:
             raise SessionInUse(session_id)
         database = self._database
         try:
-            with database.writing():
+            if not self._locks.take(_DELETION_LOCK, _DELETION_WAIT_SECONDS):
+                raise StoreError("store.busy", path=str(database.path))
+            with database.writing(sync=True):
                 query = "SELECT key, coalesce(family, key) FROM sessions WHERE id = ?"
                 for key, family in database.run(query, session_id).fetchall():
-                    index.refresh(database, tree.remove(database, key, family))
+                    tree.remove(database, key, family)
                 database.run("DELETE FROM sessions WHERE id = ?", session_id)
                 database.run("DELETE FROM inputs WHERE session = ?", session_id)
-            self._locks.release(session_id, for_good=True)
+            self._locks.release(session_id, remove_file=True)
+            try:
+                wipe(database)
+            except StoreError as error:
+                raise StoreError("store.not_wiped", id=session_id, path=database.path) from error
         finally:
             self._locks.release(session_id)
-        try:
-            database.sweep()
-        except StoreError as error:
-            raise StoreError("store.not_swept", id=session_id, path=str(database.path)) from error
+            self._locks.release(_DELETION_LOCK)
         return session_id
 
     def last_model(self, host: str) -> str | None:
-        found = self._texts("SELECT model FROM last_models WHERE host = ?", host)
+        found = self._first_column("SELECT model FROM last_models WHERE host = ?", host)
         return found[0] if found else None
 
     def set_last_model(self, host: str, model: str) -> None:
@@ -107,7 +112,7 @@ class Store:
 
     def inputs(self, limit: int) -> list[str]:
         """What was typed at the prompt, newest first, without repeats."""
-        found = self._texts("SELECT text FROM inputs ORDER BY id DESC LIMIT ?", limit)
+        found = self._first_column("SELECT text FROM inputs ORDER BY id DESC LIMIT ?", limit)
         return list(dict.fromkeys(found))
 
     def add_input(self, session_id: str, text: str) -> None:
@@ -126,7 +131,7 @@ class Store:
 
     def _resolve(self, id_or_prefix: str) -> str:
         wanted = id_or_prefix.strip()
-        found = self._texts(
+        found = self._first_column(
             "SELECT id FROM sessions WHERE id >= ?1 AND id < ?1 || char(0x10FFFF) AND ?1 != ''"
             " ORDER BY id LIMIT ?2",
             *(wanted, _CHOICES_SHOWN + 1),
@@ -138,6 +143,5 @@ class Store:
             raise StoreError("store.ambiguous", id=wanted, choices=", ".join(choices))
         return found[0]
 
-    def _texts(self, query: str, *values: object) -> list[str]:
-        with self._database.reading():
-            return [row[0] for row in self._database.run(query, *values)]
+    def _first_column(self, query: str, *values: object) -> list[str]:
+        return [row[0] for row in self._database.query(query, *values)]

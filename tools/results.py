@@ -27,7 +27,8 @@ class Permission:
 class FileChange:
     path: str
     before: bytes | None  # None: there was no such file
-    after_digest: str
+    after_digest: str | None  # None: it was deleted
+    mode: int | None = None  # as it was before, for a file that has to be made again
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,46 +1,53 @@
-"""Takes back edits, but never over work done since."""
+"""Takes back a change to a file, without losing work done since."""
 
 import os
-from collections.abc import Sequence
-from itertools import pairwise
+import stat
+from collections.abc import Callable
 from pathlib import Path
+from typing import Literal
 
 from tools.results import FileChange, Phrase
 from tools.saving import digest, save
 from tools.text_files import Unreadable, read_bytes
 
-
-def revert(changes: Sequence[FileChange]) -> list[tuple[Phrase, bool]]:
-    """Takes `changes`, oldest first, back newest first. One sentence and verdict for each file."""
-    paths = dict.fromkeys(change.path for change in reversed(changes))
-    return [_revert_file(Path(path), [c for c in changes if c.path == path]) for path in paths]
+Outcome = Literal["done", "conflict", "failed"]
 
 
-def _revert_file(path: Path, changes: list[FileChange]) -> tuple[Phrase, bool]:
-    original = changes[0].before
-    try:
-        name = str(path.relative_to(Path.cwd()))
-    except (ValueError, OSError):
-        name = str(path)
-    named = {"path": name}
+def revert(
+    change: FileChange, name: str, keep: Callable[[FileChange], None] | None = None
+) -> tuple[Phrase, Outcome]:
+    """A file that has changed since is a conflict, unless `keep` is there to store that work.
+
+    `keep` is called before the file is touched. `name` is what the user reads for the path.
+    """
+    path, named = Path(change.path), {"path": name}
     try:
         current = read_bytes(path, name) if os.path.lexists(path) else None
-        if current == original:
-            return Phrase("tools.revert_needless", named), True
-        # Between two edits of one turn, a command or the user may have changed it too.
-        untouched = all(_left_by(older, newer.before) for older, newer in pairwise(changes))
-        if not untouched or not _left_by(changes[-1], current) or path.is_symlink():
-            return Phrase("tools.revert_refused", named), False
-        if original is None:
+        if current == change.before:
+            return Phrase("tools.revert_needless", named), "done"
+        if path.is_symlink():
+            return Phrase("tools.revert_refused", named), "failed"
+        if _digest(current) != change.after_digest:
+            if keep is None:
+                return Phrase("tools.revert_refused", named), "conflict"
+            mode = None if current is None else path.stat().st_mode
+            keep(FileChange(change.path, current, _digest(change.before), mode))
+        if change.before is None:
             path.unlink()
-            return Phrase("tools.revert_removed", named), True
-        save(path, original)
+            return Phrase("tools.revert_removed", named), "done"
+        if current is None:
+            # It may have been private, so it stays private unless its mode is known.
+            save(path, b"")
+            path.chmod(0o600)
+        save(path, change.before)
+        if current is None and change.mode is not None:
+            path.chmod(stat.S_IMODE(change.mode))
     except Unreadable as error:
-        return Phrase(error.key, error.values), False
+        return Phrase(error.key, error.values), "failed"
     except OSError as error:
-        return Phrase("tools.cannot_write", named | {"cause": error.strerror or ""}), False
-    return Phrase("tools.reverted", named), True
+        return Phrase("tools.cannot_write", named | {"cause": error.strerror or ""}), "failed"
+    return Phrase("tools.reverted", named), "done"
 
 
-def _left_by(change: FileChange, data: bytes | None) -> bool:
-    return data is not None and digest(data) == change.after_digest
+def _digest(data: bytes | None) -> str | None:
+    return None if data is None else digest(data)

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from chat.client import Client
-from chat.commands import history, model, working
+from chat.commands import history, model, revert, working
 from chat.controller import Controller
 from chat.options import OPTIONS
 from chat.screen import Choice
@@ -62,7 +62,7 @@ TABLE = (
     Command(
         "tasks", "[stop N]", "commands.about_tasks", working.tasks, words("stop"), at_once=True
     ),
-    Command("revert", "", "commands.about_revert", working.revert_edits),
+    Command("revert", "[file]", "commands.about_revert", revert.revert_changes),
     Command("feishu", "[on|off]", "commands.about_feishu", working.feishu, words("on", "off")),
     Command("exit", "", "commands.about_exit", leave, at_once=True),
 )

@@ -1,12 +1,8 @@
-"""Commands on what works alongside the model: tools, background tasks, edits and the mirror."""
+"""Commands on what works alongside the model: tools, background tasks and the mirror."""
 
-from chat.context.compaction import split_turns
 from chat.controller import Controller
 from chat.options import read_switch, suggestion
-from chat.words import Problem, say, tell
-from tools.results import FileChange
-
-TURNS_SEARCHED = 50
+from chat.words import Problem, say
 
 
 async def tools(chat: Controller, argument: str) -> None:
@@ -58,26 +54,6 @@ async def tasks(chat: Controller, argument: str) -> None:
         chat.screen.table(rows)
     else:
         chat.screen.tell(say("commands.no_tasks"))
-
-
-async def revert_edits(chat: Controller, argument: str) -> None:
-    """Takes back the edits of the latest turn that has any left to take back."""
-    from tools.revert import revert
-
-    conversation = chat.client.conversation
-    for turn in reversed(split_turns(conversation.session.last_turns(TURNS_SEARCHED))):
-        if edits := [each for each in turn if each.backup and not each.details.get("reverted")]:
-            break
-    else:
-        raise Problem("commands.no_edits")
-    backups = filter(None, (message.backup for message in edits))
-    outcomes = revert([FileChange(each.path, each.before, each.after_digest) for each in backups])
-    for sentence, ok in outcomes:
-        chat.screen.tell(tell(sentence), "info" if ok else "warning")
-    if any(ok for _, ok in outcomes):
-        for message in edits:
-            message.details["reverted"] = True
-            conversation.update(message)
 
 
 async def feishu(chat: Controller, argument: str) -> None:

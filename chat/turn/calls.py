@@ -6,7 +6,7 @@ from dataclasses import replace
 from chat.approvals import Approval, Approvals
 from chat.conversation import Conversation
 from chat.events import Notice, ToolChanged, ToolOutput, ToolState
-from sessions.messages import Backup, Message, Status, ToolCall
+from sessions.messages import Message, Status, ToolCall
 from tools.results import Phrase, ToolResult
 from tools.toolbox import Prepared
 
@@ -68,6 +68,9 @@ class CallRunner:
     def _finish(self, row: ToolChanged, result: ToolResult, status: Status) -> None:
         call, change = row.call, result.change
         self.results.append((call, result))
+        if change:
+            session = self._conversation.session
+            session.record_change(change.path, change.before, change.after_digest, change.mode)
         self._conversation.add(
             Message(
                 "tool",
@@ -75,7 +78,6 @@ class CallRunner:
                 call_id=call.id,
                 tool_name=call.name,
                 status=status,
-                backup=Backup(change.path, change.before, change.after_digest) if change else None,
                 details={
                     "summary": {"key": result.summary.key, "values": dict(result.summary.values)},
                     "output": None if result.output == result.content else result.output,

@@ -1,8 +1,8 @@
-"""Times the store with 10,000 sessions and 500,000 messages.
+"""Times the store with 20 MB of text, or as much as --megabytes says.
 
-    python -P tests/bench/store.py [--sessions N] [--keep FOLDER]
+    python -P tests/bench/store.py [--megabytes N] [--keep FOLDER]
 
-Filling it takes minutes, so --keep leaves it in FOLDER for the next run. The English is from
+--keep leaves the store in FOLDER for the next run. The English is from
 Python's own manual, the code from its library, and the Chinese is drawn from 20,000 made-up words
 with the skew of a real language.
 """
@@ -61,10 +61,11 @@ class Texts:
         yield Message("assistant", prose(600), model="qwen3:4b", details={"thought_seconds": 1.5})
 
 
-def fill(path, sessions):
+def fill(path, megabytes):
     store, texts = Store(path), Texts(1)
-    for number in range(sessions):
-        long = number == sessions // 2
+    number = size = 0
+    while size < megabytes * 1e6:
+        long = number == 1
         session = store.new("/project", name="long" if long else None)
         session.settings = {"model": "qwen3:4b", "options": {}}
         session.system = texts.english[:800]
@@ -72,8 +73,11 @@ def fill(path, sessions):
             session.append(Message("user", SECRET))
         while len(session.messages) < (LONG if long else 49):
             for message in texts.turn(chinese=number % 3 == 1):
-                session.append(message)
+                session._attach(message)  # one commit a session, or filling would take minutes
+                size += len(message.content.encode())
+        session.save()
         session.close()
+        number += 1
     store.close()
 
 
@@ -109,26 +113,41 @@ def start_up(path):
 
 
 def searches(texts):
-    def pieces(source, size):
-        return [texts.piece(source, size) for _ in range(30)]
-
-    def jumbled(parts, size, between=""):
-        return [between.join(texts.random.sample(parts, size)) for _ in range(30)]
-
-    common = ["the", "of", "is", "and", "in", "to", "that", "for", "object", "value"]
     return {
-        "one Chinese character": pieces(texts.chinese, 1),
-        "two Chinese characters": pieces(texts.chinese, 2),
-        "two common ones, paired at random": jumbled(texts.chinese[:5000], 2),
-        "absent Chinese character": [chr(0x4E01 + 5 * rank) for rank in range(30)],
-        "one to three letters": [q for n in (1, 2, 3) for q in jumbled("abcdefghijkqxz", n)],
-        "part of a sentence": pieces(texts.english, 15),
-        "piece of code": pieces(texts.code, 12),
-        "said once, long ago": ["quokka", "麒麟", "麟", "UOKK", SECRET],
-        "absent word": ["kubernetes", "tomato", "holiday", "station", "rain", '"a" OR b*', "50%_"],
-        "two common words, jumbled": ["the the", "as and", *jumbled(common, 2, " ")],
-        "four common words, jumbled": jumbled(common, 4, " "),
+        "a common word": ["the", "tion", "Object", texts.chinese[:1], texts.chinese[1:2]],
+        "rare or absent, so all is read": ["UOKK", "麒麟", "麟", "kubernetes", "50%_"],
     }
+
+
+def longest_wait_during_deletion(path, session_id):
+    """Milliseconds on the clock: the deletion in another process, and our slowest save."""
+    store = Store(path)
+    session = store.new("/project")
+    code = (
+        "import pathlib, sys; from sessions.store import Store\n"
+        "Store(pathlib.Path(sys.argv[1])).delete(sys.argv[2])"
+    )
+    start, waits = time.perf_counter(), []
+    with subprocess.Popen([sys.executable, "-Pc", code, path, session_id]) as deletion:
+        while deletion.poll() is None:
+            waits.append(timed(lambda: session.append(Message("user", "meanwhile")))[1])
+            time.sleep(0.05)
+    store.close()
+    return (time.perf_counter() - start) * 1000, max(waits)
+
+
+def edits(path):
+    store, dice = Store(path), random.Random(3)
+    session, data = store.new("/", name="edits"), dice.randbytes(10_000_000)
+    times = []
+    for _ in range(20):
+        session.record_change("/file", data, "")
+        times.append(timed(lambda: session.append(Message("user", "edit"))))
+        place = dice.randrange(len(data))
+        data = data[:place] + b"new" + data[place:]
+    store.close()
+    report(f"store 20 edits of 10 MB, in {path.stat().st_size / 1e6:.1f} MB", times)
+    path.unlink()
 
 
 def measure(path):
@@ -169,20 +188,22 @@ def measure(path):
     session.close()
     resumes = [fresh(path, lambda store: store.open(session.id)) for _ in range(9)]
     report("resume a compacted session", resumes)
-    report("delete a session", [timed(lambda: store.delete(session.id))])
     store.close()
+    took, waited = longest_wait_during_deletion(path, session.id)
+    print(f"delete a session: {took:.0f} on the clock; the slowest save meanwhile: {waited:.0f}")
+    edits(path.with_name("edits.db"))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
-    parser.add_argument("--sessions", type=int, default=10_000)
+    parser.add_argument("--megabytes", type=int, default=20)
     parser.add_argument("--keep", type=Path, metavar="FOLDER")
     arguments = parser.parse_args()
     folder = arguments.keep or Path(tempfile.mkdtemp())
-    path = folder / f"{arguments.sessions}.db"
+    path = folder / f"{arguments.megabytes}.db"
     try:
         if not path.exists():
-            fill(path, arguments.sessions)
+            fill(path, arguments.megabytes)
         measure(path)
     finally:
         if not arguments.keep:

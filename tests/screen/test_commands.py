@@ -112,18 +112,6 @@ def test_rename_export_and_copy(chat, model, tmp_path):
     assert terminal.tmux("show-buffer").rstrip("\n") == "\tcat <<EOF"
 
 
-def test_revert_works_in_a_later_run(chat, model, ollark, tmp_path):
-    (tmp_path / "a.txt").write_text("before")
-    writes = [call("write_file", path=name, content="after") for name in ("a.txt", "new.txt")]
-    model.script = in_order(writes, ["Done."])
-    ollark("--yes", "-s", "s", "go")
-    terminal = chat("-s", "s")
-    ask(terminal, "/revert")
-    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.txt", "before")]
-    ask(terminal, "/revert")
-    assert "no file edits" in terminal.screen()
-
-
 def test_tools_are_listed_with_their_cost_and_switched(chat, model):
     terminal = chat()
     ask(terminal, "/tools off fetch_url")

@@ -5,7 +5,7 @@ import pytest
 
 from chat.words import tell
 from sessions.errors import StoreError
-from sessions.messages import Attachment, Backup, Message, ToolCall
+from sessions.messages import Attachment, Message, ToolCall
 
 
 def chat(session, *texts):
@@ -59,7 +59,6 @@ def every_kind():
             "Edited.",
             call_id="a",
             tool_name="edit_file",
-            backup=Backup("/project/notes.md", b"old\x00\xff", "digest"),
             details={"summary": {"key": "tools.edited", "values": {"path": "notes.md"}}},
         ),
         Message(
@@ -67,7 +66,6 @@ def every_kind():
             "No room.",
             call_id="b",
             tool_name="write_file",
-            backup=Backup("/project/new.md", None, "digest"),
             status="failed",
         ),
         Message("tool", "Denied.", call_id="c", tool_name="run_command", status="denied"),

@@ -1,10 +1,12 @@
 import random
 import sqlite3
-from contextlib import closing
+from contextlib import closing, nullcontext
+from itertools import count
+from types import SimpleNamespace
 
 import pytest
 
-from sessions.messages import Attachment, Backup, Message, ToolCall
+from sessions.messages import Attachment, Message, ToolCall
 from sessions.store import Store
 from tests.sessions.samples import chat, contents, fails_with
 
@@ -27,7 +29,8 @@ def test_nothing_stays_even_while_another_terminal_is_open(store, path, disk):
     session.append(Message("user", "secret-text " * 2000, typed="secret-typo", attachments=files))
     calls = (ToolCall("1", "edit", {"new": "secret-argument"}),)
     session.append(Message("assistant", thinking="secret-thought", calls=calls))
-    session.append(Message("tool", call_id="1", backup=Backup("a", b"secret-backup", "")))
+    session.record_change("/secret-path", b"secret-backup", "")
+    session.append(Message("tool", call_id="1"))
     session.compact("secret-summary", None)
     session.rewind(session.last_turns(1)[0])
     session.rename("secret-title")
@@ -38,10 +41,6 @@ def test_nothing_stays_even_while_another_terminal_is_open(store, path, disk):
     assert store.delete("secret") == "secret-name"
     assert "secret" not in disk()
     assert store.inputs(9) == ["innocent"]
-    with closing(sqlite3.connect(path)) as connection:
-        assert len(list(path.with_suffix(".locks").iterdir())) == 1
-        [(bits,)] = connection.execute("SELECT bits FROM sheets")
-    assert sum(map(bool, bits)) < 300  # the filter of "innocent" alone
     assert contents(store.transcript(chat(other, "goes on").id).messages) == ["innocent", "goes on"]
 
 
@@ -57,6 +56,7 @@ def test_copies_left_by_rows_that_changed_pages_go_too(store, disk):
         else:
             chat(session, f"mark{number}x" * dice.randrange(1, 30))
             store.add_input(session.id, session.messages[-1].content)
+            session.record_change(f"/mark{number}x", session.messages[-1].content.encode(), "")
     for number, session in enumerate(sessions[:6]):
         session.close()
         store.delete(session.id)
@@ -82,6 +82,51 @@ def test_only_what_a_fork_shares_is_spared(store, disk):
     assert "shared-by" not in disk()
 
 
+def test_copies_go_unless_a_fork_or_another_session_needs_them(store, disk):
+    def edit(session, content):
+        chat(session, "go").record_change("/file", content, "")
+        session.save()
+        return session
+
+    first = edit(store.new("/"), b"copy-before-fork")
+    fork, other = first.fork(), edit(store.new("/"), b"copy-in-both")
+    edit(edit(first, b"copy-in-both"), b"copy-only-first").close()
+    store.delete(first.id)
+    assert "copy-only-first" not in disk()
+    for session, content in ((fork, b"copy-before-fork"), (other, b"copy-in-both")):
+        assert list(map(session.content_before, session.pending_changes())) == [content]
+        session.close()
+        store.delete(session.id)
+    assert "copy-" not in disk()
+
+
+@pytest.mark.parametrize("stop_at", [None, 1, 4, 7])
+def test_others_write_between_the_steps_of_a_deletion(store, path, disk, monkeypatch, stop_at):
+    """Also when it is interrupted, and the next one has to finish its work."""
+    other = chat(Store(path).new("/"), *(f"text {number}" for number in range(450)))
+    for name in ("one", "two"):
+        chat(store.new("/", name=name), "doomed " * 99).close()
+    pauses = []
+
+    def write(seconds):
+        pauses.append(seconds)
+        other.messages[0].content += "!"
+        other.update(other.messages[0])
+        chat(other, "more")
+        if len(pauses) == stop_at:
+            raise KeyboardInterrupt
+
+    clock = SimpleNamespace(monotonic=count(0, 0.05).__next__, sleep=write)  # one batch a step
+    monkeypatch.setattr("sessions.wipe.time", clock)
+    with pytest.raises(KeyboardInterrupt) if stop_at else nullcontext():
+        store.delete("one")
+    assert contents(store.transcript(other.id).messages) == contents(other.messages)
+    store.delete("two")
+    assert len(pauses) > 8
+    assert contents(store.transcript(other.id).messages) == contents(other.messages)
+    assert "doomed" not in disk()
+
+
 def test_an_open_session_cannot_be_deleted(store, path):
     session = chat(Store(path).new("/"), "mine")
     with fails_with("store.in_use"):
@@ -95,6 +140,6 @@ def test_it_says_so_when_a_reader_keeps_the_journal(path, monkeypatch):
     chat(store.new("/", name="x"), "text").close()
     with closing(sqlite3.connect(path)) as reader:
         reader.executescript("BEGIN; SELECT * FROM messages")
-        with fails_with("store.not_swept"):
+        with fails_with("store.not_wiped"):
             store.delete("x")
     assert store.recent(5) == []

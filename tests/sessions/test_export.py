@@ -1,7 +1,9 @@
 import json
+import re
+from html import escape
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
@@ -54,6 +56,63 @@ def test_no_text_swallows_the_messages_after_it(text, role):
     session.rename(f"*{text}_x_ #")
     found = headings(as_markdown(chat(session, "next").transcript()))
     assert (found[0], found[-1]) == (session.title, "You")
+
+
+def exported(text, role="assistant"):
+    session = Store(None).new("/")
+    session.append(Message(role, text))
+    return as_markdown(session.transcript()).split("\n\n", 3)[3]
+
+
+@pytest.mark.parametrize("role", ["user", "assistant", "system"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("Vec<String>", "<img onerror=x>", "<!-- hidden -->", "<script>\nalert(1)\n</script>"),
+        *("## You", "You\n---", "### Result of x ###", "write &lt; or &#60;", "[1]: notes"),
+        *("![](http://example.com/a.png)", "a lone ` and <b>", "<?php echo 1 ?>"),
+    ],
+)
+def test_text_shows_as_written(text, role):
+    assert MarkdownIt().render(exported(text, role)) == f"<p>{escape(text)}</p>\n"
+
+
+def test_code_and_plain_markdown_stay_as_they_are():
+    text = (
+        "**Use** `Vec<String>` or ``a`<b>``, see [this](http://a.b/?c&d) and <http://a.b>.\n\n"
+        "    # indented <b> &lt;\n\n"
+        "1. Then:\n   ```html\n   ## You\n   <img src=x> ![a](b)\n   ```\n"
+    )
+    assert exported(text) == text
+    assert exported(f"# Steps\n{text}\nx<y") == f"\\# Steps\n\n{text}\nx\\<y\n"
+
+
+MARKUP = [
+    *"`\\\n\t#=-|<>[]!",
+    "```",
+    "\n\n",
+    "\r",
+    "    ",
+    "- ",
+    "> ",
+    "## You",
+    "<b>",
+    "](x)",
+    "]: x",
+]
+
+
+@settings(max_examples=400)
+@given(st.lists(st.sampled_from(MARKUP), max_size=30).map("".join))
+def test_no_text_becomes_html_or_a_heading(text):
+    session = Store(None).new("/")
+    session.system = text
+    session.append(Message("assistant", text, thinking=text, typed=text))
+    document = as_markdown(chat(session, "next").transcript())
+    for parser in (MarkdownIt(), MarkdownIt().enable("table")):
+        html = parser.render(document)
+        assert re.findall(r"<h\d>(.*)</h", html)[1 + bool(text) :] == ["Model", "You"]
+        assert not re.search("<b>|<img|<!", html)
 
 
 def test_json_holds_the_whole_tree(transcript):

@@ -1,7 +1,9 @@
 """Stores that are old, too new, damaged or not ours."""
 
 import gzip
+import shutil
 import sqlite3
+import subprocess
 from contextlib import closing
 from pathlib import Path
 
@@ -12,6 +14,7 @@ from sessions.mailbox import Mailbox
 from sessions.schema import MIGRATIONS
 from sessions.store import Store
 from tests.sessions.samples import chat, contents, every_kind, fails_with, fields
+from tests.support.running import OLLARK
 
 # Written by the first release, and never to be made again: every later version must read it.
 FORMAT_1 = gzip.decompress(Path(__file__).with_name("format-1.db.gz").read_bytes())
@@ -35,8 +38,10 @@ def test_a_store_of_the_first_format_is_read_whole(path):
     assert "first try" in contents(first.transcript().parents)
     assert contents(store.open("fork").messages) == ["kept", "second try", "forked"]
     assert [m.status for m in store.open("killed").messages] == ["complete", "cut_off", "cancelled"]
-    for indexed in ("系", "目統", "sho", "should edit it", "padding"):
-        assert [hit.session.id for hit in store.search(indexed, 9)] == ["first"]
+    for text in ("系", "目統", "sho", "should edit it", "padding"):
+        assert [hit.session.id for hit in store.search(text, 9)] == ["first"]
+    copies = [(each.path, first.content_before(each)) for each in first.pending_changes()]
+    assert copies == [("/project/notes.md", b"old\x00\xff"), ("/project/new.md", None)]
     assert (store.inputs(9), store.last_model("local")) == (["檢察目統狀態"], "qwen3:4b")
     assert Mailbox(path).collect("approval") == "once"
     assert len(store.transcript(chat(first, "more").id).messages) == 12
@@ -46,8 +51,10 @@ def test_a_migration_runs_once_and_wholly_or_not_at_all(path, monkeypatch):
     path.write_bytes(FORMAT_1)
     step = "ALTER TABLE sessions ADD COLUMN pinned"
     monkeypatch.setattr("sessions.database.MIGRATIONS", (*MIGRATIONS, (step, "NONSENSE")))
-    with fails_with("store.failed"):
-        Store(path)
+    with closing(Store(path)) as store, fails_with("store.failed"):
+        assert len(store.transcript("first").messages) == 11  # it can still be read
+        store.add_input("first", "more")
+    assert path.read_bytes() == FORMAT_1
     monkeypatch.setattr("sessions.database.MIGRATIONS", (*MIGRATIONS, (step,)))
     assert Store(path).latest() == Store(path).latest() == "killed"
 
@@ -68,6 +75,7 @@ def test_a_damaged_store_is_named_and_untouched(path, data):
 @pytest.mark.parametrize("harm", ["extras = '{'", "content = CAST(x'ff' AS TEXT)"])
 def test_damage_found_later_stops_all_writing(path, harm):
     path.write_bytes(FORMAT_1)
+    Store(path).close()
     change(path, f"UPDATE messages SET {harm}")
     before = path.read_bytes()
     store = Store(path)
@@ -115,6 +123,56 @@ def test_writing_stops_when_a_newer_version_takes_over(store, path):
     change(path, "PRAGMA user_version = 99")
     with fails_with("store.newer"):
         chat(session, "two")
+
+
+def test_migrating_gives_back_the_room_of_the_index(path):
+    path.write_bytes(FORMAT_1)
+    Store(path).close()
+    assert path.stat().st_size < len(FORMAT_1) / 4
+
+
+def test_with_no_room_to_migrate_it_is_read_and_migrates_later(path, spawn):
+    pytest.importorskip("resource")
+    path.write_bytes(FORMAT_1)
+    child = spawn("""
+        import resource
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))
+        session = Store(path).open("first")
+        resource.setrlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+        session.append(Message("user", "after"))
+        print(len(session.messages), len(session.pending_changes()))
+    """)
+    assert child.stdout.read() == "3 2\n"
+
+
+@pytest.mark.parametrize("state", ["format 1", "closed", "journal", "journal without -shm"])
+def test_a_store_on_a_read_only_disk_is_read(path, spawn, state):
+    mount = 'mount --bind "$0" "$0" && mount -o remount,bind,ro "$0" && exec "$@"'
+    read_only = ["unshare", "-rm", "sh", "-c", mount, path.parent]
+    if not shutil.which("unshare") or subprocess.run([*read_only, "true"]).returncode:
+        pytest.skip("needs a read-only bind mount, made with unshare")
+    path.write_bytes(FORMAT_1)
+    if state != "format 1":
+        spawn(f"""
+            import os
+            store = Store(path)
+            store.open("first").append(Message("user", "the latest"))
+            {"store.close()" if state == "closed" else "os._exit(0)"}
+        """).wait()
+    if state == "journal without -shm":
+        Path(f"{path}-shm").unlink()
+
+    def run(*arguments):
+        command = [*read_only, OLLARK, "sessions", *arguments]
+        return subprocess.run(command, capture_output=True, encoding="utf-8")
+
+    latest = "second try" if state == "format 1" else "the latest"
+    assert "第一次" in run("list").stdout
+    assert "[cut off]" in run("show", "killed").stdout
+    assert run("search", latest).stdout.startswith("first")
+    assert latest in run("export", "first").stdout
+    refused = run("delete", "first")
+    assert (refused.returncode, str(path) in refused.stderr) == (1, True)
 
 
 def test_another_programs_database_is_untouched(path):

@@ -93,6 +93,20 @@ def test_one_writer_until_it_dies(spawn, store):
     assert store.open("x").messages[0].status == "cut_off"
 
 
+def test_finished_messages_are_synced_and_partial_ones_are_not(store):
+    def is_synced():
+        return store._database.query("PRAGMA synchronous") == [(2,)]
+
+    session = chat(store.new("/"), "question")
+    assert is_synced()
+    answer = Message("assistant", "half", status="streaming")
+    session.append(answer)
+    assert not is_synced()
+    answer.status = "complete"
+    session.update(answer)
+    assert is_synced()
+
+
 def test_a_closed_session_writes_no_more(store):
     session = chat(store.new("/"), "one")
     session.close()

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from tests.tools.conftest import worded, write
 from tools.builtin.diffs import diff
-from tools.revert import revert
 
 pytestmark = pytest.mark.anyio
 
@@ -108,35 +107,6 @@ async def test_a_link_stays_a_link_and_a_read_only_file_stays_unwritten(box, wor
     (work / "real").chmod(0o444)
     assert (await edit(box, "new", "newer")).summary.key == "tools.read_only"
     assert (work / "real").read_text() == "new"
-
-
-async def test_revert_takes_back_every_edit_of_a_turn(box, work):
-    original = "one\r\n".encode("utf-16")
-    write(work, {"a": original})
-    results = [
-        await edit(box, "one", "two"),
-        await box.call("write_file", path="deep/new", content="x"),
-        await edit(box, "two", "three"),
-    ]
-    changes = [result.change for result in results]
-    verdicts = [(worded(phrase), ok) for phrase, ok in revert(changes)]
-    assert verdicts == [("Restored a", True), ("Removed deep/new, which was new", True)]
-    assert (work / "a").read_bytes() == original
-    assert not (work / "deep/new").exists()
-    assert [worded(phrase) for phrase, _ in revert(changes[:1])] == ["a is already as it was"]
-
-
-@pytest.mark.parametrize("between_edits", [False, True])
-async def test_revert_never_destroys_other_work(box, work, between_edits):
-    write(work, {"a": "one"})
-    changes = [(await edit(box, "one", "two")).change]
-    write(work, {"a": "two, and mine"})
-    if between_edits:
-        changes.append((await edit(box, "two", "three")).change)
-    [(phrase, ok)] = revert(changes)
-    assert not ok
-    assert "changed it since" in worded(phrase)
-    assert "and mine" in (work / "a").read_text()
 
 
 LINES = st.lists(st.sampled_from(["a", "b", "", "+c", "-d"]), max_size=12)
