@@ -35,11 +35,8 @@ def revert(
         if change.before is None:
             path.unlink()
             return Phrase("tools.revert_removed", named), "done"
-        if current is None:
-            # It may have been private, so it stays private unless its mode is known.
-            save(path, b"")
-            path.chmod(0o600)
-        save(path, change.before)
+        # A file that has gone may have been private, so it comes back so unless its mode is known.
+        save(path, change.before, new_mode=0o600)
         if current is None and change.mode is not None:
             path.chmod(stat.S_IMODE(change.mode))
     except Unreadable as error:

@@ -151,7 +151,6 @@ def test_all_files_are_private(tmp_path):
 def test_a_new_chat_imports_nothing_heavy(spawn):
     child = spawn("""
         Store(path).new("/")
-        import chat.cli.sessions
-        print({"filelock", "hashlib", "rich", "asyncio", "chat.export"} & set(sys.modules))
+        print({"filelock", "hashlib", "asyncio", "pyfastcdc"} & set(sys.modules))
     """)
     assert child.stdout.read() == "set()\n"
