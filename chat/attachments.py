@@ -7,6 +7,7 @@ import shlex
 import stat
 from collections.abc import Iterator
 from dataclasses import dataclass
+from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
 
@@ -26,6 +27,9 @@ _UNQUOTED = re.compile(r"\S+" if _WINDOWS else r"(?:\\ |\S)+")
 # Where a name can end with no space after it: at punctuation that does not go on into a longer
 # name, or where Chinese follows anything but Chinese.
 _ENDING = re.compile(r"[^\w./\\-]|\.(?![A-Za-z0-9_/\\])|-(?!\w)|(?<=[A-Za-z0-9])[^\x00-\u052f]")
+_LINE_RANGE = re.compile(r"(?:[:：]L?|#L)([0-9]{1,9})[-–~～]L?([0-9]{0,9})(?![A-Za-z0-9])")
+_LIKE_A_PATH = re.compile(r"[^.]*[/\\].*\w|.*\.[A-Za-z][A-Za-z0-9]{0,7}")
+_MAX_MISSING = 20  # each costs a listing of a folder
 _DROP_START = re.compile(r"""(?:& )?['"]?(?:/|\\\\|[A-Za-z]:[\\/]|file:/)""")
 
 _IMAGE = re.compile(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff|RIFF.{4}WEBP", re.DOTALL)
@@ -44,21 +48,44 @@ class Mention:
     end: int
     name: str  # as written, without quotes
     path: Path
+    lines: tuple[int, int | None] | None = None  # the first and the last, as in `@notes.md:10-40`
 
 
-def find(text: str, folder: Path) -> list[Mention]:
-    """Each `@` outside code that names a file, or that spells a folder as a path."""
+def find(text: str, folder: Path) -> tuple[list[Mention], list[str]]:
+    """Each `@` outside code that names a file or a folder; and the paths that name nothing."""
     if "@" not in text and "＠" not in text:
-        return []
+        return [], []
     mentions: list[Mention] = []
+    missing: dict[str, None] = {}
     for at in _AT.finditer(without_code(text)):
         if mentions and at.start() < mentions[-1].end:
             continue
-        for name, length in _readings(text[at.end() : at.end() + _LONGEST_PATH]):
+        readings = list(_readings(text[at.end() : at.end() + _LONGEST_PATH]))
+        for name, length in readings:
             if path := _named_by(name, folder):
-                mentions.append(Mention(at.start(), at.end() + length, name, path))
+                end, lines = at.end() + length, None
+                if span := _LINE_RANGE.match(text, end):
+                    end, lines = span.end(), (int(span[1]), int(span[2]) if span[2] else None)
+                mentions.append(Mention(at.start(), end, name, path, lines))
                 break
-    return mentions
+        else:
+            paths = [name for name, _ in readings if _LIKE_A_PATH.fullmatch(name)]
+            missing |= dict.fromkeys(paths[-1:])
+    return mentions, list(missing)[:_MAX_MISSING]
+
+
+def similar_file(name: str, folder: Path) -> str | None:
+    """The existing file that a mistyped `name` was most likely meant to be."""
+    parent, wanted = os.path.split(name)
+    try:
+        files = {
+            path.name.lower(): path
+            for path in _expand(parent + "/" * bool(parent), folder).iterdir()
+        }
+    except (OSError, ValueError):
+        return None
+    close = (files[each] for each in get_close_matches(wanted.lower(), files, cutoff=0.8))
+    return next((Path(parent, path.name).as_posix() for path in close if path.is_file()), None)
 
 
 def mention(path: Path) -> str:
@@ -100,6 +127,14 @@ def load(path: Path, name: str) -> Attachment:
         raise Problem(error.key, **error.values) from None
 
 
+def cut_to_lines(file: Attachment, first: int, last: int | None) -> Attachment:
+    lines = file.data.removesuffix("\n").split("\n") if file.kind == "text" else []
+    last = len(lines) if last is None else min(last, len(lines))
+    if not 1 <= first <= last:
+        raise Problem("attachments.no_such_lines", path=file.name, count=len(lines))
+    return Attachment(f"{file.name}:{first}-{last}", "text", "\n".join(lines[first - 1 : last]))
+
+
 def _readings(text: str) -> Iterator[tuple[str, int]]:
     """The names that the text after an `@` can be, longest first, and the length each takes."""
     if closer := _QUOTES.get(text[:1]):
@@ -117,11 +152,15 @@ def _readings(text: str) -> Iterator[tuple[str, int]]:
 def _named_by(name: str, folder: Path) -> Path | None:
     if not name.strip("./\\~"):
         return None
-    path = Path.home() / name[2:] if name.startswith(("~/", "~\\")) else folder / name
+    path = _expand(name, folder)
     mode = _mode(path)
     # A bare `@docs` or `@tests` is more often a handle or a decorator than the folder of that name.
     is_handle = mode == stat.S_IFDIR and "/" not in name and "\\" not in name
     return path if mode and not is_handle else None
+
+
+def _expand(name: str, folder: Path) -> Path:
+    return Path.home() / name[2:] if name.startswith(("~/", "~\\")) else folder / name
 
 
 def _mode(path: Path) -> int:

@@ -4,7 +4,7 @@ import asyncio
 import sys
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -127,8 +127,11 @@ class Client:
         hint = suggestion(name, personas.names(self.folders.personas))
         raise Problem("cli.unknown_persona", name=name, hint=hint, folder=self.folders.personas)
 
-    def message_from(self, draft: Draft) -> Message:
-        return to_message(draft, self.folder, self._sanitizer)
+    async def message_from(self, draft: Draft) -> Message:
+        confirm = partial(self.server.dialogue.confirm, download=False)
+        return await to_message(
+            draft, self.folder, self.toolbox, self._sanitizer, confirm, self.emit
+        )
 
     def new_turn(self) -> Turn:
         approvals = None if self.mode.approve_all else self.approvals

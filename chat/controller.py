@@ -57,10 +57,13 @@ class Controller:
             self.idle.stop()
             await asyncio.gather(*self._side_jobs)
 
-    async def answer_once(self, question: Message) -> TurnEnded | None:
+    async def answer_once(self, draft: Draft) -> TurnEnded | None:
+        async def answer() -> TurnEnded:
+            return await self.send(await self.client.message_from(draft))
+
         self._say_folder()
         try:
-            end: TurnEnded | None = await self._run(self.send(question))
+            end: TurnEnded | None = await self._run(answer())
         finally:
             await asyncio.gather(*self._side_jobs)
         return end
@@ -82,7 +85,8 @@ class Controller:
         conversation = self.client.conversation
         if len(draft.text) <= LONGEST_RECALLED:
             with conversation.saving():
-                self.client.store.add_input(conversation.session.id, draft.for_history())
+                entry = self.client.toolbox.mask(draft.for_history())
+                self.client.store.add_input(conversation.session.id, entry)
         if not (is_next and self.is_busy and draft.command and runs_at_once(*draft.command)):
             return False
         self._on_the_side(self._take(draft))
@@ -174,7 +178,7 @@ class Controller:
         try:
             if draft.command and await run_command(self, *draft.command):
                 return
-            question = self.client.message_from(draft)
+            question = await self.client.message_from(draft)
         except Exception:
             # A short command is sooner typed again than cleared away.
             if not draft.command or len(draft.command[1].split()) > 2:

@@ -43,7 +43,6 @@ async def run(flags: argparse.Namespace, draft: Draft | None) -> int:
 
             client = open_client(flags, folders, settings, one_shot=draft is not None)
             closing.push_async_callback(_close, client)
-            question = client.message_from(draft) if draft else None
             front_end = (
                 front_ends.drawn(client, prompt)
                 if prompt
@@ -57,8 +56,8 @@ async def run(flags: argparse.Namespace, draft: Draft | None) -> int:
             front_ends.mirror(client, asked=flags.feishu)
             gc.freeze()
             gc.enable()
-            if question:
-                end = await controller.answer_once(question)
+            if draft:
+                end = await controller.answer_once(draft)
                 return STATUSES[end.outcome if end else "failed"]
             await controller.chat()
     except asyncio.CancelledError:

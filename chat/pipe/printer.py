@@ -22,6 +22,7 @@ from chat.events import (
     Waiting,
 )
 from chat.streams import give_up_stdout, note
+from chat.turn.question import PIPED
 from chat.visible import one_line, visible, well_formed
 from chat.words import say, tell
 
@@ -69,6 +70,7 @@ class TextPrinter:
                 self._has_written = False
                 if fixes:
                     note(" · ".join(f"{wrong} → {right}" for wrong, right in fixes))
+                _name_attachments(event)
             case Waiting():
                 self._end_text()
             case AnswerWasReasoning():
@@ -120,10 +122,17 @@ class JsonPrinter:
         # Line readers split at these, and terminals obey some of them.
         line = re.sub("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]", _escape, line)
         self._stdout.write(line + "\n")
+        if isinstance(event, TurnStarted):
+            _name_attachments(event)
         if isinstance(event, TurnEnded):
             self._stdout.flush()
             if event.error:
                 note(tell(event.error))
+
+
+def _name_attachments(start: TurnStarted) -> None:
+    if files := [name for name in start.attachments if name != PIPED]:
+        note(say("screen.attached", names=", ".join(files)))
 
 
 def _escape(match: re.Match[str]) -> str:

@@ -1,7 +1,7 @@
 """A message or a command, as the user wrote it."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 MOST_CHARACTERS = 16_000_000  # several times the largest window of any model
@@ -38,6 +38,9 @@ class Draft(NamedTuple):
 
     def for_history(self) -> str:
         return PASTE_MARK.join(text.replace(PASTE_MARK, " ") for text, _ in self.pieces())
+
+    def map(self, change: Callable[[str], str]) -> "Draft":
+        return Draft.of((change(text), is_pasted) for text, is_pasted in self.pieces())
 
     def pieces(self) -> Iterator[tuple[str, bool]]:
         """Typed and pasted runs in turn, beginning and ending with a typed one."""

@@ -1,28 +1,46 @@
 """From what the user wrote to the message that is stored and sent."""
 
+import asyncio
 import re
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from pathlib import Path
 
 from chat import attachments
+from chat.events import Emit, Notice
 from chat.turn.draft import MOST_CHARACTERS, Draft
 from chat.visible import well_formed
-from chat.words import Problem
+from chat.words import Problem, say
 from prompts.sanitizer import Sanitizer
 from sessions.messages import Attachment, Message
+from tools.toolbox import Toolbox
 
 PIPED = "stdin"
 
+Confirm = Callable[[str], Awaitable[bool]]
 
-def to_message(draft: Draft, folder: Path, sanitizer: Sanitizer | None) -> Message:
+
+async def to_message(
+    draft: Draft,
+    folder: Path,
+    toolbox: Toolbox,
+    sanitizer: Sanitizer | None,
+    confirm: Confirm,
+    emit: Emit,
+) -> Message:
     if len(draft.text) + len(draft.piped) > MOST_CHARACTERS:
         raise Problem("turn.message_too_long", most=MOST_CHARACTERS)
+    piped, draft = draft.piped, draft.map(toolbox.mask)
     # Pasted text is not the user's own: an `@path` in it must not attach a file.
     own = (re.sub("[@＠]", "_", text) if is_pasted else text for text, is_pasted in draft.pieces())
-    mentions = attachments.find("".join(own), folder)
-    names = {found.path: found.name for found in mentions}
-    files = [attachments.load(path, name) for path, name in names.items()]
-    if draft.piped:
-        files.insert(0, Attachment(PIPED, "text", draft.piped))
+    mentions, missing = await asyncio.to_thread(attachments.find, "".join(own), folder)
+    for name in missing:
+        if similar := await asyncio.to_thread(attachments.similar_file, name, folder):
+            raise Problem("attachments.mistyped", path=name, similar=similar)
+        emit(Notice("attachments.missing", {"path": name}, "warning"))
+    files = [Attachment(PIPED, "text", toolbox.mask(piped))] if piped else []
+    for found in {(each.path, each.lines): each for each in mentions}.values():
+        files.append(await _attach(found, toolbox, confirm))
     message = Message("user", well_formed(draft.text), attachments=tuple(files))
     if draft.pasted:
         message.details["pasted"] = [list(span) for span in draft.pasted]
@@ -33,6 +51,17 @@ def to_message(draft: Draft, folder: Path, sanitizer: Sanitizer | None) -> Messa
             message.typed, message.content = message.content, well_formed(fixed.text)
             message.details["fixes"] = [list(fix) for fix in fixed.fixes]
     return message
+
+
+async def _attach(mention: attachments.Mention, toolbox: Toolbox, confirm: Confirm) -> Attachment:
+    file = await asyncio.to_thread(attachments.load, mention.path, mention.name)
+    # The `@` may stand in text that the user only quoted, as in "$(cat issue.txt)".
+    is_secret = await asyncio.to_thread(toolbox.is_secret, str(mention.path))
+    if is_secret and not await confirm(say("attachments.ask_secret", path=mention.name)):
+        raise Problem("attachments.secret", path=mention.name)
+    if file.kind == "text":
+        file = replace(file, data=toolbox.mask(file.data))
+    return attachments.cut_to_lines(file, *mention.lines) if mention.lines else file
 
 
 def to_draft(message: Message) -> Draft:

@@ -55,7 +55,7 @@ def folder(tmp_path):
     ],
 )
 def test_a_mention_ends_where_the_name_does(folder, text, written, name):
-    [found] = find(text, folder)
+    [found], _ = find(text, folder)
     assert (text[found.start : found.end], found.path) == (written, folder / name)
 
 
@@ -69,13 +69,13 @@ def test_a_mention_ends_where_the_name_does(folder, text, written, name):
     ],
 )
 def test_an_at_that_names_no_file_is_text(folder, text):
-    assert find(text, folder) == []
+    assert find(text, folder)[0] == []
 
 
 def test_several_mentions_and_the_home_folder(folder, monkeypatch):
     monkeypatch.setenv("HOME", str(folder / "src"))
     monkeypatch.setenv("USERPROFILE", str(folder / "src"))
-    found = find("比较@a.txt和@~/b.py", folder)
+    found, _ = find("比较@a.txt和@~/b.py", folder)
     assert [each.path for each in found] == [folder / "a.txt", folder / "src/b.py"]
 
 
@@ -84,7 +84,7 @@ def test_any_files_mention_is_found_again(tmp_path_factory, name):
     path = tmp_path_factory.getbasetemp() / "mentioned" / name
     path.parent.mkdir(exist_ok=True)
     path.touch()
-    assert [found.path for found in find(f"see {mention(path)} now", path.parent)] == [path]
+    assert [found.path for found in find(f"see {mention(path)} now", path.parent)[0]] == [path]
 
 
 @pytest.mark.parametrize(
