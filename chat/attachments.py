@@ -14,7 +14,8 @@ from pathlib import Path
 from chat.words import Problem
 from prompts.verbatim import without_code
 from sessions.messages import Attachment
-from tools.text_files import Unreadable, read_bytes, read_text
+from tools.results import Phrase
+from tools.text_files import Unreadable, parse_document, read_bytes
 
 _WINDOWS = os.name == "nt"
 _LONGEST_PATH = 1024
@@ -78,10 +79,7 @@ def similar_file(name: str, folder: Path) -> str | None:
     """The existing file that a mistyped `name` was most likely meant to be."""
     parent, wanted = os.path.split(name)
     try:
-        files = {
-            path.name.lower(): path
-            for path in _expand(parent + "/" * bool(parent), folder).iterdir()
-        }
+        files = {path.name.lower(): path for path in _expand(name, folder).parent.iterdir()}
     except (OSError, ValueError):
         return None
     close = (files[each] for each in get_close_matches(wanted.lower(), files, cutoff=0.8))
@@ -110,19 +108,20 @@ def dragged(paste: str) -> list[Path]:
     return paths
 
 
-def load(path: Path, name: str) -> Attachment:
-    """Raises `Problem`, which calls the file `name`."""
+def load(path: Path, name: str) -> tuple[Attachment, Phrase | None]:
+    """The file, called `name`, and a warning if its encoding was a guess."""
     if _mode(path) == stat.S_IFDIR:
         raise Problem("attachments.folder", path=name)
     try:
         data = read_bytes(path, name)
         if _IMAGE.match(data):
-            return Attachment(name, "image", base64.b64encode(data).decode())
+            return Attachment(name, "image", base64.b64encode(data).decode()), None
         if other := _OTHER_IMAGE.match(data):
             raise Problem("attachments.image_format", path=name, format=other.lastgroup)
         if path.suffix.lower() in _OFFICE_SUFFIXES and data.startswith(_OFFICE_STARTS):
             raise Problem("attachments.office", path=name)
-        return Attachment(name, "text", read_text(path, name))
+        document = parse_document(data, name)
+        return Attachment(name, "text", document.text), document.warning(name)
     except Unreadable as error:
         raise Problem(error.key, **error.values) from None
 

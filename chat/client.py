@@ -98,6 +98,7 @@ class Client:
         """Makes `session` the open one, and lets go of the one before."""
         if hasattr(self, "conversation"):
             self.conversation.close()
+            self.toolbox.forget_seen()
         self.conversation = Conversation(session, self._services)
         self.meter = Meter(self.conversation)
         if not session.messages and not session.system:

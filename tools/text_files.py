@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from tools.results import Phrase
 
-MAX_FILE_BYTES = LARGEST_FILE = 64 * 2**20
+MAX_FILE_BYTES = 64 * 2**20
 PDF_SECONDS = 60
 
 

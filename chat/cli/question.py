@@ -2,8 +2,9 @@
 
 import sys
 
+from chat.streams import note
 from chat.turn.draft import MOST_CHARACTERS, Draft
-from chat.words import Problem
+from chat.words import Problem, tell
 
 MAX_BYTES = 4 * MOST_CHARACTERS  # no encoding takes more for a character
 
@@ -11,17 +12,18 @@ MAX_BYTES = 4 * MOST_CHARACTERS  # no encoding takes more for a character
 def read_question(words: str) -> Draft | None:
     piped = ""
     if not sys.stdin.isatty():
-        from tools.text_files import Unreadable, decode
+        from tools.text_files import Unreadable, decode_document
 
         data = sys.stdin.buffer.read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
             raise Problem("turn.message_too_long", most=MOST_CHARACTERS)
         try:
-            piped = decode(data, "stdin").strip("\n")
-        except Unreadable as error:
-            if error.key == "tools.unknown_encoding":
-                raise
+            document = decode_document(data)
+        except Unreadable:
             raise Problem("cli.stdin_not_text") from None
+        if warning := document.warning("stdin"):
+            note(tell(warning))
+        piped = document.text.strip("\n")
     if not piped.strip():
         return Draft(words) if words.strip() else None
     if not words.strip():

@@ -122,11 +122,12 @@ def _take_back_last_turn(chat: Controller) -> list[Message]:
         raise Problem("commands.no_turn")
     with conversation.saving():
         conversation.session.rewind(turn[0])
+    chat.client.toolbox.forget_seen()
     return turn
 
 
 def _copy(message: Message) -> Message:
-    return replace(message, details=dict(message.details), id=None)
+    return replace(message, details=message.details.copy(), id=None)
 
 
 def _check_not_open(chat: Controller, name: str) -> None:

@@ -55,6 +55,7 @@ async def compact(conversation: Conversation, meter: Meter, turns: list[Turn]) -
     with conversation.saving():
         conversation.session.compact(summary, _first_after(conversation, turns))
     conversation.first_sent = None
+    conversation.services.toolbox.forget_seen()
     summarised = sum(map(len, batches))
     emit(Notice("context.summarised", {"count": summarised}))
     if left_out := len(turns) - summarised:
@@ -168,6 +169,8 @@ async def _read_notes(conversation: Conversation, request: Request) -> tuple[str
     pieces, is_cut = [], False
     async with aclosing(conversation.services.server.backend.stream(request)) as stream:
         async for chunk in stream:
+            if chunk.thinking:
+                parser.ignore_tags()
             pieces += [*parser.feed(chunk.content), *chunk.calls]
             is_cut = bool(chunk.usage and chunk.usage.hit_limit)
     notes = ""

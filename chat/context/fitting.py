@@ -108,5 +108,6 @@ def _stub_results(conversation: Conversation, meter: Meter, target: int) -> bool
         stubbed += 1
     if stubbed:
         meter.forget()
+        conversation.services.toolbox.forget_seen()
         conversation.services.emit(Notice("context.stubbed", {"count": stubbed}, "warning"))
     return bool(stubbed)

@@ -28,8 +28,9 @@ class CallRunner:
     async def run(self, calls: tuple[ToolCall, ...], budget: int) -> None:
         before = len(self.results)
         try:
-            for call in calls:
-                await self._run(call, budget)
+            with self._toolbox.one_reply():
+                for call in calls:
+                    await self._run(call, budget)
         finally:
             for call in calls[len(self.results) - before :]:
                 summary = Phrase("turn.call_cancelled", {"tool": call.name})
@@ -37,7 +38,8 @@ class CallRunner:
                 self._finish(ToolChanged(call, "input-available", summary), result, "cancelled")
 
     async def _run(self, call: ToolCall, budget: int) -> None:
-        prepared = await self._toolbox.prepare(call.name, call.arguments)
+        can_ask = self._approvals is not None
+        prepared = await self._toolbox.prepare(call.name, call.arguments, can_ask=can_ask)
         row = ToolChanged(call, "input-available", prepared.activity, prepared.private)
         self._emit(row)
         try:

@@ -40,7 +40,7 @@ async def to_message(
         emit(Notice("attachments.missing", {"path": name}, "warning"))
     files = [Attachment(PIPED, "text", toolbox.mask(piped))] if piped else []
     for found in {(each.path, each.lines): each for each in mentions}.values():
-        files.append(await _attach(found, toolbox, confirm))
+        files.append(await _attach(found, toolbox, confirm, emit))
     message = Message("user", well_formed(draft.text), attachments=tuple(files))
     if draft.pasted:
         message.details["pasted"] = [list(span) for span in draft.pasted]
@@ -53,15 +53,22 @@ async def to_message(
     return message
 
 
-async def _attach(mention: attachments.Mention, toolbox: Toolbox, confirm: Confirm) -> Attachment:
-    file = await asyncio.to_thread(attachments.load, mention.path, mention.name)
+async def _attach(
+    mention: attachments.Mention, toolbox: Toolbox, confirm: Confirm, emit: Emit
+) -> Attachment:
+    file, warning = await asyncio.to_thread(attachments.load, mention.path, mention.name)
     # The `@` may stand in text that the user only quoted, as in "$(cat issue.txt)".
     is_secret = await asyncio.to_thread(toolbox.is_secret, str(mention.path))
     if is_secret and not await confirm(say("attachments.ask_secret", path=mention.name)):
         raise Problem("attachments.secret", path=mention.name)
-    if file.kind == "text":
-        file = replace(file, data=toolbox.mask(file.data))
-    return attachments.cut_to_lines(file, *mention.lines) if mention.lines else file
+    if warning:
+        emit(Notice(warning.key, warning.values, "warning"))
+    if mention.lines:
+        file = attachments.cut_to_lines(file, *mention.lines)
+    if file.kind == "image":
+        return file
+    toolbox.mark_seen(mention.path, file.data)
+    return replace(file, data=toolbox.mask(file.data))
 
 
 def to_draft(message: Message) -> Draft:

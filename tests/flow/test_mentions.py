@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.running import said
+from tests.support.running import call, said
 
 KEY = "sk-0123456789abcdef"
 
@@ -67,3 +67,21 @@ def test_a_range_attaches_those_lines(ollark, model, span, rules):
 def test_a_range_that_the_file_lacks_is_refused(ollark, span):
     done = ollark(f"Explain @handbook.md:{span}")
     assert (done.returncode, "it has 9 lines" in done.stderr) == (1, True)
+
+
+def test_an_attached_file_counts_as_seen_only_if_it_was_whole(ollark, model, tmp_path):
+    write = call("write_file", path="handbook.md", content="new")
+    model.script = lambda request: ["ok"] if said(request)[-1][0] == "tool" else [write]
+    ollark("--yes", "Rewrite @handbook.md:1-2")
+    assert "rule 9" in (tmp_path / "handbook.md").read_text()
+    ollark("--yes", "Rewrite @handbook.md")
+    assert (tmp_path / "handbook.md").read_text() == "new"
+
+
+def test_valid_utf8_is_taken_as_it_is_and_a_guessed_encoding_is_named(ollark, model, tmp_path):
+    (tmp_path / "a.txt").write_text("antenna length = ¼λ")
+    (tmp_path / "b.txt").write_text("请检查系统状态，然后告诉我结果。", "gb18030")
+    done = ollark("@a.txt @b.txt")
+    assert "¼λ" in said(model.requests[0])[0][1]
+    assert "系统状态" in said(model.requests[0])[0][1]
+    assert done.stderr.count("gb18030") == 1

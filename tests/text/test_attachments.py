@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from chat.attachments import dragged, find, load, mention
 from chat.words import Problem
 from sessions.messages import Attachment
-from tools.text_files import LARGEST_FILE
+from tools.text_files import MAX_FILE_BYTES
 
 PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 NAMES = (
@@ -123,13 +123,13 @@ def test_any_other_paste_is_text(folder, monkeypatch, paste):
 def test_text_in_any_usual_encoding(tmp_path, encoding):
     text = "請檢查系統狀態，然後告訴我結果。\n謝謝\n"
     (tmp_path / "a").write_text(text, encoding, newline="\r\n")
-    assert load(tmp_path / "a", "a") == Attachment("a", "text", text)
+    assert load(tmp_path / "a", "a")[0] == Attachment("a", "text", text)
 
 
 @pytest.mark.parametrize("data", [PNG, b"\xff\xd8\xff\xe0\0\x10JFIF", b"RIFF\n\0\0\0WEBPVP8 "])
 def test_an_image_is_known_by_its_bytes(tmp_path, data):
     (tmp_path / "a.txt").write_bytes(data)
-    image = load(tmp_path / "a.txt", "a.txt")
+    image, _ = load(tmp_path / "a.txt", "a.txt")
     assert (image.kind, base64.b64decode(image.data)) == ("image", data)
 
 
@@ -149,7 +149,7 @@ def test_what_cannot_be_attached_names_the_file_and_the_cause(tmp_path, name, da
 
 
 def test_a_folder_a_missing_file_and_a_huge_one_are_refused(folder):
-    os.truncate(folder / "a.txt", LARGEST_FILE + 1)
+    os.truncate(folder / "a.txt", MAX_FILE_BYTES + 1)
     for name, cause in [("src", "folder"), ("gone", "not exist"), ("a.txt", "64 MB")]:
         with pytest.raises(Problem, match=cause):
             load(folder / name, name)
