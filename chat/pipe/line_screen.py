@@ -1,6 +1,7 @@
 """A chat in plain lines: for `--plain`, dumb terminals and redirected output."""
 
 import asyncio
+import io
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -51,7 +52,9 @@ class LineScreen:
     def table(self, rows: Sequence[tuple[str, str]]) -> None:
         from chat.terminal import console, widgets  # a piped answer needs no Rich
 
-        console.console_for(sys.stderr).print(widgets.name_table(rows))
+        text = io.StringIO()
+        console.console_for(text).print(widgets.name_table(rows))
+        note(text.getvalue().removesuffix("\n"))
 
     def recap(self, turns: Sequence[list[Message]]) -> None:
         for start, reply in map(recall, turns):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from rich.cells import cell_len
-from rich.console import Group
+from rich.console import Console, Group
 from rich.segment import Segment, SegmentLines
 from rich.style import Style
 from rich.table import Column
@@ -24,12 +24,12 @@ from sessions.store import Hit, SessionInfo
 
 def print_list(sessions: list[SessionInfo]) -> None:
     console = console_for(sys.stdout)
-    console.print(_table(sessions, console.width))
+    console.print(_table(sessions, console))
 
 
 def print_hits(hits: list[Hit]) -> None:
     console = console_for(sys.stdout)
-    rows = console.render_lines(_table([hit.session for hit in hits], console.width), pad=False)
+    rows = console.render_lines(_table([hit.session for hit in hits], console), pad=False)
     for row, hit in zip(rows, hits, strict=True):
         console.print(Group(SegmentLines([row], new_lines=True), _excerpt(hit, console.width)))
 
@@ -64,9 +64,11 @@ def _message(message: Message) -> Iterator[Segment]:
         yield shown(note, STRONG)
 
 
-def _table(sessions: list[SessionInfo], width: int) -> Trimmed:
+def _table(sessions: list[SessionInfo], console: Console) -> Trimmed:
     """Id, title, model and time. The title is cut to fit, and a narrow terminal gets no model."""
-    has_model = width >= 69 and any(info.model for info in sessions)
+    id_width = max(cell_len(info.id) for info in sessions)
+    console.width = max(console.width, id_width + 25)  # an id is there to be copied, so never cut
+    has_model = console.width >= max(69, id_width + 51) and any(info.model for info in sessions)
     model_column = [Column(no_wrap=True, max_width=24)] * has_model
     rows = (
         (

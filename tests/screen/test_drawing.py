@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 
+from chat.terminal.cells import width
 from tests.screen.helpers import ask, is_idle
 from tests.support.running import call, in_order
 from tests.support.server import DROP
@@ -280,3 +281,13 @@ def test_one_question_on_a_terminal_is_rendered_and_copied(launch, model):
 def test_the_interface_in_chinese(chat):
     assert "會話" not in chat("--lang", "zh-CN").screen()
     assert "列出指令和按鍵" in chat(LANG="zh_TW.UTF-8").screen()
+
+
+def test_a_plain_chat_lines_up_its_tables(launch):
+    terminal = launch("--plain", "--lang", "zh-CN")
+    terminal.wait("❯")
+    terminal.say("/help")
+    terminal.wait("/exit")
+    rows = re.findall(r"(?m)^(/.*  )\S", terminal.history())
+    assert len(rows) > 10
+    assert len(set(map(width, rows))) == 1

@@ -113,3 +113,9 @@ def test_with_nobody_to_ask_delete_wants_the_whole_id(store):
 @pytest.mark.parametrize("yes", [*YES, " ＹＥＳ "])
 def test_delete_takes_every_yes(yes):
     assert "Deleted work." in on_terminal("delete", "wo", typed=f"{yes}\n")
+
+
+@pytest.mark.parametrize("columns", [20, 80])
+def test_a_long_id_is_never_cut(store, columns):
+    chat(store.new("/", name="long-name-" * 6), "hi").close()
+    assert "long-name-" * 6 + "  hi" in on_terminal("list", columns=columns)
