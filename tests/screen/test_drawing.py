@@ -35,13 +35,15 @@ def assert_each_mark_once(terminal, count):
 def test_a_finished_turn(chat, model, tmp_path):
     (tmp_path / "notes.md").write_text("keep\nold line\n")
     write = call("write_file", path="notes.md", content="keep\nnew line\n")
-    model.script = in_order([{"thinking": "private musings"}, write], ["The **answer**."])
+    read = call("read_file", path="notes.md")
+    model.script = in_order([{"thinking": "private musings"}, read], [write], ["The **answer**."])
     terminal = chat("--yes", "-s", "demo", size=(60, 24))
     terminal.say("檢察目統狀態")
     terminal.wait("tok/s")
     terminal.wait_gone("private musings")
     lines = terminal.screen().strip().split("\n")[2:]
     assert re.fullmatch(r"✻ Thought for \d+ s ▸", lines.pop(3))
+    assert re.fullmatch(r"✓ Read notes\.md.* ▸", lines.pop(3))
     assert lines == [
         "❯ 檢察目統狀態",
         "  檢察 → 檢查 · 目統 → 系統",
@@ -52,7 +54,7 @@ def test_a_finished_turn(chat, model, tmp_path):
         "",
         "── replay:latest ──────────────────────────────────────────",
         "The answer.",
-        "─────── 1 tool · 20 tokens · 100 tok/s · copy unconfirmed ─",
+        "────── 2 tools · 30 tokens · 100 tok/s · copy unconfirmed ─",
         "❯",
         "replay:latest · demo · context 1%",
     ]

@@ -89,7 +89,7 @@ def test_the_bar_fits_one_line(columns):
     assert line.endswith(" ━━━━━━━━━━──────────" * (columns > 58) + " 50% · 3.4 GB")
 
 
-def test_richs_console_is_not_loaded_for_the_prompt_or_a_piped_answer(model, home):
+def test_we_load_no_console_for_the_prompt_or_a_piped_answer(model, home):
     def imports(*arguments):
         env = {"OLLARK_HOME": str(home), "OLLAMA_HOST": model.url}
         command = [sys.executable, "-X", "importtime", *arguments]
@@ -101,7 +101,8 @@ def test_richs_console_is_not_loaded_for_the_prompt_or_a_piped_answer(model, hom
     assert imports("-c", "import chat.terminal.prompt") & {"rich.cells", "rich.console"} == {
         "rich.cells"
     }
-    assert imports(OLLARK, "hi") & {"chat.pipe.printer", "rich.console"} == {"chat.pipe.printer"}
+    piped = imports(OLLARK, "hi")  # httpx imports Rich itself, for its own command line
+    assert piped & {"chat.pipe.printer", "chat.terminal.console"} == {"chat.pipe.printer"}
 
 
 def test_the_viewer_reaches_opens_and_scrolls_through_every_turn():
