@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tools.results import Permission, Phrase, ToolResult
-from tools.threads import run_in_thread
+from tools.util.threads import run_in_thread
 
 Grant = tuple[str, str]  # a kind of action and its object, such as ("host", "example.com")
 OutputCallback = Callable[[str], None]

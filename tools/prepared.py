@@ -3,12 +3,12 @@
 import asyncio
 from dataclasses import replace
 
-from tools.cutting import brief, head, utf8_size
-from tools.masking import Mask
+from tools.files.text_files import Unreadable
+from tools.permissions.masking import Mask
 from tools.plans import CallPlan, OutputCallback, ToolError
 from tools.results import Permission, Phrase, ToolResult
-from tools.text_files import Unreadable
-from tools.threads import finish_despite_cancel
+from tools.util.text import brief, head, utf8_size
+from tools.util.threads import finish_despite_cancel
 
 _CUT = "\n[Cut to fit.]"
 

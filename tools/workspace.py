@@ -1,38 +1,204 @@
-"""What every tool works with."""
+"""Every tool of one conversation: built in, the user's own, and those of MCP servers."""
 
-import os
-from functools import lru_cache
+import asyncio
+import time
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from functools import cached_property
+from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from tools.access import AccessRules
-from tools.masking import Mask
-from tools.plans import ToolError
-from tools.seen_files import SeenFiles
-from tools.tasks import TaskManager
-from tools.text_files import pdf_text
+from tools.context import ToolContext
+from tools.mcp.config import McpServerConfig, read_servers
+from tools.permissions.access import AccessRules
+from tools.permissions.masking import Mask
+from tools.plans import CallPlan, Tool, ToolError, failing
+from tools.prepared import Prepared
+from tools.process.tasks import TaskManager
+from tools.results import Phrase, TaskInfo, ToolEntry
+from tools.schemas import coerce
+from tools.util.text import brief
+from tools.util.threads import run_in_thread
+
+if TYPE_CHECKING:
+    from tools.mcp.server import McpServer
+
+__all__ = ["Prepared", "TaskInfo", "ToolEntry", "Workspace"]
+
+SETTLE_SECONDS = 15  # from the start; a slower server's tools join when it is ready
 
 
 class Workspace:
-    def __init__(self, access: AccessRules, mask: Mask, tasks: TaskManager) -> None:
-        self.access, self.mask, self.tasks = access, mask, tasks
-        self.seen = SeenFiles()  # of masked text, as the model gets it
-        self.pdf_text = lru_cache(maxsize=1)(pdf_text)  # a long document is read in many parts
+    def __init__(
+        self,
+        folder: Path,
+        *,
+        own_folders: Sequence[Path],
+        user_tools: Path,
+        mcp_file: Path,
+        log_folder: Path | None,
+        secrets: Collection[str],
+        on_warning: Callable[[Phrase], None],
+        on_task_end: Callable[[Phrase, bool], None],
+    ) -> None:
+        mask = Mask(secrets)
+        access = AccessRules(folder, [*own_folders, user_tools, mcp_file])
+        self._context = ToolContext(access, mask, TaskManager(mask, on_task_end))
+        self._user_tools, self._mcp_file, self._log_folder = user_tools, mcp_file, log_folder
+        self._warn = on_warning
+        self._local_tools: list[Tool] = []
+        self._servers: list[McpServer] = []
+        self._loading: asyncio.Task[None] | None = None
+        self._settle_by = 0.0
+        self._switched_tools: dict[str, bool] = {}
+        self._switched_sources: dict[str, bool] = {}
+        self._reported_clashes: set[tuple[str, str]] = set()
 
-    def missing(self, path: Path, advice: str) -> ToolError:
-        """Small models invent folders such as /path/to, so this says where the file may be."""
-        name, folder = self.access.name(path), self.access.folder
-        for start in range(max(1, len(path.parts) - 20), len(path.parts)):
-            ending = "/".join(path.parts[start:])
-            if os.path.lexists(folder / ending) and self.access.for_read(ending) is None:
-                advice = f"Did you mean {ending}?"
-                break
-        content = f"{name} does not exist. Paths are relative to the working folder, {folder}."
-        return ToolError(f"{content} {advice}", "tools.missing", path=name)
+    async def start(self) -> None:
+        """Loads the tools, once. MCP servers go on connecting in the background."""
+        self._loading = self._loading or asyncio.create_task(self._load())
+        await asyncio.shield(self._loading)
 
+    async def _load(self) -> None:
+        await run_in_thread(lambda: import_module("tools.builtin"))  # kept off the launch
+        from tools.builtin import built_in_tools
+        from tools.mcp.server import McpServer
+        from tools.user.loader import load_user_tools
 
-def changed_since_approval(name: str) -> ToolError:
-    return ToolError(
-        f"{name} changed while the call waited, so nothing was done. Read it again.",
-        "tools.changed",
-        path=name,
-    )
+        context = self._context
+        self._local_tools = built_in_tools(context)
+        configs, problems = await run_in_thread(lambda: self._mcp_config)
+        for problem in problems:
+            self._warn(problem)
+        self._servers = [McpServer(c, context.mask, self._log_folder, self._warn) for c in configs]
+        self._settle_by = time.monotonic() + SETTLE_SECONDS
+        self._local_tools += await load_user_tools(self._user_tools, context, self._warn)
+        self._tools()  # warns of clashing names now
+
+    @cached_property
+    def _mcp_config(self) -> tuple[list[McpServerConfig], list[Phrase]]:
+        configs, problems = read_servers(self._mcp_file, self._context.access.folder)
+        self._context.mask.add(secret for config in configs for secret in config.secrets)
+        return configs, problems
+
+    def mask(self, text: str) -> str:
+        """`text` without our secrets or the keys in mcp.json. Works before `start`."""
+        _ = self._mcp_config
+        return self._context.mask(text)
+
+    def is_secret(self, path: Path | str) -> bool:
+        """Whether reading this file must ask. Works before `start`, and reads the file."""
+        return self._context.access.is_secret(str(path))
+
+    def mark_seen(self, path: Path | str, text: str) -> None:
+        """The model was given `text`. If that is the whole file, it may replace the file."""
+        self._context.seen.add(self._context.access.resolve(str(path)), self.mask(text))
+
+    def forget_seen(self) -> None:
+        """For when messages leave the conversation, and with them the files that they showed."""
+        self._context.seen.clear()
+
+    def one_reply(self) -> AbstractContextManager[None]:
+        """Encloses the calls of one reply, which were all written before any result was seen."""
+        return self._context.seen.deferring_reads()
+
+    async def settled(self) -> None:
+        """Waits, for a bounded time, until each MCP server has connected or failed."""
+        await self.start()
+        if waiting := [s.connecting for s in self._servers if not s.connecting.done()]:
+            await asyncio.wait(waiting, timeout=max(self._settle_by - time.monotonic(), 0))
+
+    def definitions(self) -> list[dict[str, Any]]:
+        return [entry.definition for entry in self.listing() if entry.enabled]
+
+    def listing(self) -> list[ToolEntry]:
+        return [
+            ToolEntry(tool.name, tool.source, self._is_enabled(tool), tool.definition)
+            for tool in self._tools().values()
+        ]
+
+    def servers(self) -> list[tuple[str, int, Phrase | None]]:
+        """Each MCP server's name, number of tools, and problem if it has one."""
+        return [(server.name, len(server.tools), server.problem) for server in self._servers]
+
+    def switch(self, name: str, enabled: bool) -> bool:
+        """Switches a tool, or all those of one source. False if the name is neither."""
+        tools = self._tools()
+        if name in tools:
+            self._switched_tools[name] = enabled
+            return True
+        members = [tool.name for tool in tools.values() if tool.source == name]
+        server = next((server for server in self._servers if server.name == name), None)
+        if not members and not server:
+            return False
+        self._switched_sources[name] = enabled
+        for member in members:
+            self._switched_tools.pop(member, None)
+        if server and server.problem and enabled:
+            server.reconnect()
+        return True
+
+    async def prepare(
+        self, name: str, arguments: dict[str, Any], *, can_ask: bool = True
+    ) -> Prepared:
+        """Checks a call and changes nothing. A call that cannot work runs to its error.
+
+        `can_ask` is false where calls are approved without asking anyone, as with --yes.
+        """
+        try:
+            await self.start()
+            tool = self._find(name)
+            schema = tool.definition["function"]["parameters"]
+            plan = await run_in_thread(lambda: tool.plan(coerce(arguments, schema)))
+        except Exception as error:
+            plan = CallPlan(Phrase("tools.calling", {"tool": brief(name)}), name, failing(error))
+        if plan.approval and plan.approval.refusal and not can_ask:
+            plan = replace(plan, run=failing(plan.approval.refusal))
+        is_granted = plan.approval is not None and self._context.access.covers(plan.approval)
+        return Prepared(plan, self._context.mask, is_granted=is_granted)
+
+    def remember(self, prepared: Prepared) -> None:
+        """The user answered "always"."""
+        if prepared.approval:
+            self._context.access.remember(prepared.approval)
+
+    def tasks(self) -> list[TaskInfo]:
+        return [task.info() for task in self._context.tasks.background]
+
+    async def stop_task(self, id: int) -> bool:
+        """False if there is no such task, or it has ended."""
+        return await self._context.tasks.stop(id)
+
+    async def close(self) -> None:
+        if self._loading:
+            self._loading.cancel()
+            await asyncio.wait([self._loading])
+        await asyncio.gather(self._context.tasks.close(), *(s.close() for s in self._servers))
+
+    def _tools(self) -> dict[str, Tool]:
+        """By name, in an order that does not depend on which server connected first."""
+        tools: dict[str, Tool] = {}
+        for tool in [*self._local_tools, *(t for server in self._servers for t in server.tools)]:
+            clash = (tool.name, tool.source)
+            if (
+                tools.setdefault(tool.name, tool) is not tool
+                and clash not in self._reported_clashes
+            ):
+                self._reported_clashes.add(clash)
+                self._warn(Phrase("tools.name_taken", {"tool": tool.name, "source": tool.source}))
+        return tools
+
+    def _is_enabled(self, tool: Tool) -> bool:
+        return self._switched_tools.get(tool.name, self._switched_sources.get(tool.source, True))
+
+    def _find(self, name: str) -> Tool:
+        enabled = {name: tool for name, tool in self._tools().items() if self._is_enabled(tool)}
+        if name not in enabled:
+            raise ToolError(
+                f"There is no tool called {brief(name)}. The tools are: {', '.join(enabled)}.",
+                "tools.unknown",
+                tool=brief(name),
+            )
+        return enabled[name]

@@ -5,10 +5,9 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
-from chat.visible import one_line
-from chat.words import Problem
-from tools.network import SCHEME_PORTS, Origin, ip_address
-from tools.network import is_loopback as is_loopback
+from chat.text.catalogue import Problem
+from chat.text.escaping import one_line
+from tools.util.network import SCHEME_PORTS, Origin, ip_address
 
 DEFAULT_PORT = 11434
 OLLAMA_CLOUD = ("https", "ollama.com", 443)

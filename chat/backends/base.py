@@ -4,8 +4,8 @@ from collections.abc import AsyncGenerator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from chat.options import Think
-from chat.words import Problem
+from chat.config.options import Think
+from chat.text.catalogue import Problem
 from sessions.messages import Message, ToolCall
 
 Json = dict[str, Any]

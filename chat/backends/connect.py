@@ -8,8 +8,8 @@ from chat.backends.address import OLLAMA_CLOUD, Address, parse_address
 from chat.backends.base import Backend
 from chat.backends.ollama import Ollama
 from chat.backends.openai import OpenAICompatible
-from chat.settings import Settings
-from chat.words import Problem
+from chat.config.settings import Settings
+from chat.text.catalogue import Problem
 
 
 def connect(settings: Settings) -> Backend:

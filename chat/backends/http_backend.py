@@ -7,13 +7,14 @@ from contextlib import aclosing, contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from chat.backends.address import Address, is_loopback
+from chat.backends.address import Address
 from chat.backends.base import Chunk
 from chat.backends.stream_parser import StreamParser
-from chat.words import Problem
+from chat.text.catalogue import Problem
+from tools.util.network import is_loopback
 
 if TYPE_CHECKING:
-    from chat.backends.link import JsonClient
+    from chat.backends.json_client import JsonClient
 
 log = logging.getLogger(__name__)
 
@@ -32,21 +33,21 @@ class HttpBackend:
         return is_loopback(self.address.host)
 
     @cached_property
-    def link(self) -> "JsonClient":
-        from chat.backends.link import JsonClient  # httpx is slow to import
+    def http(self) -> "JsonClient":
+        from chat.backends.json_client import JsonClient  # httpx is slow to import
 
         return JsonClient(self.address, self._authorization)
 
     async def close(self) -> None:
-        if link := vars(self).pop("link", None):
-            await link.close()
+        if http := vars(self).pop("http", None):
+            await http.close()
 
     def _stream(self, path: str, parser: StreamParser) -> AsyncGenerator[Chunk, None]:
         chunks = self._chunks(path, parser)
         return _logged(path, chunks) if log.isEnabledFor(logging.DEBUG) else chunks
 
     async def _chunks(self, path: str, parser: StreamParser) -> AsyncGenerator[Chunk, None]:
-        async with aclosing(self.link.lines(path, parser.body)) as batches:
+        async with aclosing(self.http.lines(path, parser.body)) as batches:
             async for lines in batches:
                 try:
                     with self._expecting_shape():
@@ -69,7 +70,7 @@ class HttpBackend:
         try:
             yield
         except (AttributeError, LookupError, TypeError, ValueError):
-            raise self.link.garbled() from None
+            raise self.http.garbled() from None
 
 
 async def _logged(path: str, chunks: AsyncGenerator[Chunk, None]) -> AsyncGenerator[Chunk, None]:

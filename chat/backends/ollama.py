@@ -10,7 +10,7 @@ from chat.backends.address import OLLAMA_CLOUD, Address
 from chat.backends.base import Chunk, Json, ModelInfo, Overflow, Request, Unreachable, Usage
 from chat.backends.http_backend import HttpBackend
 from chat.backends.stream_parser import HIT_LIMIT, StreamParser
-from chat.words import Problem
+from chat.text.catalogue import Problem
 from sessions.messages import Message
 
 # `keep_alive: 0` would unload the model before the chat that it was loaded or warmed for.
@@ -25,18 +25,18 @@ class Ollama(HttpBackend):
         self._described: dict[str, ModelInfo] = {}
 
     async def version(self) -> str:
-        return str((await self.link.ask("/api/version")).get("version", ""))
+        return str((await self.http.ask("/api/version")).get("version", ""))
 
     async def models(self) -> list[str]:
         with self._expecting_shape():
-            listed = (await self.link.ask("/api/tags"))["models"] or []
+            listed = (await self.http.ask("/api/tags"))["models"] or []
             here = [entry for entry in listed if not is_cloud(entry["name"], entry)]
             here.sort(key=lambda entry: entry.get("modified_at", ""), reverse=True)
             chats = await asyncio.gather(*map(self._can_chat, here))
             return [entry["name"] for entry, chat in zip(here, chats, strict=True) if chat]
 
     async def describe(self, model: str) -> ModelInfo:
-        shown = await self.link.ask("/api/show", {"model": model})
+        shown = await self.http.ask("/api/show", {"model": model})
         with self._expecting_shape():
             capabilities = shown.get("capabilities") or ()
             facts = shown.get("model_info") or {}
@@ -66,13 +66,13 @@ class Ollama(HttpBackend):
     async def loaded_window(self, model: str) -> int | None:
         # A gateway may hide /api/ps, and behind a load balancer another server may answer it.
         with suppress(Problem), self._expecting_shape():
-            for loaded in (await self.link.ask("/api/ps"))["models"]:
+            for loaded in (await self.http.ask("/api/ps"))["models"]:
                 if same_model(loaded["name"], model):
                     return int(loaded["context_length"])
         return None
 
     def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
-        return self._stream("/api/chat", _Parser(self.link, request, _body(request)))
+        return self._stream("/api/chat", _Parser(self.http, request, _body(request)))
 
     async def warm(self, request: Request) -> Usage:
         # Zero would not mean none: the model would write a whole reply.
@@ -85,7 +85,7 @@ class Ollama(HttpBackend):
         body = _body(replace(request, options={"num_predict": 1}, format=None, keep_alive=None))
         del body["shift"]  # /v1 cannot set it, and a change reloads the model
         try:
-            await self.link.ask("/api/chat", body | {"stream": False}, runs_model=True)
+            await self.http.ask("/api/chat", body | {"stream": False}, runs_model=True)
         except Problem as problem:
             if isinstance(problem, Overflow):  # any other is for the chat itself to report
                 raise
@@ -94,12 +94,12 @@ class Ollama(HttpBackend):
         body = _body(request) | {"stream": False}
         if re.fullmatch(r"0[hms]?", str(request.keep_alive)):
             body["keep_alive"] = WARM_KEEP_ALIVE
-        return await self.link.ask("/api/chat", body, runs_model=True)
+        return await self.http.ask("/api/chat", body, runs_model=True)
 
     async def _can_chat(self, entry: Json) -> bool:
         if "capabilities" not in entry:  # only newer servers list them
             try:
-                entry = await self.link.ask("/api/show", {"model": entry["name"]})
+                entry = await self.http.ask("/api/show", {"model": entry["name"]})
             except Unreachable:
                 raise
             except Problem:  # one damaged model must not hide the rest
@@ -109,7 +109,7 @@ class Ollama(HttpBackend):
 
 class _Parser(StreamParser):
     def read(self, line: bytes) -> None:
-        part = self.link.parse(line, self.body)
+        part = self.http.parse(line, self.body)
         message = part.get("message") or {}
         self.add(message.get("thinking"), message.get("content"))
         for call in message.get("tool_calls") or ():

@@ -11,16 +11,16 @@ from urllib.parse import quote
 
 from chat.backends.address import Address
 from chat.backends.base import BadToolCall, Chunk, Json, ModelInfo, Request, UnknownModel, Usage
-from chat.backends.faults import NoTools, brief
+from chat.backends.errors import NoTools, brief
 from chat.backends.http_backend import HttpBackend
 from chat.backends.ollama import Ollama, is_cloud, same_model
 from chat.backends.stream_parser import HIT_LIMIT, StreamParser
-from chat.tokens import Estimator
-from chat.words import Problem
+from chat.backends.tokens import Estimator
+from chat.text.catalogue import Problem
 from sessions.messages import Message
 
 if TYPE_CHECKING:
-    from chat.backends.link import JsonClient
+    from chat.backends.json_client import JsonClient
 
 CHAT = "/v1/chat/completions"
 REASONING_FIELDS = ("reasoning_content", "reasoning")
@@ -66,7 +66,7 @@ class OpenAICompatible(HttpBackend):
         if known.vendor == "ollama" and known.info.cloud:
             reported = known.info.max_window
         elif known.vendor == "ollama":  # load it as /v1 will, with no options
-            await self.link.ask("/api/chat", {"model": request.model}, runs_model=True)
+            await self.http.ask("/api/chat", {"model": request.model}, runs_model=True)
             reported = known.window = await self._ollama.loaded_window(request.model)
         return reported or request.options.get("num_ctx")
 
@@ -79,7 +79,7 @@ class OpenAICompatible(HttpBackend):
                 await self._ollama.check_fit(request)
         while True:
             body = _body(request, known) | {"stream_options": {"include_usage": True}}
-            parser = _Parser(self.link, request, body, known)
+            parser = _Parser(self.http, request, body, known)
             try:
                 async with aclosing(self._stream(CHAT, parser)) as chunks:
                     async for chunk in chunks:
@@ -102,7 +102,7 @@ class OpenAICompatible(HttpBackend):
         await super().close()
 
     async def _listing(self) -> list[Json]:
-        return list((await self.link.ask("/v1/models"))["data"] or ())
+        return list((await self.http.ask("/v1/models"))["data"] or ())
 
     async def _model(self, name: str) -> _ModelFacts:
         if name not in self._known:
@@ -133,7 +133,7 @@ class OpenAICompatible(HttpBackend):
     async def _ask_own_api(self, known: _ModelFacts) -> None:
         name = known.info.name
         if known.vendor == "llamacpp":
-            props = await self.link.ask(f"/props?model={quote(name, safe='')}")
+            props = await self.http.ask(f"/props?model={quote(name, safe='')}")
             known.window = props["default_generation_settings"]["n_ctx"]
             known.info = replace(
                 known.info,
@@ -142,7 +142,7 @@ class OpenAICompatible(HttpBackend):
                 max_window=known.window,
             )
         elif known.vendor == "organization_owner":  # LM Studio
-            facts = await self.link.ask(f"/api/v0/models/{quote(name)}")
+            facts = await self.http.ask(f"/api/v0/models/{quote(name)}")
             known.window = facts.get("loaded_context_length")
             vision, longest = facts["type"] == "vlm", facts.get("max_context_length")
             known.info = replace(known.info, vision=vision, max_window=longest)
@@ -161,9 +161,9 @@ class _Parser(StreamParser):
     """Server-sent events. Calls come in fragments, so they are given out at the end."""
 
     def __init__(
-        self, link: "JsonClient", request: Request, body: Json, known: _ModelFacts
+        self, http: "JsonClient", request: Request, body: Json, known: _ModelFacts
     ) -> None:
-        super().__init__(link, request, body)
+        super().__init__(http, request, body)
         self._known = known
         self._calls: list[_PartialCall] = []
         self._by_index: dict[int | None, _PartialCall] = {}
@@ -175,12 +175,12 @@ class _Parser(StreamParser):
         if field in (b"", b"event", b"id", b"retry"):
             return
         if field == b"error":  # older llama.cpp
-            raise self.link.refusal(200, data.decode(errors="replace"), self.body["model"])
+            raise self.http.refusal(200, data.decode(errors="replace"), self.body["model"])
         data = data.lstrip() if field == b"data" else line
         if data == b"[DONE]":
             self._finish()
             return
-        part = self.link.parse(data, self.body)
+        part = self.http.parse(data, self.body)
         self._counts = part.get("usage") or self._counts
         for choice in part.get("choices") or ():
             self._read_delta(choice.get("delta") or choice.get("message") or {})

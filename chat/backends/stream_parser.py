@@ -6,11 +6,11 @@ from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
 
 from chat.backends.base import BadToolCall, Chunk, Json, Request, StreamCut, Usage
-from chat.backends.faults import brief
+from chat.backends.errors import brief
 from sessions.messages import ToolCall
 
 if TYPE_CHECKING:
-    from chat.backends.link import JsonClient
+    from chat.backends.json_client import JsonClient
 
 # Why a reply ended, as servers spell it. Any other reason means that the server broke it off.
 FINISHED = {"stop", "stop_sequence", "eos", "eos_token", "end_turn"}
@@ -19,8 +19,8 @@ HIT_LIMIT = {"length", "max_tokens", "model_length"}
 
 
 class StreamParser(ABC):
-    def __init__(self, link: "JsonClient", request: Request, body: Json) -> None:
-        self.link = link
+    def __init__(self, http: "JsonClient", request: Request, body: Json) -> None:
+        self.http = http
         self.body: Json = body | {"stream": True}
         self.usage: Usage | None = None  # set by the last line
         self.finish_reason = ""
@@ -64,7 +64,7 @@ class StreamParser(ABC):
         if reason and reason != "null":
             self.finish_reason = str(reason).lower()
             if self.finish_reason not in FINISHED | CALLED | HIT_LIMIT:
-                raise StreamCut("backend.aborted", reason=brief(self.link.scrub(str(reason))))
+                raise StreamCut("backend.aborted", reason=brief(self.http.scrub(str(reason))))
 
     def take(self) -> list[Chunk]:
         chunks, self._chunks = self._chunks, [Chunk()]

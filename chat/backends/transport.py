@@ -5,9 +5,9 @@ import ssl
 import httpx
 
 from chat.backends.address import Address
-from chat.backends.paced import PacedTransport
-from chat.words import Problem
-from tools.network import Origin, origin_of, proxy_for
+from chat.backends.paced_transport import PacedTransport
+from chat.text.catalogue import Problem
+from tools.util.network import Origin, origin_of, proxy_for
 
 __all__ = ["Transport", "proxy_for", "route"]
 

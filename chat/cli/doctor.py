@@ -10,25 +10,25 @@ from dataclasses import replace
 from rich.table import Column
 from rich.text import Text
 
-from chat import clipboard
 from chat.backends.base import Backend, ModelInfo, Request, Unreachable
 from chat.backends.connect import connect
 from chat.backends.ollama import Ollama
-from chat.client import make_toolbox
-from chat.events import Event, Notice
+from chat.config.folders import Folders
+from chat.config.settings import Settings
+from chat.core.events import Event, Notice
 from chat.feishu.check import check as check_feishu
 from chat.firstrun import programs
-from chat.firstrun.dialogue import ConsoleDialogue
+from chat.firstrun.connection import default_model
 from chat.firstrun.hub import Source
 from chat.firstrun.server import ensure_server, join_server
-from chat.folders import Folders
-from chat.server import default_model
-from chat.settings import Settings
+from chat.pipe.dialogue import ConsoleDialogue
+from chat.repl import clipboard
+from chat.repl.chat import make_toolbox
 from chat.terminal.console import console_for
 from chat.terminal.theme import BAD, GOOD, QUIET
 from chat.terminal.widgets import Wrapped, grid
-from chat.visible import one_line
-from chat.words import Problem, Worded, say, tell
+from chat.text.catalogue import Problem, Worded, tr
+from chat.text.escaping import one_line
 from sessions.errors import StoreError
 from sessions.store import Store
 
@@ -69,7 +69,7 @@ class Doctor:
             await self._check("doctor.tools", self._tools())
             await self._check("doctor.feishu", self._feishu(), needs=settings)
         count = self._failures
-        print("\n" + (say("doctor.problems", count=count) if count else say("doctor.all_well")))
+        print("\n" + (tr("doctor.problems", count=count) if count else tr("doctor.all_well")))
         return int(count > 0)
 
     async def _check(
@@ -77,24 +77,24 @@ class Doctor:
     ) -> bool:
         before = self._failures
         if not needs:
-            self._print(topic, None, say("doctor.skipped"))
+            self._print(topic, None, tr("doctor.skipped"))
             return False
         try:
             async for ok, text in findings:
                 self._print(topic, ok, text)
         except (Problem, StoreError) as problem:
-            self._print(topic, False, tell(problem))
+            self._print(topic, False, tr(problem))
         return self._failures == before
 
     def _print(self, topic: str, ok: bool | None, text: str) -> None:
         self._failures += ok is False
         columns = Column(width=1), Column(width=TOPIC_WIDTH), Column()
-        row = Text(*MARKS[ok]), Text(say(topic)), Wrapped(one_line(text))
+        row = Text(*MARKS[ok]), Text(tr(topic)), Wrapped(one_line(text))
         self._console.print(grid(columns, [row], 1))
 
     async def _read_settings(self, load: Callable[[], Settings]) -> AsyncIterator[Finding]:
         self._settings, file = load(), self._folders.settings_file
-        yield True, str(file) if file.exists() else say("doctor.defaults", file=file)
+        yield True, str(file) if file.exists() else tr("doctor.defaults", file=file)
 
     async def _store(self) -> AsyncIterator[Finding]:
         file = self._folders.store_file
@@ -106,7 +106,7 @@ class Doctor:
         if os.access(nearest, os.W_OK) and (nearest == file or nearest.is_dir()):
             yield True, str(file)
         else:
-            yield False, say("doctor.read_only", path=nearest)
+            yield False, tr("doctor.read_only", path=nearest)
 
     async def _server(self) -> AsyncIterator[Finding]:
         try:
@@ -116,9 +116,9 @@ class Doctor:
                 raise
             backend = await self._connect(replace(self._settings, host=await self._own_server()))
         if isinstance(backend, Ollama):
-            yield True, say("doctor.ollama", version=await backend.version(), url=backend.url)
+            yield True, tr("doctor.ollama", version=await backend.version(), url=backend.url)
         else:
-            yield True, say("doctor.compatible", url=backend.url)
+            yield True, tr("doctor.compatible", url=backend.url)
 
     async def _connect(self, settings: Settings) -> Backend:
         self._backend = connect(settings)
@@ -148,7 +148,7 @@ class Doctor:
         if not name:
             name = default_model(installed, self._last_model(connect(self._settings).url))
         listing = ", ".join(installed[:MODELS_SHOWN]) + "…" * (len(installed) > MODELS_SHOWN)
-        others = say("doctor.installed", models=listing) if installed else ""
+        others = tr("doctor.installed", models=listing) if installed else ""
         try:
             info = self._model = await self._backend.describe(name)
         except Problem as problem:
@@ -161,7 +161,7 @@ class Doctor:
             "doctor.thinks": info.thinking and self._backend.manages_models,
             "doctor.cloud": info.cloud,
         }
-        described = [name, *(say(trait) for trait, holds in traits.items() if holds)]
+        described = [name, *(tr(trait) for trait, holds in traits.items() if holds)]
         yield True, " · ".join(described + [others] * (len(installed) > 1))
 
     async def _window(self) -> AsyncIterator[Finding]:
@@ -172,47 +172,47 @@ class Doctor:
         window = await self._backend.window(request)
         adjustable = self._backend.manages_models
         if not window:
-            yield False, say("doctor.window_unknown")
+            yield False, tr("doctor.window_unknown")
         elif window < SMALLEST_WINDOW:
             can_grow = adjustable and window != longest
             key = "doctor.window_small" if can_grow else "doctor.window_small_fixed"
-            yield False, say(key, tokens=window)
+            yield False, tr(key, tokens=window)
         elif adjustable and longest and window < longest:
-            yield True, say("doctor.window_of", tokens=window, longest=longest)
+            yield True, tr("doctor.window_of", tokens=window, longest=longest)
         else:
-            yield True, say("doctor.window_is", tokens=window)
+            yield True, tr("doctor.window_is", tokens=window)
 
     async def _clipboard(self) -> AsyncIterator[Finding]:
         if self._settings.copy:
             ok, notice = clipboard.diagnose()
-            yield ok, tell(notice)
+            yield ok, tr(notice)
         else:
-            yield None, say("doctor.switched_off")
+            yield None, tr("doctor.switched_off")
 
     async def _tools(self) -> AsyncIterator[Finding]:
         folders = self._folders
         events: list[Event] = []
-        toolbox = make_toolbox(self._settings, folders, events.append, keeps_logs=True)
-        self._cleanup.push_async_callback(toolbox.close)
-        await toolbox.settled()
-        servers = toolbox.servers()
+        workspace = make_toolbox(self._settings, folders, events.append, keeps_logs=True)
+        self._cleanup.push_async_callback(workspace.close)
+        await workspace.settled()
+        servers = workspace.servers()
         warnings = (event for event in events if isinstance(event, Notice))
         faults: list[Worded] = [*warnings, *(problem for _, _, problem in servers if problem)]
         for name, count, problem in servers:
             if not problem:
-                yield True, say("doctor.mcp_server", name=name, count=count)
-        for text in dict.fromkeys(map(tell, faults)):
+                yield True, tr("doctor.mcp_server", name=name, count=count)
+        for text in dict.fromkeys(map(tr, faults)):
             yield False, text
         if not servers and not faults:
-            yield True, say("doctor.no_mcp", file=folders.mcp_file)
+            yield True, tr("doctor.no_mcp", file=folders.mcp_file)
 
     async def _feishu(self) -> AsyncIterator[Finding]:
         for ok, notice in await check_feishu(self._settings.feishu):
-            yield ok, tell(notice)
+            yield ok, tr(notice)
 
 
 class _Silent(ConsoleDialogue):
-    def tell(self, text: str) -> None:
+    def notify(self, text: str) -> None:
         pass
 
     def progress(self, label: str, done: int, total: int) -> None:

@@ -6,16 +6,16 @@ import json
 import sys
 from pathlib import Path
 
+from chat.config.folders import Folders
+from chat.config.settings import FeishuSettings, Settings
 from chat.feishu.api import AppApi
 from chat.feishu.card_templates import Templates
 from chat.feishu.cards import CardFactory
 from chat.feishu.check import check, send_test_card
 from chat.feishu.preview import sample_cards
 from chat.feishu.setup import SetupWizard
-from chat.folders import Folders
-from chat.settings import FeishuSettings, Settings
-from chat.visible import one_line
-from chat.words import Language, say, tell
+from chat.text.catalogue import Language, tr
+from chat.text.escaping import one_line
 
 _CARDS = ("response-card", "permission-card", "permission-card-static", "notification-card")
 
@@ -27,13 +27,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     def command(name: str, purpose: str) -> argparse.ArgumentParser:
         return commands.add_parser(
-            name, prog=f"{parser.prog} {name}", help=say(purpose), description=say(purpose)
+            name, prog=f"{parser.prog} {name}", help=tr(purpose), description=tr(purpose)
         )
 
     command("setup", "feishu.help_setup")
     command("test", "feishu.help_test")
     preview = command("preview", "feishu.help_preview")
-    preview.add_argument("card", nargs="?", choices=_CARDS, help=say("feishu.help_card"))
+    preview.add_argument("card", nargs="?", choices=_CARDS, help=tr("feishu.help_card"))
 
 
 def run(arguments: argparse.Namespace, folders: Folders, settings: Settings) -> int:
@@ -48,10 +48,10 @@ def run(arguments: argparse.Namespace, folders: Folders, settings: Settings) -> 
 
 def _test(settings: FeishuSettings, language: Language) -> int:
     asyncio.run(send_test_card(settings, language))
-    print(say("feishu.test_sent"))
+    print(tr("feishu.test_sent"))
     problems = [notice for ok, notice in asyncio.run(check(settings)) if not ok]
     for problem in problems:
-        print(one_line(tell(problem)), file=sys.stderr)
+        print(one_line(tr(problem)), file=sys.stderr)
     return 1 if problems else 0
 
 
@@ -60,5 +60,5 @@ def _preview(settings: FeishuSettings, language: Language, name: str | None) -> 
     cards = sample_cards(CardFactory(templates, language, Path.cwd(), AppApi.max_card_bytes))
     print(json.dumps(cards[name] if name else cards, ensure_ascii=False, indent=2))
     for problem in templates.problems:
-        print(one_line(tell(problem)), file=sys.stderr)
+        print(one_line(tr(problem)), file=sys.stderr)
     return 1 if templates.problems else 0

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from chat.client import Client
-from chat.controller import Controller
-from chat.events import Event, Notice
-from chat.faults import as_problem
-from chat.streams import note
-from chat.words import Problem, tell
+from chat.core.errors import as_problem
+from chat.core.events import Event, Notice
+from chat.repl.chat import Client
+from chat.repl.controller import Controller
+from chat.text.catalogue import Problem, tr
+from chat.text.stdio import print_stderr
 
 if TYPE_CHECKING:
     from chat.terminal.prompt import Prompt
@@ -24,7 +24,7 @@ def drawn(client: Client, prompt: "Prompt") -> Iterator[Controller]:
 
     def after_the_screen(event: Event) -> None:
         if isinstance(event, Notice):
-            note(tell(event))
+            print_stderr(tr(event))
 
     screen = InlineScreen(prompt, client)
     client.server.dialogue = ScreenDialogue(screen, allow_downloads=client.mode.allow_downloads)
@@ -37,8 +37,8 @@ def drawn(client: Client, prompt: "Prompt") -> Iterator[Controller]:
 
 @contextmanager
 def plain(client: Client, *, as_json: bool) -> Iterator[Controller]:
-    from chat.firstrun.dialogue import ConsoleDialogue
-    from chat.pipe.asking import Asker
+    from chat.pipe.approvals import ApprovalPrompt
+    from chat.pipe.dialogue import ConsoleDialogue
     from chat.pipe.line_screen import LineScreen
     from chat.pipe.printer import JsonPrinter, Stdout, TextPrinter
 
@@ -46,7 +46,7 @@ def plain(client: Client, *, as_json: bool) -> Iterator[Controller]:
     controller = screen.controller = Controller(client, screen)
     stdout = Stdout(on_failure=controller.end)
     printer = JsonPrinter(stdout) if as_json else TextPrinter(stdout)
-    client.listeners += printer.handle, Asker(client).handle
+    client.listeners += printer.handle, ApprovalPrompt(client).handle
     client.server.dialogue = ConsoleDialogue(client.mode.allow_downloads)
     _report_stray_faults(client)
     yield controller

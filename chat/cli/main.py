@@ -10,9 +10,9 @@ from functools import partial
 
 from chat.cli.parser import SUBCOMMANDS, chat_parser, shared_flags, subcommand_parser
 from chat.cli.question import read_question
-from chat.language import locale_language
-from chat.streams import give_up_stdout, note
-from chat.words import Problem, say, use_language
+from chat.text.catalogue import Problem, tr, use_language
+from chat.text.language import locale_language
+from chat.text.stdio import give_up_stdout, print_stderr
 
 FAILED, INTERRUPTED = 1, 130
 
@@ -33,9 +33,9 @@ def main() -> int:
         give_up_stdout(error)
         return FAILED
     except Exception as error:
-        from chat.faults import as_problem
+        from chat.core.errors import as_problem
 
-        note(f"ollark: {as_problem(error)}")
+        print_stderr(f"ollark: {as_problem(error)}")
         return FAILED
     finally:
         gc.freeze()  # spares the collection of everything at exit
@@ -65,7 +65,7 @@ def _dispatch() -> int:
         return 0
     draft = read_question(" ".join(flags.question))
     if draft is None and (flags.question or flags.json or not sys.stdin.isatty()):
-        parser.error(say("cli.no_question"))
+        parser.error(tr("cli.no_question"))
     import asyncio
 
     from chat.cli.run import run
@@ -74,8 +74,8 @@ def _dispatch() -> int:
 
 
 def _subcommand(shared: argparse.Namespace, words: list[str]) -> int:
-    from chat.environment import settings_in_force
-    from chat.folders import Folders
+    from chat.config.environment import settings_in_force
+    from chat.config.folders import Folders
 
     folders = Folders.find()
     _take_language(shared)
@@ -97,8 +97,8 @@ def _subcommand(shared: argparse.Namespace, words: list[str]) -> int:
 
 def _take_language(shared: argparse.Namespace) -> None:
     """Help, doctor and stored sessions must be within reach with a broken settings file too."""
-    from chat.environment import settings_in_force
-    from chat.folders import Folders
+    from chat.config.environment import settings_in_force
+    from chat.config.folders import Folders
 
     with suppress(Problem):
         settings_in_force(Folders.find(), shared)

@@ -6,9 +6,9 @@ from importlib import import_module
 from typing import Any
 
 from chat import __version__
-from chat.language import read_language
-from chat.options import read_option, read_think
-from chat.words import Problem, say
+from chat.config.options import read_option, read_think
+from chat.text.catalogue import Problem, tr
+from chat.text.language import read_language
 
 SUBCOMMANDS = {
     "sessions": "cli.about_sessions",
@@ -20,15 +20,15 @@ SUBCOMMANDS = {
 def shared_flags() -> argparse.ArgumentParser:
     """Those that may stand anywhere, before or after a subcommand."""
     parser = argparse.ArgumentParser("ollark", add_help=False, allow_abbrev=False)
-    parser.add_argument("-m", "--model", metavar="NAME", help=say("cli.flag_model"))
-    parser.add_argument("--host", metavar="URL", help=say("cli.flag_host"))
-    parser.add_argument("--lang", type=_checked(read_language), help=say("cli.flag_lang"))
+    parser.add_argument("-m", "--model", metavar="NAME", help=tr("cli.flag_model"))
+    parser.add_argument("--host", metavar="URL", help=tr("cli.flag_host"))
+    parser.add_argument("--lang", type=_checked(read_language), help=tr("cli.flag_lang"))
     return parser
 
 
 def chat_parser() -> argparse.ArgumentParser:
     parser = _chat_flags()
-    parser.add_argument("question", nargs="*", help=say("cli.flag_question"))
+    parser.add_argument("question", nargs="*", help=tr("cli.flag_question"))
     return parser
 
 
@@ -37,7 +37,7 @@ def subcommand_parser(*names: str) -> argparse.ArgumentParser:
     parser = _chat_flags()
     subparsers = parser.add_subparsers(dest="subcommand", prog="ollark")
     for name, about in SUBCOMMANDS.items():
-        subparser = subparsers.add_parser(name, help=say(about), description=say(about))
+        subparser = subparsers.add_parser(name, help=tr(about), description=tr(about))
         if name in names and name != "doctor":
             import_module(f"chat.cli.{name}").add_arguments(subparser)
     return parser
@@ -46,9 +46,9 @@ def subcommand_parser(*names: str) -> argparse.ArgumentParser:
 def _chat_flags() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "ollark",
-        usage=say("cli.usage"),
-        description=say("cli.description"),
-        epilog=say("cli.examples"),
+        usage=tr("cli.usage"),
+        description=tr("cli.description"),
+        epilog=tr("cli.examples"),
         parents=[shared_flags()],
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
@@ -56,10 +56,10 @@ def _chat_flags() -> argparse.ArgumentParser:
     )
 
     def switch(*names: str, about: str, group: Any = parser, **more: Any) -> None:
-        group.add_argument(*names, action="store_true", help=say(about), **more)
+        group.add_argument(*names, action="store_true", help=tr(about), **more)
 
     def value(*names: str, shown: str, about: str, group: Any = parser, **more: Any) -> None:
-        group.add_argument(*names, metavar=shown, help=say(about), **more)
+        group.add_argument(*names, metavar=shown, help=tr(about), **more)
 
     session = parser.add_mutually_exclusive_group()
     value("-s", "--session", shown="ID", about="cli.flag_session", group=session)
@@ -83,10 +83,8 @@ def _chat_flags() -> argparse.ArgumentParser:
     shells = ("bash", "zsh", "fish")
     value("--completion", shown="SHELL", about="cli.flag_completion", choices=shells)
     version = f"ollark {__version__}"
-    parser.add_argument(
-        "--version", action="version", version=version, help=say("cli.flag_version")
-    )
-    parser.add_argument("-h", "--help", action="help", help=say("cli.flag_help"))
+    parser.add_argument("--version", action="version", version=version, help=tr("cli.flag_version"))
+    parser.add_argument("-h", "--help", action="help", help=tr("cli.flag_help"))
     return parser
 
 

@@ -2,27 +2,27 @@
 
 import sys
 
-from chat.streams import note
-from chat.turn.draft import MOST_CHARACTERS, Draft
-from chat.words import Problem, tell
+from chat.input.draft import MAX_CHARACTERS, Draft
+from chat.text.catalogue import Problem, tr
+from chat.text.stdio import print_stderr
 
-MAX_BYTES = 4 * MOST_CHARACTERS  # no encoding takes more for a character
+MAX_BYTES = 4 * MAX_CHARACTERS  # no encoding takes more for a character
 
 
 def read_question(words: str) -> Draft | None:
     piped = ""
     if not sys.stdin.isatty():
-        from tools.text_files import Unreadable, decode_document
+        from tools.files.text_files import Unreadable, decode_document
 
         data = sys.stdin.buffer.read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
-            raise Problem("turn.message_too_long", most=MOST_CHARACTERS)
+            raise Problem("turn.message_too_long", most=MAX_CHARACTERS)
         try:
             document = decode_document(data)
         except Unreadable:
             raise Problem("cli.stdin_not_text") from None
         if warning := document.warning("stdin"):
-            note(tell(warning))
+            print_stderr(tr(warning))
         piped = document.text.strip("\n")
     if not piped.strip():
         return Draft(words) if words.strip() else None

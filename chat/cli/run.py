@@ -14,16 +14,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from chat.cli.signals import Signals
-from chat.keyboard import can_ask, is_dumb
-from chat.turn.draft import Draft
+from chat.input.draft import Draft
+from chat.input.keyboard import can_ask, is_dumb
 
 if TYPE_CHECKING:
-    from chat.client import Client
-    from chat.folders import Folders
-    from chat.settings import Settings
+    from chat.config.folders import Folders
+    from chat.config.settings import Settings
+    from chat.repl.chat import Client
 
 STATUSES = {"complete": 0, "failed": 1, "cut_off": 1, "cancelled": 130}
-SOON_NEEDED = ("chat.backends.link", "chat.commands.table")
+SOON_NEEDED = ("chat.backends.json_client", "chat.repl.commands.registry")
 
 
 async def run(flags: argparse.Namespace, draft: Draft | None) -> int:
@@ -38,8 +38,8 @@ async def run(flags: argparse.Namespace, draft: Draft | None) -> int:
                 prompt = Prompt(only_asks=draft is not None)
                 await drawing.enter_async_context(prompt.shown())
             folders, settings = await asyncio.to_thread(_load, flags, draws=prompt is not None)
+            from chat.app import open_client
             from chat.cli import front_ends
-            from chat.cli.start import open_client
 
             client = open_client(flags, folders, settings, one_shot=draft is not None)
             closing.push_async_callback(_close, client)
@@ -66,12 +66,12 @@ async def run(flags: argparse.Namespace, draft: Draft | None) -> int:
 
 
 def _load(flags: argparse.Namespace, *, draws: bool) -> tuple[Folders, Settings]:
-    from chat.environment import settings_in_force
-    from chat.folders import Folders
+    from chat.config.environment import settings_in_force
+    from chat.config.folders import Folders
 
     folders = Folders.find()
     settings = settings_in_force(folders, flags)
-    for name in ("chat.cli.start", "chat.cli.front_ends", *SOON_NEEDED):
+    for name in ("chat.app", "chat.cli.front_ends", *SOON_NEEDED):
         import_module(name)
     if draws:
         import_module("chat.terminal.dialogue")
@@ -82,10 +82,10 @@ def _load(flags: argparse.Namespace, *, draws: bool) -> tuple[Folders, Settings]
 async def _close(client: Client) -> None:
     import shlex
 
-    from chat.streams import note
-    from chat.words import say
+    from chat.text.catalogue import tr
+    from chat.text.stdio import print_stderr
 
     session = client.conversation.session
     if session.stored and client.mode.save and not client.mode.one_shot:
-        note(say("cli.how_to_resume", id=shlex.quote(session.id)))
+        print_stderr(tr("cli.how_to_resume", id=shlex.quote(session.id)))
     await client.close()

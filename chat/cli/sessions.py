@@ -10,10 +10,10 @@ from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 
-from chat import export
-from chat.folders import Folders
-from chat.visible import one_line, visible
-from chat.words import Problem, say
+from chat.config.folders import Folders
+from chat.repl import export
+from chat.text.catalogue import Problem, tr
+from chat.text.escaping import one_line, visible
 from sessions.store import SessionInfo, Store
 
 _ROWS_ON_A_TERMINAL = 20
@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     def command(name: str, action: object, purpose: str) -> argparse.ArgumentParser:
         added = commands.add_parser(
-            name, prog=f"{parser.prog} {name}", help=say(purpose), description=say(purpose)
+            name, prog=f"{parser.prog} {name}", help=tr(purpose), description=tr(purpose)
         )
         added.set_defaults(sessions_action=action)
         return added
@@ -37,14 +37,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     export = command("export", _export, "sessions.help_export")
     delete = command("delete", _delete, "sessions.help_delete")
     for each in (show, export, delete):
-        each.add_argument("id", metavar="ID", help=say("sessions.help_id"))
-    search.add_argument("text", metavar="TEXT", nargs="+", help=say("sessions.help_text"))
+        each.add_argument("id", metavar="ID", help=tr("sessions.help_id"))
+    search.add_argument("text", metavar="TEXT", nargs="+", help=tr("sessions.help_text"))
     for each in (listing, search):
-        purpose = say("sessions.help_limit", rows=_ROWS_ON_A_TERMINAL)
+        purpose = tr("sessions.help_limit", rows=_ROWS_ON_A_TERMINAL)
         each.add_argument("-n", "--limit", type=_positive, metavar="N", help=purpose)
-    export.add_argument("--format", choices=("markdown", "json"), help=say("sessions.help_format"))
-    export.add_argument("-o", "--output", metavar="FILE", help=say("sessions.help_output"))
-    delete.add_argument("-y", "--yes", action="store_true", help=say("sessions.help_yes"))
+    export.add_argument("--format", choices=("markdown", "json"), help=tr("sessions.help_format"))
+    export.add_argument("-o", "--output", metavar="FILE", help=tr("sessions.help_output"))
+    delete.add_argument("-y", "--yes", action="store_true", help=tr("sessions.help_yes"))
 
 
 def run(arguments: argparse.Namespace, folders: Folders) -> int:
@@ -55,7 +55,7 @@ def run(arguments: argparse.Namespace, folders: Folders) -> int:
 
 def _positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(say("sessions.bad_limit"))
+        raise argparse.ArgumentTypeError(tr("sessions.bad_limit"))
     return min(int(text), _ALL_ROWS)
 
 
@@ -67,7 +67,7 @@ def _list(store: Store, arguments: argparse.Namespace) -> int:
     limit = _limit(arguments)
     found = store.recent(limit + 1)
     if not found:
-        _note(say("sessions.none"))
+        _note(tr("sessions.none"))
     elif sys.stdout.isatty():
         from chat.terminal.session_views import print_list
 
@@ -75,7 +75,7 @@ def _list(store: Store, arguments: argparse.Namespace) -> int:
     else:
         _print(map(_tabbed, found[:limit]))
     if len(found) > limit and not arguments.limit:
-        _note(say("sessions.more"))
+        _note(tr("sessions.more"))
     return 0
 
 
@@ -84,7 +84,7 @@ def _search(store: Store, arguments: argparse.Namespace) -> int:
     found = store.search(text, limit + 1)
     hits = found[:limit]
     if not hits:
-        _note(say("sessions.no_match", text=text))
+        _note(tr("sessions.no_match", text=text))
         return 1
     if sys.stdout.isatty():
         from chat.terminal.session_views import print_hits
@@ -93,7 +93,7 @@ def _search(store: Store, arguments: argparse.Namespace) -> int:
     else:
         _print(f"{_tabbed(h.session)}\t{one_line(h.before + h.match + h.after)}" for h in hits)
     if len(found) > limit and not arguments.limit:
-        _note(say("sessions.more"))
+        _note(tr("sessions.more"))
     return 0
 
 
@@ -108,7 +108,7 @@ def _export(store: Store, arguments: argparse.Namespace) -> int:
     transcript = store.transcript(arguments.id)
     if arguments.output not in (None, "-"):
         export.save(transcript, Path(arguments.output), arguments.format)
-        _note(say("sessions.exported", id=transcript.info.id, path=arguments.output))
+        _note(tr("sessions.exported", id=transcript.info.id, path=arguments.output))
         return 0
     text = export.FORMATS[arguments.format or "markdown"](transcript)
     if sys.stdout.isatty():
@@ -119,19 +119,19 @@ def _export(store: Store, arguments: argparse.Namespace) -> int:
 
 
 def _delete(store: Store, arguments: argparse.Namespace) -> int:
-    from chat.answers import read_yes_or_no  # it loads asyncio, which no other command needs
+    from chat.input.answers import read_yes_or_no  # it loads asyncio, which no other command needs
 
     info = store.info(arguments.id)
     if not arguments.yes and sys.stdin.isatty():
-        question = say("sessions.confirm", id=info.id, title=info.title, count=info.message_count)
+        question = tr("sessions.confirm", id=info.id, title=info.title, count=info.message_count)
         print(one_line(question), end=" ", file=sys.stderr, flush=True)
         if not read_yes_or_no(sys.stdin.readline()):
-            _note(say("sessions.kept"))
+            _note(tr("sessions.kept"))
             return 1
     elif not arguments.yes and arguments.id.strip().lower() != info.id.lower():
         # With nobody to ask, a prefix could be the id of a session that has already gone.
         raise Problem("sessions.whole_id", given=arguments.id, id=info.id)
-    _note(say("sessions.deleted", id=store.delete(info.id)))
+    _note(tr("sessions.deleted", id=store.delete(info.id)))
     return 0
 
 

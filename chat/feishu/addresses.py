@@ -3,7 +3,7 @@
 import re
 from urllib.parse import urlsplit
 
-from chat.words import Problem
+from chat.text.catalogue import Problem
 
 BRAND_URLS = {"feishu": "https://open.feishu.cn", "lark": "https://open.larksuite.com"}
 WEBHOOK_PATH = "/bot/v2/hook/"

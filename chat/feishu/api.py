@@ -8,14 +8,14 @@ import time
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlsplit
 
-from chat.backends.faults import brief
+from chat.backends.errors import brief
+from chat.config.settings import FeishuSettings
 from chat.feishu.addresses import WEBHOOK_PATH, api_origin, check_approver, check_webhook
 from chat.feishu.card_templates import Card, to_json
 from chat.feishu.errors import FeishuError, error_for_code
-from chat.settings import FeishuSettings
-from chat.words import Problem
-from tools.masking import Mask
-from tools.network import origin_of
+from chat.text.catalogue import Problem
+from tools.permissions.masking import Mask
+from tools.util.network import origin_of
 
 if TYPE_CHECKING:
     import httpx

@@ -2,12 +2,17 @@
 
 from datetime import datetime
 
-from chat.approvals import Approval, Decision
+from chat.core.approvals import Approval, Decision
 from chat.feishu import markdown
 from chat.feishu.card_templates import Card, card_size
 from chat.feishu.cards import CardFactory, shorten
 
 _BUTTON_LABELS = {"once": "card.allow_once", "always": "card.allow_always", "deny": "card.deny"}
+_DECIDED_BY = {
+    "terminal": "card.by_terminal",
+    "feishu": "card.by_feishu",
+    "nobody": "card.by_nobody",
+}
 _DECISION_HEADERS = {
     "once": ("card.allowed_once", "green"),
     "always": ("card.allowed_always", "green"),
@@ -43,7 +48,7 @@ class ApprovalCards:
         # A person tag shows the name and, unlike a mention, notifies nobody.
         tag = f"<person id='{decision.who}'></person>"
         who = tag if person_tag else markdown.literal(decision.who)
-        note = self._cards.label(f"card.by_{decision.source}", who=who)
+        note = self._cards.label(_DECIDED_BY[decision.source], who=who)
         return self._fill(*_DECISION_HEADERS[decision.choice], markdown.Markdown(note))
 
     def _fill(self, title_key: str, color: str, note: str, *buttons: Card) -> Card:

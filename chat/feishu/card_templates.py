@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from chat.config.folders import Folders
 from chat.feishu.markdown import Markdown, clean, literal
-from chat.folders import Folders
-from chat.words import Problem, tell
-from tools.text_files import Unreadable, decode, read_bytes
+from chat.text.catalogue import Problem, tr
+from tools.files.text_files import Unreadable, decode, read_bytes
 
 Card = dict[str, Any]
 
@@ -108,7 +108,7 @@ def _read(file: Path) -> Card:
         if len(to_json(tree).encode()) > MAX_BYTES:
             raise Problem("feishu.template_large", file=file, limit=MAX_BYTES)
     except Unreadable as error:
-        raise Problem("feishu.template_unreadable", cause=tell(error)) from None
+        raise Problem("feishu.template_unreadable", cause=tr(error)) from None
     except (ValueError, RecursionError) as error:
         raise Problem("feishu.template_json", file=file, cause=error) from None
     if not isinstance(tree, dict) or any(depth > MAX_DEPTH for _, depth in _walk(tree)):

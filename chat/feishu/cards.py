@@ -8,7 +8,7 @@ from pathlib import Path
 from chat.feishu import markdown
 from chat.feishu.card_templates import Card, Templates
 from chat.feishu.markdown import Markdown
-from chat.words import Language, Worded, say_in
+from chat.text.catalogue import Language, Worded, translate
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,10 +20,10 @@ class CardFactory:
     mailbox_id: str = ""
 
     def label(self, key: str, /, **values: object) -> str:
-        return say_in(self.language, key, values)
+        return translate(self.language, key, values)
 
     def translate(self, worded: Worded) -> str:
-        return say_in(self.language, worded.key, worded.values)
+        return translate(self.language, worded.key, worded.values)
 
     def notification(self, title_key: str, color: str, text: str, *buttons: Card) -> Card:
         return self.templates.fill(

@@ -5,13 +5,13 @@ from contextlib import aclosing
 from pathlib import Path
 from uuid import uuid4
 
-from chat.events import Notice
+from chat.config.settings import FeishuSettings
+from chat.core.events import Notice
 from chat.feishu.api import AppApi, make_api
 from chat.feishu.card_templates import Templates
 from chat.feishu.cards import CardFactory
 from chat.feishu.errors import as_warning
-from chat.settings import FeishuSettings
-from chat.words import Language, Problem
+from chat.text.catalogue import Language, Problem
 
 
 async def check(settings: FeishuSettings) -> list[tuple[bool, Notice]]:

@@ -6,13 +6,13 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from chat.backends.faults import brief
+from chat.backends.errors import brief
+from chat.config.settings import FeishuSettings
 from chat.feishu.addresses import api_origin
 from chat.feishu.errors import error_for_code
 from chat.feishu.sender import wait_for_event
-from chat.settings import FeishuSettings
-from chat.words import Language, Problem
-from tools.jobs import run_job
+from chat.text.catalogue import Language, Problem
+from tools.process.jobs import run_job
 
 logger = logging.getLogger(__name__)
 

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from chat.events import Notice
-from chat.words import Problem, Worded
+from chat.core.events import Notice
+from chat.text.catalogue import Problem, Worded
 
 ErrorKind = Literal[
     "transient",  # the same call may work later

@@ -17,9 +17,9 @@ from chat.feishu.api import REQUEST_TIMEOUT
 from chat.feishu.click_mailbox import deliver_click, mailbox_id
 from chat.feishu.errors import TOO_MANY_CONNECTIONS
 from chat.feishu.lark_patches import LarkClient
-from chat.words import Language, say_in
-from tools.jobs import report_progress
-from tools.network import origin_of, proxy_for
+from chat.text.catalogue import Language, translate
+from tools.process.jobs import report_progress
+from tools.util.network import origin_of, proxy_for
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ def listen(
         except Exception:
             logger.exception("Could not deliver a click")
             kind, key = "error", "card.toast_failed"
-        return {"toast": {"type": kind, "content": say_in(language, key, {})}}
+        return {"toast": {"type": kind, "content": translate(language, key, {})}}
 
     handlers = EventDispatcherHandler.builder("", "").register_p2_card_action_trigger(on_click)
     proxy = proxy_for(origin_of(base_url))

@@ -10,7 +10,7 @@ from functools import cache
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from chat.visible import visible, well_formed
+from chat.text.escaping import visible, well_formed
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

@@ -6,9 +6,18 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
 
-from chat.approvals import Approvals
-from chat.events import Event, Notice, TaskEnded, ToolChanged, ToolOutput, TurnEnded, TurnStarted
-from chat.faults import as_problem
+from chat.config.settings import FeishuSettings
+from chat.core.approvals import Approver
+from chat.core.errors import as_problem
+from chat.core.events import (
+    Event,
+    Notice,
+    TaskEnded,
+    ToolChanged,
+    ToolOutput,
+    TurnEnded,
+    TurnStarted,
+)
 from chat.feishu.api import make_api
 from chat.feishu.card_templates import Templates
 from chat.feishu.cards import CardFactory
@@ -18,8 +27,7 @@ from chat.feishu.errors import ContentRejected, as_warning
 from chat.feishu.pending_approval import PendingApproval
 from chat.feishu.reply_cards import ReplyCards
 from chat.feishu.sender import OutgoingMessage, Sender, Timing
-from chat.settings import FeishuSettings
-from chat.words import Language, Problem
+from chat.text.catalogue import Language, Problem
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +41,7 @@ class Mirror:
         *,
         folder: Path,
         store_file: Path,
-        approvals: Approvals,
+        approvals: Approver,
         language: Language,
         notify: Callable[[Notice], None],
         timing: Timing = _DEFAULT_TIMING,

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from chat.approvals import Approval, Approvals, Decision
+from chat.core.approvals import Approval, Approver, Decision
 from chat.feishu.approval_cards import ApprovalCards
 from chat.feishu.card_templates import Card
 from chat.feishu.cards import CardFactory, shorten
@@ -17,7 +17,7 @@ _POLL_SECONDS = 0.1
 
 
 class PendingApproval:
-    def __init__(self, approval: Approval, approvals: Approvals, sender: Sender) -> None:
+    def __init__(self, approval: Approval, approvals: Approver, sender: Sender) -> None:
         self._approval, self._approvals, self._sender = approval, approvals, sender
         self._message = OutgoingMessage()
         self._decision: Decision | None = None

@@ -1,7 +1,7 @@
 """One card of each kind with made-up content, for `ollark feishu preview`."""
 
-from chat.approvals import Approval
-from chat.events import ToolChanged
+from chat.core.approvals import Approval
+from chat.core.events import ToolChanged
 from chat.feishu.approval_cards import ApprovalCards
 from chat.feishu.card_templates import Card
 from chat.feishu.cards import CardFactory

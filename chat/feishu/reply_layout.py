@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
-from chat.events import ToolChanged, TurnEnded
+from chat.core.events import ToolChanged, TurnEnded
+from chat.core.folding import IN_PROGRESS, is_open
+from chat.core.reply import ReasoningPart, Reply, ToolPart
 from chat.feishu import markdown
 from chat.feishu.card_templates import Card, card_size, to_json
 from chat.feishu.cards import CardFactory, shorten
 from chat.feishu.markdown import Markdown
-from chat.policy import IN_PROGRESS, is_open
-from chat.reply import ReasoningPart, Reply, ToolPart
-from chat.visible import one_line
+from chat.text.escaping import one_line
 
 MAX_REASONING = 2000  # characters
 MAX_OUTPUT = 500  # characters

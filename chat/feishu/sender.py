@@ -8,12 +8,12 @@ from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from chat.events import Notice
+from chat.core.events import Notice
 from chat.feishu import markdown
 from chat.feishu.api import REQUEST_TIMEOUT, AppApi, WebhookApi
 from chat.feishu.card_templates import Card
 from chat.feishu.errors import ContentRejected, FeishuError, as_warning
-from chat.words import Problem, Worded
+from chat.text.catalogue import Problem, Worded
 
 logger = logging.getLogger(__name__)
 

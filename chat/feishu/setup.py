@@ -13,19 +13,19 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from chat.answers import read_yes_or_no
+from chat.config.folders import Folders
+from chat.config.settings import FeishuSettings
 from chat.feishu.addresses import api_origin, check_approver, check_webhook
 from chat.feishu.api import REQUEST_TIMEOUT, AppApi
 from chat.feishu.check import send_test_card
 from chat.feishu.click_listener import ClickListener
 from chat.feishu.click_mailbox import first_click, open_slots
-from chat.folders import Folders
-from chat.settings import FeishuSettings
-from chat.visible import one_line
-from chat.words import Language, Problem, say, tell
+from chat.input.answers import read_yes_or_no
+from chat.text.catalogue import Language, Problem, tr
+from chat.text.escaping import one_line
 from sessions.mailbox import Mailbox
-from tools.saving import save
-from tools.text_files import read_text
+from tools.files.saving import save
+from tools.files.text_files import read_text
 
 
 class SetupWizard:
@@ -38,17 +38,17 @@ class SetupWizard:
 
     def run(self) -> None:
         with self._runner:
-            print(say("feishu.setup_intro"))
+            print(tr("feishu.setup_intro"))
             kind = _ask("feishu.ask_kind", "1", check=_check_kind) or "1"
             if kind == "1":
                 self._set_up_app()
             else:
                 self._set_up_webhook()
             self._save(enabled=_confirm("feishu.ask_enabled", self._settings.enabled))
-        print(say("feishu.setup_done", file=self._folders.settings_file))
+        print(tr("feishu.setup_done", file=self._folders.settings_file))
 
     def _set_up_webhook(self) -> None:
-        print(say("feishu.setup_webhook"))
+        print(tr("feishu.setup_webhook"))
         current = self._settings
         self._save(
             webhook_url=_ask(
@@ -59,28 +59,28 @@ class SetupWizard:
             ),
         )
         if current.chat_id:  # or the app would be used instead of the webhook
-            print(say("feishu.setup_app_off", chat=current.chat_id))
+            print(tr("feishu.setup_app_off", chat=current.chat_id))
             self._save(chat_id="")
         self._runner.run(send_test_card(self._settings, self._language))
-        print(say("feishu.test_sent"))
+        print(tr("feishu.test_sent"))
 
     def _set_up_app(self) -> None:
         if host := _ask("feishu.ask_host", self._settings.base_url, check=api_origin):
             self._save(base_url=api_origin(host))
-        print(say("feishu.setup_app", host=api_origin(self._settings.base_url)))
+        print(tr("feishu.setup_app", host=api_origin(self._settings.base_url)))
         self._save(
             app_id=_ask("feishu.ask_app_id", self._settings.app_id),
             app_secret=_ask("feishu.ask_app_secret", self._settings.app_secret, hidden=True),
         )
         self._runner.run(self._sign_in())
-        print(say("feishu.setup_chat"))
+        print(tr("feishu.setup_chat"))
         self._save(chat_id=_ask("feishu.ask_chat_id", self._settings.chat_id))
         if _confirm("feishu.ask_approvals", bool(self._settings.approvers)):
             self._set_up_approvers()
         else:
             self._save(approvers=() if self._settings.approvers else None)
             self._runner.run(send_test_card(self._settings, self._language))
-            print(say("feishu.test_sent"))
+            print(tr("feishu.test_sent"))
 
     async def _sign_in(self) -> None:
         async with aclosing(AppApi(self._settings)) as api:
@@ -95,19 +95,19 @@ class SetupWizard:
             run(self._connect(listener))
             if problems:
                 raise problems[0]
-            _read(say("feishu.setup_callback"))
+            _read(tr("feishu.setup_callback"))
             with closing(Mailbox(store)) as mailbox:
                 open_slots(mailbox, [f"setup:{setup_id}"])
                 run(send_test_card(self._settings, self._language, setup_id))
-                _read(say("feishu.setup_click"))
+                _read(tr("feishu.setup_click"))
                 click = first_click(mailbox, [f"setup:{setup_id}"])
         finally:
             run(listener.close())
         known = list(self._settings.approvers)
         if not click:
-            print(say("feishu.setup_no_click"))
+            print(tr("feishu.setup_no_click"))
         elif click.who not in known:
-            print(say("feishu.setup_clicked", who=click.who))
+            print(tr("feishu.setup_clicked", who=click.who))
             if _confirm("feishu.ask_is_you", False):  # anyone in the group can click
                 known.append(click.who)
         typed = _ask("feishu.ask_approvers", " ".join(known), optional=True, check=_parse_open_ids)
@@ -125,7 +125,7 @@ class SetupWizard:
             self._settings = replace(self._settings, **changes)
         for name in changes:
             if os.environ.get(variable := f"FEISHU_{name.upper()}", "").strip():
-                print(say("feishu.setup_overridden", variable=variable))
+                print(tr("feishu.setup_overridden", variable=variable))
 
 
 def save_settings(file: Path, changes: dict[str, Any]) -> None:
@@ -160,7 +160,7 @@ def _ask(
     """None if the user keeps what there is."""
     hint = f" [{'••••' if hidden else one_line(current)}]" if current else ""
     while True:
-        answer = _read(f"{say(key)}{hint}: ", hidden=hidden)
+        answer = _read(f"{tr(key)}{hint}: ", hidden=hidden)
         if not answer and (current or optional):
             return None
         try:
@@ -168,13 +168,13 @@ def _ask(
                 raise Problem("feishu.setup_again")
             check(answer)
         except Problem as problem:
-            print(tell(problem))
+            print(tr(problem))
         else:
             return answer
 
 
 def _confirm(key: str, current: bool) -> bool:
-    answer = _read(f"{say(key)} [{'Y/n' if current else 'y/N'}]: ")
+    answer = _read(f"{tr(key)} [{'Y/n' if current else 'y/N'}]: ")
     return bool(read_yes_or_no(answer)) if answer else current
 
 

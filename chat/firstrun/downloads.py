@@ -9,7 +9,7 @@ import os
 import re
 from pathlib import Path
 
-from tools.jobs import report_progress
+from tools.process.jobs import report_progress
 
 # The builds for GPUs bring gigabytes of CUDA with them.
 OLLAMA_SPEC = "ollama * cpu*"

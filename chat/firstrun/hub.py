@@ -8,14 +8,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from chat.backends import manager
+from chat.backends import model_manager
 from chat.backends.base import Json
-from chat.backends.faults import brief
+from chat.backends.errors import brief
 from chat.backends.ollama import Ollama
-from chat.firstrun.dialogue import Dialogue
-from chat.words import Problem, say
-from tools.cutting import format_size
-from tools.jobs import JobError, run_job
+from chat.input.dialogue import Dialogue
+from chat.text.catalogue import Problem, tr
+from tools.process.jobs import JobError, run_job
+from tools.util.text import format_size
 
 GGUF_PREFERENCE = ("q4_k_m", "q4_0", "q5_k_m", "q8_0")
 MIN_BYTES_TO_QUANTIZE = 10**9  # bytes of weights; quantizing would harm a smaller model
@@ -78,7 +78,7 @@ async def import_model(
         sizes = {"needed": format_size(needed), "free": format_size(free)}
         raise Problem("firstrun.no_space", folder=staging.parent, **sizes)
     try:
-        label = say("firstrun.downloading", name=name)
+        label = tr("firstrun.downloading", name=name)
         dialogue.progress(label, 0, total)
         on_progress = partial(dialogue.progress, label)
         digests = await _job("download_files", source, staging, files, on_progress=on_progress)
@@ -86,17 +86,17 @@ async def import_model(
         await _upload(backend, staging, digests, total, dialogue)
     finally:
         await asyncio.to_thread(shutil.rmtree, staging, ignore_errors=True)
-    dialogue.progress(say("firstrun.converting", name=name), 0, 0)
-    await manager.create(backend.link, source.model, arguments)
-    shown = await backend.link.ask("/api/show", {"model": source.model})
+    dialogue.progress(tr("firstrun.converting", name=name), 0, 0)
+    await model_manager.create(backend.http, source.model, arguments)
+    shown = await backend.http.ask("/api/show", {"model": source.model})
     if shown.get("template", "").strip() == "{{ .Prompt }}":
-        dialogue.tell(say("firstrun.no_template", name=name))
+        dialogue.notify(tr("firstrun.no_template", name=name))
 
 
 async def _upload(
     backend: Ollama, staging: Path, digests: dict[str, str], total: int, dialogue: Dialogue
 ) -> None:
-    label, done = say("firstrun.uploading"), 0
+    label, done = tr("firstrun.uploading"), 0
 
     def sent(size: int) -> None:
         nonlocal done
@@ -104,7 +104,7 @@ async def _upload(
         dialogue.progress(label, done, total)
 
     for name, digest in digests.items():
-        await manager.upload(backend.link, staging / name, digest, sent)
+        await model_manager.upload(backend.http, staging / name, digest, sent)
 
 
 def _create_arguments(source: Source, staging: Path, digests: dict[str, str], size: int) -> Json:

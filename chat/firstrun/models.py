@@ -6,12 +6,12 @@ from functools import partial
 
 import psutil
 
-from chat.backends import manager
+from chat.backends import model_manager
 from chat.backends.base import Backend, UnknownModel, Unreachable
-from chat.backends.faults import brief
+from chat.backends.errors import brief
 from chat.backends.ollama import Ollama
+from chat.config.folders import Folders
 from chat.firstrun import hub
-from chat.firstrun.dialogue import Dialogue
 from chat.firstrun.locks import locked
 from chat.firstrun.recommended_models import (
     GB,
@@ -20,9 +20,9 @@ from chat.firstrun.recommended_models import (
     RecommendedModel,
     models_that_fit,
 )
-from chat.folders import Folders
-from chat.words import Problem, say
-from tools.cutting import format_size
+from chat.input.dialogue import Dialogue
+from chat.text.catalogue import Problem, tr
+from tools.util.text import format_size
 
 REMOTE_MEMORY = 16 * GB  # a guess: Ollama does not tell how much it has
 
@@ -32,15 +32,15 @@ async def offer_model(backend: Backend, folders: Folders, dialogue: Dialogue) ->
     if not backend.manages_models:
         raise Problem("firstrun.none_served", url=backend.url)
     memory = psutil.virtual_memory().total if backend.is_local else REMOTE_MEMORY
-    name = await _choose_model(say("firstrun.which_model"), REGISTRY, memory, dialogue)
+    name = await _choose_model(tr("firstrun.which_model"), REGISTRY, memory, dialogue)
     try:
         return await obtain(backend, name, folders, dialogue, ask=False)
     except Unreachable:
         raise
     except Problem as problem:
-        unreachable = isinstance(problem, manager.RegistryUnreachable)
-        dialogue.tell(say("firstrun.no_registry") if unreachable else str(problem))
-    name = await _choose_model(say("firstrun.which_from_hub"), HUGGING_FACE, memory, dialogue)
+        unreachable = isinstance(problem, model_manager.RegistryUnreachable)
+        dialogue.notify(tr("firstrun.no_registry") if unreachable else str(problem))
+    name = await _choose_model(tr("firstrun.which_from_hub"), HUGGING_FACE, memory, dialogue)
     return await obtain(backend, name, folders, dialogue, ask=False)
 
 
@@ -60,9 +60,9 @@ async def obtain(
         else:
             await _pull(backend, model, dialogue, ask=ask)
     except asyncio.CancelledError:
-        dialogue.tell(say("firstrun.stopped", name=brief(name)))
+        dialogue.notify(tr("firstrun.stopped", name=brief(name)))
         raise
-    dialogue.tell(say("firstrun.ready", name=model))
+    dialogue.notify(tr("firstrun.ready", name=model))
     return model
 
 
@@ -71,7 +71,7 @@ async def _choose_model(
 ) -> str:
     offers = models_that_fit(models, memory)
     options = [
-        say(
+        tr(
             "firstrun.offer" if offer.tools else "firstrun.offer_tiny",
             name=offer.name.rpartition("/")[2],  # without its owner, so the menu fits the size
             size=format_size(offer.size),
@@ -94,28 +94,28 @@ async def _is_installed(backend: Ollama, model: str) -> bool:
 
 async def _pull(backend: Ollama, model: str, dialogue: Dialogue, *, ask: bool) -> None:
     name = brief(model)
-    if ask and not await dialogue.confirm(say("firstrun.pull", name=name), download=True):
+    if ask and not await dialogue.confirm(tr("firstrun.pull", name=name), download=True):
         installed = await backend.models()
         family = [other for other in installed if other.startswith(f"{model}:")]
         if near := family or get_close_matches(model, installed, 1, 0.5):
             raise UnknownModel("firstrun.declined_near", name=name, nearest=brief(near[0]))
         raise UnknownModel("firstrun.declined", name=name)
-    progress = partial(dialogue.progress, say("firstrun.downloading", name=name))
+    progress = partial(dialogue.progress, tr("firstrun.downloading", name=name))
     progress(0, 0)
-    await manager.pull(backend.link, model, progress)
+    await model_manager.pull(backend.http, model, progress)
 
 
 async def _import(
     backend: Ollama, source: hub.Source, folders: Folders, dialogue: Dialogue, *, ask: bool
 ) -> None:
     name = source.repository
-    dialogue.progress(say("firstrun.looking_up", name=name), 0, 0)
+    dialogue.progress(tr("firstrun.looking_up", name=name), 0, 0)
     files = await hub.list_files(source)
-    question = say("firstrun.import", name=name, size=format_size(sum(files.values())))
+    question = tr("firstrun.import", name=name, size=format_size(sum(files.values())))
     if ask and not await dialogue.confirm(question, download=True):
         raise UnknownModel("firstrun.declined", name=name)
     downloads = folders.data / "downloads"
-    waiting = partial(dialogue.progress, say("firstrun.waiting"), 0, 0)
+    waiting = partial(dialogue.progress, tr("firstrun.waiting"), 0, 0)
     try:
         async with locked(downloads / "lock", waiting):
             if not await _is_installed(backend, source.model):  # another chat may have got it

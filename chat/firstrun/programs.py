@@ -6,12 +6,12 @@ import shutil
 from functools import partial
 from pathlib import Path
 
-from chat.backends.faults import brief
-from chat.firstrun.dialogue import Dialogue
+from chat.backends.errors import brief
+from chat.config.folders import Folders
 from chat.firstrun.locks import locked
-from chat.folders import Folders
-from chat.words import Problem, say
-from tools.jobs import JobError, run_job
+from chat.input.dialogue import Dialogue
+from chat.text.catalogue import Problem, tr
+from tools.process.jobs import JobError, run_job
 
 DOWNLOAD_SIZE = 25e6
 DESKTOP_APPS = (
@@ -39,7 +39,7 @@ def private_ollama(folders: Folders) -> str | None:
 async def install_private_ollama(folders: Folders, dialogue: Dialogue) -> str:
     home = private_home(folders)
     prefix, cache = home / "program", home / "cache"
-    progress = partial(dialogue.progress, say("firstrun.downloading", name="Ollama"))
+    progress = partial(dialogue.progress, tr("firstrun.downloading", name="Ollama"))
     progress(0, 0)
     async with locked(home / "installing"):
         if program := private_ollama(folders):  # another chat was quicker

@@ -12,16 +12,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from chat.backends.address import DEFAULT_PORT, Address
-from chat.backends.faults import brief
+from chat.backends.errors import brief
 from chat.backends.ollama import Ollama
+from chat.config.folders import Folders
 from chat.firstrun import programs
-from chat.firstrun.dialogue import Dialogue
 from chat.firstrun.locks import is_locked, locked, try_lock
 from chat.firstrun.supervisor import JOIN_LOCK, SUPERVISOR_LOCK
-from chat.folders import Folders
-from chat.words import Problem, say
-from tools.cutting import format_size
-from tools.masking import helper_environment
+from chat.input.dialogue import Dialogue
+from chat.text.catalogue import Problem, tr
+from tools.permissions.masking import helper_environment
+from tools.util.text import format_size
 
 LOOPBACK = "127.0.0.1"
 START_TIMEOUT = 60
@@ -64,7 +64,7 @@ async def start_server(folders: Folders, program: str, dialogue: Dialogue) -> Ow
     async with locked(_servers_folder(folders) / JOIN_LOCK):
         if server := await asyncio.to_thread(_join, folders):  # another chat was quicker
             return server
-        dialogue.progress(say("firstrun.starting"), 0, 0)
+        dialogue.progress(tr("firstrun.starting"), 0, 0)
         folder = _servers_folder(folders) / str(_free_port())
         folder.mkdir()
         server = OwnServer(folder)
@@ -75,19 +75,19 @@ async def start_server(folders: Folders, program: str, dialogue: Dialogue) -> Ow
         except BaseException:
             server.close()
             raise
-    dialogue.tell(say("firstrun.started", url=server.url))
+    dialogue.notify(tr("firstrun.started", url=server.url))
     return server
 
 
 async def _choose_program(folders: Folders, dialogue: Dialogue) -> str:
     if program := await asyncio.to_thread(programs.installed_ollama):
-        if await dialogue.confirm(say("firstrun.run_installed"), download=False):
+        if await dialogue.confirm(tr("firstrun.run_installed"), download=False):
             return program
         raise Problem("firstrun.start_it")
     if program := programs.private_ollama(folders):
         return program
     size, folder = format_size(programs.DOWNLOAD_SIZE), programs.private_home(folders)
-    if await dialogue.confirm(say("firstrun.install", size=size, folder=folder), download=True):
+    if await dialogue.confirm(tr("firstrun.install", size=size, folder=folder), download=True):
         return await programs.install_private_ollama(folders, dialogue)
     raise Problem("firstrun.install_it")
 

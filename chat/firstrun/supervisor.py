@@ -12,7 +12,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from chat.firstrun.locks import is_locked, try_lock
-from tools.processes import end_family, guard
+from tools.process.processes import end_family, guard
 
 JOIN_LOCK = "gate"  # chats of other versions use these file names too
 SUPERVISOR_LOCK = "keeper"

@@ -3,8 +3,8 @@
 import sys
 from collections.abc import Iterable
 
-from chat.keyboard import is_dumb, keyboard
-from chat.turn.draft import Draft
+from chat.input.draft import Draft
+from chat.input.keyboard import is_dumb, keyboard
 
 
 async def read_line(mark: str, draft: Draft | None = None, earlier: Iterable[Draft] = ()) -> Draft:
@@ -16,7 +16,7 @@ async def read_line(mark: str, draft: Draft | None = None, earlier: Iterable[Dra
     from prompt_toolkit.output import create_output
     from prompt_toolkit.output.plain_text import PlainTextOutput
 
-    from chat.pastes import Pastes
+    from chat.input.pastes import Pastes
 
     output = PlainTextOutput(sys.stderr) if is_dumb() else create_output(always_prefer_tty=True)
     with create_app_session(keyboard(), output):

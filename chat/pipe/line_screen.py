@@ -6,17 +6,17 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from chat.core.history import replay_turn
+from chat.input.draft import Draft
 from chat.pipe.line_prompt import read_line
-from chat.screen import Finder, Level
-from chat.streams import note
-from chat.turn.draft import Draft
-from chat.turn.history import recall
-from chat.words import say
+from chat.repl.screen import Finder, Level
+from chat.text.catalogue import tr
+from chat.text.stdio import print_stderr
 from sessions.messages import Message
 
 if TYPE_CHECKING:
-    from chat.clipboard import Copied
-    from chat.controller import Controller
+    from chat.repl.clipboard import Copied
+    from chat.repl.controller import Controller
 
 
 class LineScreen:
@@ -34,14 +34,14 @@ class LineScreen:
             try:
                 entered = await read_message(draft, history, self._save_unsent)
             except InterruptedError:
-                note(say("screen.how_to_leave"))
+                print_stderr(tr("screen.how_to_leave"))
                 continue
             if entered.text.strip():
                 self.controller.accept(entered)
                 return entered
 
-    def tell(self, text: str, level: Level = "info") -> None:
-        note(text)
+    def notify(self, text: str, level: Level = "info") -> None:
+        print_stderr(text)
 
     def echo(self, command: str) -> None:
         """What was typed is still on the screen."""
@@ -54,17 +54,17 @@ class LineScreen:
 
         text = io.StringIO()
         console.console_for(text).print(widgets.name_table(rows))
-        note(text.getvalue().removesuffix("\n"))
+        print_stderr(text.getvalue().removesuffix("\n"))
 
     def recap(self, turns: Sequence[list[Message]]) -> None:
-        for start, reply in map(recall, turns):
-            note(f"❯ {start.text}\n{reply.answer}\n")
+        for start, reply in map(replay_turn, turns):
+            print_stderr(f"❯ {start.text}\n{reply.answer}\n")
 
-    def give_back(self, draft: Draft | None) -> None:
+    def restore_draft(self, draft: Draft | None) -> None:
         self._draft = draft
 
     def offer(self, text: str, command: str, *, then_send: bool = False) -> None:
-        note(say("screen.offer_command", text=text, command=command))
+        print_stderr(tr("screen.offer_command", text=text, command=command))
 
     async def pick(self, title: str, find: Finder) -> str | None:
         choices = {str(number): choice for number, choice in enumerate(find("")[:20], 1)}
@@ -76,11 +76,11 @@ class LineScreen:
         return choice.value if choice else None
 
     async def copy(self, text: str) -> "Copied":
-        from chat.clipboard import copy
+        from chat.repl.clipboard import copy
 
         return await copy(text, lambda code: print(code, end="", file=sys.stderr, flush=True))
 
-    def sign_off(self, copying: asyncio.Task[str] | None) -> None:
+    def end_turn(self, copying: asyncio.Task[str] | None) -> None:
         """Plain output has no footer."""
 
     def _save_unsent(self, draft: Draft) -> None:

@@ -10,9 +10,9 @@ from prompt_toolkit.keys import Keys
 from prompt_toolkit.output import create_output
 from prompt_toolkit.output.plain_text import PlainTextOutput
 
-from chat.keyboard import is_dumb, keyboard
-from chat.pastes import Pastes
-from chat.turn.draft import Draft
+from chat.input.draft import Draft
+from chat.input.keyboard import is_dumb, keyboard
+from chat.input.pastes import Pastes
 
 
 async def read_message(

@@ -9,7 +9,7 @@ from dataclasses import asdict
 from functools import cache
 from typing import Any
 
-from chat.events import (
+from chat.core.events import (
     AnswerDelta,
     AnswerWasReasoning,
     Event,
@@ -21,10 +21,10 @@ from chat.events import (
     TurnStarted,
     Waiting,
 )
-from chat.streams import give_up_stdout, note
-from chat.turn.question import PIPED
-from chat.visible import one_line, visible, well_formed
-from chat.words import say, tell
+from chat.input.message import PIPED
+from chat.text.catalogue import tr
+from chat.text.escaping import one_line, visible, well_formed
+from chat.text.stdio import give_up_stdout, print_stderr
 
 MARKS = {"output-available": "✓", "output-error": "✗", "output-denied": "⊘"}
 
@@ -69,27 +69,27 @@ class TextPrinter:
             case TurnStarted(fixes=fixes):
                 self._has_written = False
                 if fixes:
-                    note(" · ".join(f"{wrong} → {right}" for wrong, right in fixes))
+                    print_stderr(" · ".join(f"{wrong} → {right}" for wrong, right in fixes))
                 _name_attachments(event)
             case Waiting():
                 self._end_text()
             case AnswerWasReasoning():
                 self._end_text()
-                note(say("screen.was_reasoning"))
+                print_stderr(tr("screen.was_reasoning"))
             case ToolChanged(state=state, result=result) if result:
                 self._end_text()
                 ending = f" · {result.last_line}" if result.last_line else ""
-                note(one_line(f"{MARKS[state]} {tell(result.summary)}{ending}"))
+                print_stderr(one_line(f"{MARKS[state]} {tr(result.summary)}{ending}"))
             case ToolChanged():
                 self._end_text()
             case Notice():
-                note(tell(event))
+                print_stderr(tr(event))
             case TaskEnded(summary):
-                note(one_line(tell(summary)))
+                print_stderr(one_line(tr(summary)))
             case TurnEnded(error=error):
                 self._end_text()
                 if error:
-                    note(tell(error))
+                    print_stderr(tr(error))
 
     def _write(self, text: str) -> None:
         if not self._in_text:
@@ -127,12 +127,12 @@ class JsonPrinter:
         if isinstance(event, TurnEnded):
             self._stdout.flush()
             if event.error:
-                note(tell(event.error))
+                print_stderr(tr(event.error))
 
 
 def _name_attachments(start: TurnStarted) -> None:
     if files := [name for name in start.attachments if name != PIPED]:
-        note(say("screen.attached", names=", ".join(files)))
+        print_stderr(tr("screen.attached", names=", ".join(files)))
 
 
 def _escape(match: re.Match[str]) -> str:
@@ -149,13 +149,13 @@ def _fields(event: Event) -> dict[str, Any]:
         case AnswerDelta(text) | ReasoningDelta(text):
             return {"text": text}
         case Notice(key, level=level):
-            return {"level": level, "key": key, "text": tell(event)}
+            return {"level": level, "key": key, "text": tr(event)}
         case TaskEnded(summary, ok):
-            return {"summary": tell(summary), "ok": ok}
+            return {"summary": tr(summary), "ok": ok}
         case ToolChanged(call, state, summary, decision=decision, result=result):
             return asdict(call) | {
                 "state": state,
-                "summary": tell(summary),
+                "summary": tr(summary),
                 "decision": asdict(decision) if decision else None,
                 "result": result.content if result else None,
             }
@@ -163,7 +163,7 @@ def _fields(event: Event) -> dict[str, Any]:
             return {
                 "outcome": outcome,
                 "answer": answer,
-                "error": tell(error) if error else None,
+                "error": tr(error) if error else None,
                 "tools": tools,
                 "tokens": tokens,
                 "tokens_per_second": round(speed, 1),

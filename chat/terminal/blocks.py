@@ -7,16 +7,16 @@ from typing import Literal
 
 from rich.console import RenderableType
 
-from chat.policy import is_open
-from chat.reply import AnswerPart, ReasoningPart, ToolPart
+from chat.core.folding import is_open
+from chat.core.reply import AnswerPart, ReasoningPart, ToolPart
 from chat.terminal.cells import wrap
 from chat.terminal.console import draw, to_ansi
 from chat.terminal.markdown.stream import MarkdownStream
 from chat.terminal.markdown.styled import Row
 from chat.terminal.parts import AnswerPanel, Thoughts, finished_part, reasoning_header, tool_row
 from chat.terminal.widgets import note
-from chat.visible import visible
-from chat.words import say
+from chat.text.catalogue import tr
+from chat.text.escaping import visible
 
 LIVE_ROWS = 4
 
@@ -155,7 +155,7 @@ class AnswerBlock(Block):
             return live
         self.final += draw(AnswerPanel(self._model, footer=footer), frame.width)[-1:]
         if stream.failed:
-            self.final += draw(note(say("screen.render_failed"), "warning"), frame.width)
+            self.final += draw(note(tr("screen.render_failed"), "warning"), frame.width)
         self.done = True
         return []
 

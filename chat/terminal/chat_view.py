@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from rich.console import Group, RenderableType
 
-from chat.events import (
+from chat.core.events import (
     AnswerDelta,
     AnswerWasReasoning,
     Event,
@@ -17,9 +17,10 @@ from chat.events import (
     TurnStarted,
     Waiting,
 )
-from chat.policy import REASONING_LINGERS
-from chat.reply import AnswerPart, Part, ReasoningPart, Reply, ToolPart
-from chat.screen import Level
+from chat.core.folding import REASONING_LINGERS
+from chat.core.history import replay_turn
+from chat.core.reply import AnswerPart, Part, ReasoningPart, Reply, ToolPart
+from chat.repl.screen import Level
 from chat.terminal.blocks import (
     AnswerBlock,
     Block,
@@ -32,8 +33,7 @@ from chat.terminal.blocks import (
 )
 from chat.terminal.parts import UserMessage, duration, finished_part, footer
 from chat.terminal.widgets import note
-from chat.turn.history import recall
-from chat.words import say, tell
+from chat.text.catalogue import tr
 from sessions.messages import Message
 
 WAITS = {
@@ -69,13 +69,13 @@ class ChatView:
             self._show(part)
         match event:
             case Notice(level=level):
-                self.note(tell(event), level)
+                self.note(tr(event), level)
             case TaskEnded(summary, ok):
-                self.note(tell(summary), "info" if ok else "warning")
+                self.note(tr(summary), "info" if ok else "warning")
             case Waiting(reason):
                 self._wait, self._wait_began = reason, now
             case AnswerWasReasoning():
-                self._close_answer(lambda: [say("screen.was_reasoning")])
+                self._close_answer(lambda: [tr("screen.was_reasoning")])
             case TurnStarted():
                 self._wait, self._wait_began = "connecting", now
             case TurnEnded():
@@ -92,7 +92,7 @@ class ChatView:
             return True
         return False
 
-    def sign_off(self, copying: asyncio.Task[str] | None) -> None:
+    def end_turn(self, copying: asyncio.Task[str] | None) -> None:
         """Closes the answer. Its footer stays live until the copy has succeeded or failed."""
         if not (end := self._reply.end):
             return
@@ -103,9 +103,9 @@ class ChatView:
             return footer(end, copying.result() if copying and not copying.cancelled() else "")
 
         if not self._close_answer(facts) and not end.error:
-            self.note(say("screen.stopped"), "info")
+            self.note(tr("screen.stopped"), "info")
         if end.error:
-            self.note(tell(end.error), "error")
+            self.note(tr(end.error), "error")
 
     def note(self, text: str, level: Level) -> None:
         self.add("note", note(text, level))
@@ -120,7 +120,7 @@ class ChatView:
         self._blocks.insert(next(waiting, len(self._blocks)), block)
 
     def recap(self, turns: Sequence[list[Message]]) -> None:
-        for start, reply in map(recall, turns):
+        for start, reply in map(replay_turn, turns):
             self.add("question", UserMessage(start))
             for part in reply.parts:
                 end = reply.end if part is reply.parts[-1] else None
@@ -150,7 +150,7 @@ class ChatView:
             return ""
         if any(isinstance(block, ToolBlock) for block in self._blocks):
             return ""
-        return f"{say(WAITS[self._wait], model=self._model())} · {duration(waited)}"
+        return f"{tr(WAITS[self._wait], model=self._model())} · {duration(waited)}"
 
     def next_change(self) -> float | None:
         """Seconds until a timer or a fold changes the screen, if no event does first."""

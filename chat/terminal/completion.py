@@ -10,8 +10,8 @@ from pathlib import Path
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 
-from chat.client import Client
-from chat.words import Problem, say
+from chat.repl.chat import Client
+from chat.text.catalogue import Problem, tr
 
 MAX_PATHS = 200
 PATH_BEFORE_CARET = re.compile(r'(?<![A-Za-z0-9_.])(@"[^"]*|@[^\s"@]*)$|(\S*)$')
@@ -40,12 +40,12 @@ class ChatCompleter(Completer):
     async def _for_command(self, typed: str) -> list[Completion]:
         if not (match := re.fullmatch(r"/([a-z]*)(?: (\S*))?", typed, re.IGNORECASE)):
             return []
-        from chat.commands.table import COMMANDS
+        from chat.repl.commands.registry import COMMANDS
 
         name, argument = match[1].lower(), match[2]
         if argument is None:
             return [
-                Completion(f"/{command.name}", -len(typed), display_meta=say(command.about))
+                Completion(f"/{command.name}", -len(typed), display_meta=tr(command.about))
                 for command in COMMANDS.values()
                 if command.name.startswith(name)
             ]

@@ -19,13 +19,13 @@ from prompt_toolkit.layout import BufferControl, HSplit, Layout, SearchBufferCon
 from prompt_toolkit.output import DummyOutput
 from prompt_toolkit.search import SearchDirection, SearchState
 
-from chat.pastes import Pastes
+from chat.input.draft import Draft
+from chat.input.pastes import Pastes
 from chat.terminal.cells import clip, cuts, width
 from chat.terminal.theme import ACCENT, COLOR, QUIET
 from chat.terminal.writer import Cursor
-from chat.turn.draft import Draft
-from chat.visible import visible
-from chat.words import say
+from chat.text.catalogue import tr
+from chat.text.escaping import visible
 
 
 class InputHistory(History):
@@ -112,7 +112,7 @@ class Composer:
             return _lay_out(self.buffer.document, self.mark, columns, max_rows)
         wanted = SearchState(self._search.buffer.text, SearchDirection.BACKWARD, ignore_case=True)
         lines, _ = _lay_out(self.buffer.document_for_search(wanted), self.mark, columns, max_rows)
-        query = clip(say("screen.search_history") + visible(wanted.text), columns)
+        query = clip(tr("screen.search_history") + visible(wanted.text), columns)
         return [*lines, QUIET.render(query)], (len(lines), width(query))
 
 

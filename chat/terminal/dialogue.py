@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from chat.answers import read_yes_or_no
-from chat.firstrun.dialogue import size_text
-from chat.screen import Choice, among
+from chat.input.answers import read_yes_or_no
+from chat.repl.screen import Choice, among
 from chat.terminal.questions import Picker, Question
 from chat.terminal.screen import InlineScreen
 from chat.terminal.theme import ACCENT, STRONG
 from chat.terminal.widgets import marked, progress
-from chat.words import say
+from chat.text.catalogue import tr
+from tools.util.text import format_size
 
 
 class ScreenDialogue:
@@ -17,15 +17,15 @@ class ScreenDialogue:
         self._screen, self._questions = screen, screen.prompt.questions
         self._allow_downloads = allow_downloads
 
-    def tell(self, text: str) -> None:
+    def notify(self, text: str) -> None:
         self._screen.progress = None
-        self._screen.tell(text)
+        self._screen.notify(text)
 
     async def confirm(self, question: str, *, download: bool) -> bool:
         if download and self._allow_downloads:
             return True
         asked = Question(
-            marked("?", ACCENT, question, STRONG), say("screen.yes_or_no"), read_yes_or_no
+            marked("?", ACCENT, question, STRONG), tr("screen.yes_or_no"), read_yes_or_no
         )
         return bool(await self._questions.ask(asked))
 
@@ -38,5 +38,5 @@ class ScreenDialogue:
 
     def progress(self, label: str, done: int, total: int) -> None:
         width = self._screen.prompt.display.width
-        self._screen.progress = progress(f"· {label}", done, total, size_text(total), width)
+        self._screen.progress = progress(f"· {label}", done, total, format_size(total), width)
         self._screen.refresh()

@@ -3,7 +3,7 @@
 import asyncio
 from typing import NamedTuple
 
-from chat.turn.draft import Draft
+from chat.input.draft import Draft
 
 
 class Offer(NamedTuple):

@@ -12,7 +12,7 @@ from chat.terminal.prompt import Prompt
 from chat.terminal.questions import Question
 from chat.terminal.widgets import clipped, menu, note
 from chat.terminal.writer import Cursor
-from chat.words import say
+from chat.text.catalogue import tr
 
 MENU_ROWS = 6
 
@@ -39,15 +39,15 @@ class InputArea:
             if questions.active:
                 below += question.below(prompt.composer.buffer.text, width, room - len(above) + 2)
             else:
-                below.append(clipped(f"  {say('screen.after_pause')}"))
+                below.append(clipped(f"  {tr('screen.after_pause')}"))
             if questions.was_misread:
-                above = above + draw(note(say("screen.no_answer"), "warning"), width)
+                above = above + draw(note(tr("screen.no_answer"), "warning"), width)
         elif waiting := self._waiting():
             above = draw(waiting, width)
         if caret is None:
             return above + draw(Group(*below), width) or [""], None
         if offer := prompt.queue.offer:
-            above = above + draw(note(say("screen.offer_key", text=offer.text), "warning"), width)
+            above = above + draw(note(tr("screen.offer_key", text=offer.text), "warning"), width)
         below = below or [clipped(prompt.keys.hint or self._status())]
         lines = above + text + draw(Group(*self._completions(width), *below), width)
         return lines, (len(above) + caret[0], caret[1])
@@ -58,7 +58,7 @@ class InputArea:
             self._view.print_above_calls(question.body)
             self._in_scrollback = question
         if question is self._in_scrollback:
-            return draw(note(say("screen.see_above", count=len(lines)), "warning"), width)
+            return draw(note(tr("screen.see_above", count=len(lines)), "warning"), width)
         return lines
 
     def _completions(self, width: int) -> list[RenderableType]:

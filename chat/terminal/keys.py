@@ -11,13 +11,13 @@ from prompt_toolkit.filters import Condition, Filter, is_searching
 from prompt_toolkit.key_binding import KeyPressEvent
 from prompt_toolkit.keys import Keys
 
+from chat.input.draft import Draft
+from chat.input.toolkit_patches import read_shift_enter_as_ctrl_j
 from chat.terminal.composer import Composer
 from chat.terminal.display import Display
 from chat.terminal.draft_queue import DraftQueue
 from chat.terminal.question_queue import QuestionQueue
-from chat.toolkit_patches import read_shift_enter_as_ctrl_j
-from chat.turn.draft import Draft
-from chat.words import say
+from chat.text.catalogue import tr
 
 SECOND_PRESS = 2.0  # seconds
 
@@ -128,7 +128,7 @@ class KeyHandler:
         elif time.monotonic() - self._interrupted_at < SECOND_PRESS:
             self.leave()
         else:
-            self.hint, self._interrupted_at = say("screen.again_to_leave"), time.monotonic()
+            self.hint, self._interrupted_at = tr("screen.again_to_leave"), time.monotonic()
 
     def _take_back_queued(self) -> None:
         self.composer.put_before([self.queue.drafts.pop()])
@@ -141,7 +141,7 @@ class KeyHandler:
                 self._submit()
 
     def _paste(self, event: KeyPressEvent) -> None:
-        from chat.attachments import dragged, mention  # too slow for the launch
+        from chat.input.attachments import dragged, mention  # too slow for the launch
 
         buffer = self.composer.buffer
         # After a command or an `@`, a path is an argument and not a file to attach.

@@ -11,14 +11,14 @@ from rich.style import Style
 from rich.table import Column
 from rich.text import Text
 
-from chat.events import TurnEnded, TurnStarted
-from chat.reply import Part, ReasoningPart, ToolPart
+from chat.core.events import TurnEnded, TurnStarted
+from chat.core.reply import Part, ReasoningPart, ToolPart
 from chat.terminal.cells import clip, fold, width, wrap
 from chat.terminal.markdown.stream import render
 from chat.terminal.theme import ACCENT, BAD, GOOD, PLAIN, QUIET, STRONG, WARNING
 from chat.terminal.widgets import Wrapped, clipped, grid, indented, marked
-from chat.visible import one_line, visible
-from chat.words import say, tell
+from chat.text.catalogue import tr
+from chat.text.escaping import one_line, visible
 from tools.results import Permission
 
 TOOL_MARKS = {
@@ -120,22 +120,22 @@ class UserMessage:
         start, text, notes = self.start, self.start.text, []
         if not self.whole and _first_lines(text, LONG_QUESTION, options.max_width) != text:
             text = _first_lines(text, SHORTENED_QUESTION, options.max_width)
-            notes.append(say("screen.more_characters", count=len(start.text) - len(text)))
+            notes.append(tr("screen.more_characters", count=len(start.text) - len(text)))
         if start.fixes:
             notes.append(" · ".join(f"{wrong} → {right}" for wrong, right in start.fixes))
         if start.attachments:
-            notes.append(say("screen.attached", names=", ".join(start.attachments)))
+            notes.append(tr("screen.attached", names=", ".join(start.attachments)))
         yield marked("❯", ACCENT, text)
         yield from (indented(Wrapped(each, QUIET)) for each in notes)
 
 
 def footer(end: TurnEnded, copied: str = "") -> list[str]:
     return [
-        say("screen.tools", count=end.tools) if end.tools else "",
-        say("screen.tokens", count=end.tokens) if end.tokens else "",
-        say("screen.speed", speed=round(end.tokens_per_second)) if end.tokens_per_second else "",
-        say("screen.stopped") if end.outcome == "cancelled" else "",
-        say("screen.cut_off") if end.outcome in ("cut_off", "failed") else "",
+        tr("screen.tools", count=end.tools) if end.tools else "",
+        tr("screen.tokens", count=end.tokens) if end.tokens else "",
+        tr("screen.speed", speed=round(end.tokens_per_second)) if end.tokens_per_second else "",
+        tr("screen.stopped") if end.outcome == "cancelled" else "",
+        tr("screen.cut_off") if end.outcome in ("cut_off", "failed") else "",
         copied,
     ]
 
@@ -154,9 +154,9 @@ def finished_part(
 
 def reasoning_header(part: ReasoningPart, now: float, *, is_open: bool) -> Header:
     if part.ended is None:
-        sentence = say("screen.thinking", time=duration(now - part.started))
+        sentence = tr("screen.thinking", time=duration(now - part.started))
     else:
-        sentence = say("screen.thought", time=duration(max(part.ended - part.started, 1)))
+        sentence = tr("screen.thought", time=duration(max(part.ended - part.started, 1)))
     return Header("✻", ACCENT, sentence, is_open)
 
 
@@ -164,7 +164,7 @@ def reasoning_header(part: ReasoningPart, now: float, *, is_open: bool) -> Heade
 def tool_row(
     part: ToolPart, now: float, *, is_open: bool, live_lines: int = 0
 ) -> Iterator[RenderableType]:
-    sentence, result = tell(part.latest.summary), part.latest.result
+    sentence, result = tr(part.latest.summary), part.latest.result
     if not result and now - part.started >= 2:
         sentence += f" · {duration(now - part.started)}"
     yield Header(*TOOL_MARKS.get(part.latest.state, RUNNING), sentence, is_open)
@@ -186,7 +186,7 @@ def tool_row(
 @group()
 def permission_request(permission: Permission) -> Iterator[RenderableType]:
     """Exactly what will run: every character and every space of it."""
-    yield marked("?", WARNING, tell(permission.question), STRONG)
+    yield marked("?", WARNING, tr(permission.question), STRONG)
     for line in permission.detail.split("\n"):
         style = DIFF_STYLES.get(line[:1], QUIET) if permission.form == "diff" else PLAIN
         yield Verbatim(line, style, ("  │ ", "  ┆ "))
@@ -195,8 +195,8 @@ def permission_request(permission: Permission) -> Iterator[RenderableType]:
 def duration(seconds: float) -> str:
     minutes, rest = divmod(int(seconds), 60)
     if minutes:
-        return say("screen.minutes", minutes=minutes, seconds=rest)
-    return say("screen.seconds", seconds=rest)
+        return tr("screen.minutes", minutes=minutes, seconds=rest)
+    return tr("screen.seconds", seconds=rest)
 
 
 def _diff(diff: str, *, whole: bool) -> Iterator[RenderableType]:
@@ -206,7 +206,7 @@ def _diff(diff: str, *, whole: bool) -> Iterator[RenderableType]:
         style = DIFF_STYLES.get(line[:1], QUIET)
         yield Verbatim(text, style) if whole else clipped(f"  {text}", style)
     if not whole and len(lines) > SHORT_DIFF:
-        yield clipped(f"  {say('screen.more_text', count=len(lines) - SHORT_DIFF)}")
+        yield clipped(f"  {tr('screen.more_text', count=len(lines) - SHORT_DIFF)}")
 
 
 def _first_lines(text: str, count: int, columns: int) -> str:

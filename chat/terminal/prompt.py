@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from chat.keyboard import keyboard
+from chat.input.keyboard import keyboard
 from chat.terminal.cells import clip
 from chat.terminal.composer import Composer
 from chat.terminal.display import Display
@@ -13,8 +13,8 @@ from chat.terminal.keys import KeyHandler
 from chat.terminal.question_queue import QuestionQueue
 from chat.terminal.theme import QUIET
 from chat.terminal.writer import Cursor
-from chat.visible import one_line
-from chat.words import say
+from chat.text.catalogue import tr
+from chat.text.escaping import one_line
 
 QUEUE_ROWS = 3
 
@@ -67,7 +67,7 @@ class Prompt:
         if not (self.keys.takes_messages or self.questions.active):
             return [], None
         queued = [
-            QUIET.render(clip(say("screen.queued", text=one_line(draft.text[:200])), width))
+            QUIET.render(clip(tr("screen.queued", text=one_line(draft.text[:200])), width))
             for draft in self.queue.drafts[-QUEUE_ROWS:]
         ]
         lines, (row, column) = self.composer.draw(width, max(height // 3, 1))
@@ -82,6 +82,6 @@ class Prompt:
         for draft in (*self.queue.drafts, *composer.set_aside, composer.pastes.draft()):
             if draft.text.strip():
                 self.keys.chat.save_unsent(draft)
-                text = say("screen.not_sent", text=composer.pastes.shown(draft))
+                text = tr("screen.not_sent", text=composer.pastes.shown(draft))
                 lines += draw(note(text, "info"), self.display.width)
         return lines

@@ -6,10 +6,10 @@ import asyncio
 import time
 from typing import TYPE_CHECKING, Any
 
-from chat.keyboard import TYPING_PAUSE
+from chat.input.draft import Draft
+from chat.input.keyboard import TYPING_PAUSE
 from chat.terminal.composer import Composer
 from chat.terminal.display import Display
-from chat.turn.draft import Draft
 
 if TYPE_CHECKING:
     from chat.terminal.questions import Answer, Question

@@ -6,10 +6,10 @@ from typing import Generic, TypeVar
 
 from rich.console import RenderableType
 
-from chat.screen import Finder
+from chat.repl.screen import Finder
 from chat.terminal.theme import ACCENT, QUIET, STRONG
 from chat.terminal.widgets import Wrapped, clipped, indented, marked, menu
-from chat.words import say
+from chat.text.catalogue import tr
 
 Answer = TypeVar("Answer")
 PICKER_ROWS = 8
@@ -54,7 +54,7 @@ class Picker(Question[str]):
     def __init__(self, title: str, find: Finder, *, needs_pause: bool = False) -> None:
         super().__init__(
             marked("?", ACCENT, title, STRONG),
-            say("screen.picker_keys"),
+            tr("screen.picker_keys"),
             self._chosen,
             needs_pause=needs_pause,
         )
@@ -66,7 +66,7 @@ class Picker(Question[str]):
         count = max(min(PICKER_ROWS, room - 1), 1)
         first = max(self._index - count + 1, 0)
         entries = [(choice.label, choice.detail) for choice in self._choices[first : first + count]]
-        no_match = clipped(f"  {say('screen.no_match')}")
+        no_match = clipped(f"  {tr('screen.no_match')}")
         listed = menu(entries, self._index - first, width) if entries else no_match
         return [listed, clipped(f"  {self._hint}")]
 

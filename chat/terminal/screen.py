@@ -6,13 +6,14 @@ from collections.abc import Sequence
 
 from rich.console import RenderableType
 
-from chat.answers import decision_hint, read_decision
-from chat.approvals import Approval
-from chat.client import Client
-from chat.clipboard import Copied, copy
-from chat.controller import Controller
-from chat.events import AnswerDelta, Event, ReasoningDelta, ToolChanged, TurnEnded, TurnStarted
-from chat.screen import Finder, Level
+from chat.core.approvals import Approval
+from chat.core.events import AnswerDelta, Event, ReasoningDelta, ToolChanged, TurnEnded, TurnStarted
+from chat.input.answers import decision_hint, read_decision
+from chat.input.draft import Draft
+from chat.repl.chat import Client
+from chat.repl.clipboard import Copied, copy
+from chat.repl.controller import Controller
+from chat.repl.screen import Finder, Level
 from chat.terminal.blocks import Kind
 from chat.terminal.chat_view import ChatView
 from chat.terminal.completion import ChatCompleter
@@ -24,9 +25,8 @@ from chat.terminal.prompt import Prompt
 from chat.terminal.questions import Picker, Question
 from chat.terminal.viewer import Viewer
 from chat.terminal.widgets import clipped, indented, name_table, note
-from chat.turn.draft import Draft
-from chat.visible import one_line
-from chat.words import say
+from chat.text.catalogue import tr
+from chat.text.escaping import one_line
 from sessions.messages import Message
 
 DELTAS = (AnswerDelta, ReasoningDelta)
@@ -62,7 +62,7 @@ class InlineScreen:
         self.refresh()
         return await self.prompt.queue.get()
 
-    def tell(self, text: str, level: Level = "info") -> None:
+    def notify(self, text: str, level: Level = "info") -> None:
         self._add("note", note(text, level))
 
     def echo(self, command: str) -> None:
@@ -75,13 +75,13 @@ class InlineScreen:
         self.view.recap(turns)
         self.refresh()
 
-    def give_back(self, draft: Draft | None) -> None:
+    def restore_draft(self, draft: Draft | None) -> None:
         messages, dropped = self.prompt.queue.take_back(draft)
         if messages:
             self.prompt.composer.put_before(messages)
         if dropped:
             commands = " · ".join(each.text for each in dropped)
-            self.tell(say("screen.not_run", commands=commands), "warning")
+            self.notify(tr("screen.not_run", commands=commands), "warning")
 
     def offer(self, text: str, command: str, *, then_send: bool = False) -> None:
         self.prompt.queue.offer = Offer(text, command, then_send)
@@ -93,8 +93,8 @@ class InlineScreen:
     async def copy(self, text: str) -> Copied:
         return await copy(text, self._display.writer.write)
 
-    def sign_off(self, copying: asyncio.Task[str] | None) -> None:
-        self.view.sign_off(copying)
+    def end_turn(self, copying: asyncio.Task[str] | None) -> None:
+        self.view.end_turn(copying)
         if copying:
             copying.add_done_callback(lambda _: self.refresh())
         self.refresh()
@@ -130,14 +130,14 @@ class InlineScreen:
 
     def _status(self) -> str:
         client, share = self._client, self.controller.window_share
-        running = sum(task.running for task in client.toolbox.tasks())
+        running = sum(task.running for task in client.workspace.tasks())
         facts = (
             client.conversation.model,
-            client.conversation.session.id if client.mode.save else say("screen.not_saved"),
-            "" if share is None else say("screen.context", percent=round(100 * share)),
-            say("screen.tasks", count=running) if running else "",
-            say("screen.mirrored") if client.mirror else "",
-            say("screen.how_to_stop") if self.controller.is_busy else "",
+            client.conversation.session.id if client.mode.save else tr("screen.not_saved"),
+            "" if share is None else tr("screen.context", percent=round(100 * share)),
+            tr("screen.tasks", count=running) if running else "",
+            tr("screen.mirrored") if client.mirror else "",
+            tr("screen.how_to_stop") if self.controller.is_busy else "",
         )
         return one_line(" · ".join(filter(None, facts)))
 

@@ -11,12 +11,12 @@ from rich.style import Style
 from rich.table import Column
 from rich.text import Text
 
-from chat import export
+from chat.repl import export
 from chat.terminal.console import console_for
 from chat.terminal.theme import PLAIN, QUIET, STRONG
 from chat.terminal.widgets import Trimmed, clipped, grid
-from chat.visible import one_line, visible
-from chat.words import say
+from chat.text.catalogue import tr
+from chat.text.escaping import one_line, visible
 from sessions.messages import Message
 from sessions.records import Transcript
 from sessions.store import Hit, SessionInfo
@@ -38,7 +38,7 @@ def print_transcript(transcript: Transcript) -> None:
     info = transcript.info
     lines = [Segment(one_line(info.title), STRONG), Segment(one_line(export.byline(info)), QUIET)]
     if transcript.system:
-        lines += _rule(say("sessions.system")), Segment(visible(transcript.system), QUIET)
+        lines += _rule(tr("sessions.system")), Segment(visible(transcript.system), QUIET)
     lines += (line for message in transcript.messages for line in _message(message))
     # Segments, because Text would wrap the lines and replace their tabs.
     shown = SegmentLines(([line] for line in lines), new_lines=True)
@@ -55,11 +55,11 @@ def _message(message: Message) -> Iterator[Segment]:
     if message.content:
         yield shown(message.content, PLAIN if message.role in ("user", "assistant") else QUIET)
     if message.typed is not None:
-        yield shown(f"{say('sessions.typed')} · {message.typed}")
+        yield shown(f"{tr('sessions.typed')} · {message.typed}")
     for attachment in message.attachments:
-        yield shown(say("sessions.attached", name=attachment.name))
+        yield shown(tr("sessions.attached", name=attachment.name))
     for call in message.calls:
-        yield shown(f"{say('sessions.call', tool=call.name)} {export.arguments(call)}")
+        yield shown(f"{tr('sessions.call', tool=call.name)} {export.arguments(call)}")
     if note := export.mark(message):
         yield shown(note, STRONG)
 

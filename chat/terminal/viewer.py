@@ -8,16 +8,16 @@ from itertools import islice
 
 from rich.style import Style
 
-from chat.context.compaction import split_turns
-from chat.events import TurnEnded, TurnStarted
-from chat.reply import AnswerPart, Part
+from chat.core.context.compaction import split_turns
+from chat.core.events import TurnEnded, TurnStarted
+from chat.core.history import replay_turn
+from chat.core.reply import AnswerPart, Part
 from chat.terminal.cells import fold
 from chat.terminal.console import draw
 from chat.terminal.parts import UserMessage, finished_part
 from chat.terminal.widgets import clipped
 from chat.terminal.writer import STYLE_CODE
-from chat.turn.history import recall
-from chat.words import say
+from chat.text.catalogue import tr
 from sessions.messages import Message
 
 SELECTED = Style(reverse=True)
@@ -54,7 +54,7 @@ class Viewer:
         if first < 0:
             return
         self._entries = [entry for entry in self._entries if entry.turn < first]
-        for turn, (start, reply) in enumerate(map(recall, turns[first:]), first):
+        for turn, (start, reply) in enumerate(map(replay_turn, turns[first:]), first):
             self._entries += (Entry(turn, start, part) for part in (None, *reply.parts))
             self._entries[-1].end = reply.end
         self._drawn.clear()
@@ -71,7 +71,7 @@ class Viewer:
             at = self._in_view().index((self._selected, 0))
             lines[at] = SELECTED.render(STYLE_CODE.sub("", lines[at]))
         turn, last = self._entries[self._top[0]].turn, self._entries[-1].turn
-        keys = say("screen.viewer_keys", turn=turn + 1, turns=last + 1)
+        keys = tr("screen.viewer_keys", turn=turn + 1, turns=last + 1)
         return lines + [""] * (self._page - len(lines)) + draw(clipped(keys), columns)
 
     def press(self, key: str) -> None:

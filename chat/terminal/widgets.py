@@ -12,10 +12,10 @@ from rich.style import Style
 from rich.table import Column, Table
 from rich.text import Text
 
-from chat.screen import Level
+from chat.repl.screen import Level
 from chat.terminal.cells import expand_tabs, width, wrap
 from chat.terminal.theme import ACCENT, BAD, PLAIN, QUIET, WARNING
-from chat.visible import one_line, visible
+from chat.text.escaping import one_line, visible
 
 NOTE_MARKS = {"info": ("·", QUIET), "warning": ("!", WARNING), "error": ("✗", BAD)}
 BAR_WIDTH = 20

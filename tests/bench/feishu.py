@@ -12,8 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from chat.approvals import Approvals
-from chat.events import AnswerDelta, TurnEnded, TurnStarted
+from chat.core.approvals import Approver
+from chat.core.events import AnswerDelta, TurnEnded, TurnStarted
 from chat.feishu.mirror import Mirror
 from tests.support.feishu import APPROVER, Feishu
 from tests.support.running import OLLARK
@@ -58,7 +58,7 @@ async def mirror_alone(count, seconds):
             feishu.app(),
             folder=Path.cwd(),
             store_file=Path("unused"),
-            approvals=Approvals(),
+            approvals=Approver(),
             language="en",
             notify=print,
         )

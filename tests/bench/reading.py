@@ -5,7 +5,7 @@ import time
 
 from chat.backends.base import Request
 from chat.backends.connect import connect
-from chat.settings import Settings
+from chat.config.settings import Settings
 from sessions.messages import Message
 from tests.support.server import MODEL, Replay
 

@@ -3,8 +3,8 @@
 import time
 from functools import partial
 
-from chat.reply_parser import ReplyParser
-from chat.tokens import Estimator
+from chat.backends.tokens import Estimator
+from chat.core.parsing.reply_parser import ReplyParser
 from prompts.sanitizer import Sanitizer
 
 ENGLISH = 'It\'s in `src/a.py`, and teh log says "no space left" after about 40 minutes.\n'

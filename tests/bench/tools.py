@@ -12,9 +12,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from tools.toolbox import Toolbox
+from tools.workspace import Workspace
 
-AWKWARD_SERVER = Path(__file__).parents[1] / "tools" / "mcp_awkward.py"
+AWKWARD_SERVER = Path(__file__).parents[1] / "tools" / "mcp" / "mcp_awkward.py"
 
 
 async def measure(label, work):
@@ -54,7 +54,7 @@ def plant_tree(root, files):
 
 
 def toolbox(folder, home):
-    return Toolbox(
+    return Workspace(
         folder,
         own_folders=[home],
         user_tools=home / "tools",

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from chat.words import tell
+from chat.text.catalogue import tr
 from sessions.errors import StoreError
 from sessions.messages import Attachment, Message, ToolCall
 
@@ -29,7 +29,7 @@ def fails_with(key):
     with pytest.raises(StoreError) as caught:
         yield caught
     assert caught.value.key == key
-    assert tell(caught.value)
+    assert tr(caught.value)
 
 
 def every_kind():

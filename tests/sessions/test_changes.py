@@ -6,11 +6,11 @@ import tracemalloc
 
 import pytest
 
-from chat.commands.revert import latest_changes, restore_file
+from chat.repl.commands.revert import latest_changes, restore_file
 from sessions.store import Store
 from tests.sessions.samples import chat
 from tests.sessions.test_format import change as run_sql
-from tools.saving import digest
+from tools.files.saving import digest
 
 
 def edit(session, file, content):

@@ -23,7 +23,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
-from chat.settings import FeishuSettings
+from chat.config.settings import FeishuSettings
 from tests.support.feishu_cards import Refused, check_card, check_text, nodes, texts
 from tests.support.feishu_socket import LongConnections
 

@@ -4,13 +4,13 @@ import time
 import psutil
 import pytest
 
-from chat.words import say_in
-from tools.toolbox import Toolbox
+from chat.text.catalogue import translate
+from tools.workspace import Workspace
 
 SECRET = "s3cr3t-value-0123456789"
 
 
-class Box(Toolbox):
+class Box(Workspace):
     """A real toolbox, with what it reports written down."""
 
     def __init__(self, folder, home):
@@ -49,8 +49,8 @@ class Box(Toolbox):
 def worded(phrase):
     """In English, once it is known to have its values in the other languages."""
     for language in ("zh-Hans", "zh-Hant"):
-        say_in(language, phrase.key, phrase.values)
-    return say_in("en", phrase.key, phrase.values)
+        translate(language, phrase.key, phrase.values)
+    return translate("en", phrase.key, phrase.values)
 
 
 def is_running(pid):

@@ -173,9 +173,9 @@ async def test_denied_and_cancelled_calls_name_their_object(box):
 def test_offering_the_built_in_tools_loads_nothing_heavy(tmp_path):
     script = """
 import asyncio, pathlib, sys
-from tools.toolbox import Toolbox
+from tools.workspace import Workspace
 here = pathlib.Path()
-box = Toolbox(here, own_folders=[], user_tools=here / "tools", mcp_file=here / "mcp.json",
+box = Workspace(here, own_folders=[], user_tools=here / "tools", mcp_file=here / "mcp.json",
               log_folder=None, secrets=[], on_warning=print, on_task_end=print)
 asyncio.run(box.settled())
 print(len(box.definitions()), {"pydantic", "mcp", "httpx", "pypdf", "chardet"} & set(sys.modules))

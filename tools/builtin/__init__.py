@@ -1,6 +1,6 @@
 """The built-in tools. To add one, write its function and name it in `_FUNCTIONS`.
 
-A function takes the workspace, then the model's arguments, and returns a plan. Its docstring is
+A function takes the context, then the model's arguments, and returns a plan. Its docstring is
 what the model reads on every request, so each word of it costs the user time. Small models fill in
 every parameter that they see, so a keyword-only one is left out, for a result to mention.
 """
@@ -12,18 +12,18 @@ from tools.builtin.fetching import fetch_url
 from tools.builtin.reading import read_file
 from tools.builtin.searching import search_files
 from tools.builtin.writing import edit_file, write_file
+from tools.context import ToolContext
 from tools.plans import CallPlan, Tool
 from tools.registry import ToolSignature
-from tools.workspace import Workspace
 
 _FUNCTIONS = (list_tasks, read_file, search_files, write_file, edit_file, run_command, fetch_url)
 
 
-def built_in_tools(workspace: Workspace) -> list[Tool]:
-    return [_tool(function, workspace) for function in _FUNCTIONS]
+def built_in_tools(context: ToolContext) -> list[Tool]:
+    return [_tool(function, context) for function in _FUNCTIONS]
 
 
-def _tool(function: Callable[..., CallPlan], workspace: Workspace) -> Tool:
+def _tool(function: Callable[..., CallPlan], context: ToolContext) -> Tool:
     signature = ToolSignature(function, skip=1)
     definition = signature.definition()
     for name in function.__kwdefaults__ or ():
@@ -32,5 +32,5 @@ def _tool(function: Callable[..., CallPlan], workspace: Workspace) -> Tool:
         function.__name__,
         "built-in",
         definition,
-        lambda arguments: function(workspace, **signature.validate(arguments)),
+        lambda arguments: function(context, **signature.validate(arguments)),
     )

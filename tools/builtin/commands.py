@@ -2,14 +2,14 @@
 
 import shutil
 
-from tools.access import for_command
-from tools.cutting import brief, cut_middle, format_size, tail, utf8_size
+from tools.context import ToolContext
+from tools.permissions.access import for_command
 from tools.plans import CallPlan, OutputCallback, ToolError, in_thread
-from tools.processes import ChildProcess
+from tools.process.processes import ChildProcess
+from tools.process.tasks import BackgroundTask
 from tools.results import Phrase, ToolResult
-from tools.tasks import BackgroundTask
-from tools.threads import run_in_thread
-from tools.workspace import Workspace
+from tools.util.text import brief, cut_middle, format_size, tail, utf8_size
+from tools.util.threads import run_in_thread
 
 COMMAND_SECONDS = 120
 MAX_COMMAND_SECONDS = 3600
@@ -19,7 +19,7 @@ _CUT = "[Output cut to fit. For the rest, pipe it through grep or tail, or save 
 
 
 def run_command(
-    workspace: Workspace, command: str, background: bool = False, timeout: int = COMMAND_SECONDS
+    context: ToolContext, command: str, background: bool = False, timeout: int = COMMAND_SECONDS
 ) -> CallPlan:
     """Run a shell command.
 
@@ -29,11 +29,11 @@ def run_command(
     if not command.strip():
         raise ToolError("command is empty.", "tools.bad_arguments", tool="run_command")
     seconds = min(timeout, MAX_COMMAND_SECONDS) if timeout > 0 else COMMAND_SECONDS
-    subject = brief(workspace.mask(command))
+    subject = brief(context.mask(command))
     named = {"command": subject}
 
     async def run(budget: int, on_output: OutputCallback) -> ToolResult:
-        async with workspace.tasks.spawn(command, workspace.access.folder) as process:
+        async with context.tasks.spawn(command, context.access.folder) as process:
             exited = await process.follow(_STARTUP_SECONDS if background else seconds, on_output)
             if not exited and not background:
                 await process.stop()
@@ -43,7 +43,7 @@ def run_command(
             verdict = f"Exit status {process.status}."
             summary = Phrase("tools.ran", {**named, "status": process.status or 0})
             if await process.is_alive():  # asked for, or it left something behind with "&"
-                task = workspace.tasks.to_background(command, process)
+                task = context.tasks.to_background(command, process)
                 verdict = f"Running as background task {task}; list_tasks reports on it."
                 summary = Phrase("tools.task_started", {**named, "id": task})
                 if exited:
@@ -80,13 +80,13 @@ async def process_result(
     )
 
 
-def list_tasks(workspace: Workspace) -> CallPlan:
+def list_tasks(context: ToolContext) -> CallPlan:
     """Check system status: running jobs and free disk space."""
 
     def report(budget: int) -> ToolResult:
-        tasks = workspace.tasks.background[::-1]
+        tasks = context.tasks.background[::-1]
         running = sum(task.ended is None for task in tasks)
-        disk = shutil.disk_usage(workspace.access.folder)
+        disk = shutil.disk_usage(context.access.folder)
         free, total = format_size(disk.free), format_size(disk.total)
         lines = [f"Background tasks running: {running}", f"Disk: {free} free of {total}"]
         share = (budget - utf8_size("\n".join(lines))) // max(len(tasks), 1)
@@ -95,11 +95,11 @@ def list_tasks(workspace: Workspace) -> CallPlan:
         return ToolResult(
             "\n".join(lines + [_report(task, min(share, 2000)) for task in tasks]),
             Phrase("tools.listed_tasks", {"running": running, "free": free}),
-            output="\n".join([*shown, f"{workspace.access.folder} · {free} / {total}"]),
+            output="\n".join([*shown, f"{context.access.folder} · {free} / {total}"]),
             form="list",
         )
 
-    private = bool(workspace.tasks.background)
+    private = bool(context.tasks.background)
     return CallPlan(Phrase("tools.listing_tasks"), "list_tasks", in_thread(report), private=private)
 
 

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from tools.cutting import utf8_size, whole_lines
+from tools.context import ToolContext, changed_since_approval
+from tools.files.seen_files import Span
+from tools.files.text_files import Unreadable, parse_document, read_bytes
 from tools.plans import CallPlan, ToolError, in_thread
 from tools.results import Phrase, ToolResult
-from tools.seen_files import Span
-from tools.text_files import Unreadable, parse_document, read_bytes
-from tools.workspace import Workspace, changed_since_approval
+from tools.util.text import utf8_size, whole_lines
 
 _ADVICE = {
     "tools.is_folder": "List it with search_files.",
@@ -18,29 +18,29 @@ _NOTE_BYTES = 130
 
 
 def read_file(
-    workspace: Workspace, path: str, start_line: int = 0, end_line: int = 0, *, skip_chars: int = 0
+    context: ToolContext, path: str, start_line: int = 0, end_line: int = 0, *, skip_chars: int = 0
 ) -> CallPlan:
     """Read a text or PDF file.
 
     Args:
         path: file name
     """
-    file = workspace.access.resolve(path)
-    name = workspace.access.name(file)
+    file = context.access.resolve(path)
+    name = context.access.name(file)
 
     def read(budget: int) -> ToolResult:
-        if workspace.access.resolve(path) != file:
+        if context.access.resolve(path) != file:
             raise changed_since_approval(name)
         try:
-            document = parse_document(read_bytes(file, name), name, workspace.pdf_text)
+            document = parse_document(read_bytes(file, name), name, context.pdf_text)
         except Unreadable as error:
             if error.key == "tools.missing":
-                raise workspace.missing(file, "Find the right path with search_files.") from None
+                raise context.missing(file, "Find the right path with search_files.") from None
             advice = _ADVICE.get(error.key, "")
             raise ToolError(f"{error} {advice}".strip(), error.key, **error.values) from None
-        text = workspace.mask(document.text)
+        text = context.mask(document.text)
         result, span = _excerpt(text, name, start_line, end_line, max(skip_chars, 0), budget)
-        workspace.seen.add_read(file, text, span)
+        context.seen.add_read(file, text, span)
         if encoding := document.guessed_encoding:
             values = {**result.summary.values, "encoding": encoding}
             return replace(result, summary=Phrase(_GUESSED[result.summary.key], values))
@@ -50,7 +50,7 @@ def read_file(
         Phrase("tools.reading", {"path": name}),
         name,
         in_thread(read),
-        workspace.access.for_read(path),
+        context.access.for_read(path),
     )
 
 

@@ -12,13 +12,13 @@ from typing import Any
 import re2  # type: ignore[import-untyped]
 
 from tools.builtin.walking import Entry, FileTree
-from tools.cutting import brief, format_size, utf8_size
+from tools.context import ToolContext, changed_since_approval
+from tools.files.text_files import Unreadable, decode_document, detect_encoding, read_text
+from tools.permissions.secret_files import holds_private_key
 from tools.plans import CallPlan, OutputCallback, ToolError
 from tools.results import Phrase, ToolResult
-from tools.secret_files import holds_private_key
-from tools.text_files import Unreadable, decode_document, detect_encoding, read_text
-from tools.threads import run_in_thread
-from tools.workspace import Workspace, changed_since_approval
+from tools.util.text import brief, format_size, utf8_size
+from tools.util.threads import run_in_thread
 
 SEARCH_SECONDS = 30
 MAX_SEARCHED_BYTES = 16 * 2**20
@@ -31,7 +31,7 @@ _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NOFOLLOW
 
 
 def search_files(
-    workspace: Workspace, pattern: str = "", path: str = "", glob: str = ""
+    context: ToolContext, pattern: str = "", path: str = "", glob: str = ""
 ) -> CallPlan:
     """List the files in a folder, or search their names and contents.
 
@@ -44,19 +44,19 @@ def search_files(
     if not glob and pattern in ("*", "**/*"):
         glob = "*"
     pattern = "" if pattern in (".*", glob) and not pattern.strip(".*/") else pattern
-    root = workspace.access.resolve(path)
-    name = workspace.access.name(root)
+    root = context.access.resolve(path)
+    name = context.access.name(root)
     shown_name = f"{root.name or root}{os.sep}" if name == "." else name
     query = brief(pattern or glob, 40)
     values = {"path": shown_name, "query": query}
-    search = _Search(workspace, root, pattern, glob)
+    search = _Search(context, root, pattern, glob)
 
     def find(budget: int) -> ToolResult:
-        if workspace.access.resolve(path) != root:
+        if context.access.resolve(path) != root:
             raise changed_since_approval(name)
         if not os.path.lexists(root):
-            raise workspace.missing(root, "Leave out path to search it.")
-        lines, is_cut = _take(map(workspace.mask, search.lines()), budget)
+            raise context.missing(root, "Leave out path to search it.")
+        lines, is_cut = _take(map(context.mask, search.lines()), budget)
         notes = " ".join(search.notes())
         lines, is_crowded = _take(lines, budget - utf8_size(notes) - len(_CUT) - 4)
         if is_cut := is_cut or is_crowded:
@@ -81,7 +81,7 @@ def search_files(
             search.deadline = 0  # stops the thread of a cancelled call
 
     activity = Phrase("tools.searching" if query else "tools.listing", values)
-    return CallPlan(activity, shown_name, run, workspace.access.for_read(path, search=True))
+    return CallPlan(activity, shown_name, run, context.access.for_read(path, search=True))
 
 
 def _take(lines: Iterable[str], room: int) -> tuple[list[str], bool]:
@@ -94,8 +94,8 @@ def _take(lines: Iterable[str], room: int) -> tuple[list[str], bool]:
 
 
 class _Search:
-    def __init__(self, workspace: Workspace, root: Path, pattern: str, glob: str) -> None:
-        self._workspace, self._root, self._pattern, self._glob = workspace, root, pattern, glob
+    def __init__(self, context: ToolContext, root: Path, pattern: str, glob: str) -> None:
+        self._context, self._root, self._pattern, self._glob = context, root, pattern, glob
         self._regex, self._is_regex = _compile(pattern)
         self._tree: FileTree | None = None
         self._too_large = self._keys = self._guessed = 0
@@ -105,12 +105,12 @@ class _Search:
 
     def lines(self) -> Iterator[str]:
         self.deadline = min(self.deadline, time.monotonic() + SEARCH_SECONDS)
-        name = self._workspace.access.name(self._root)
+        name = self._context.access.name(self._root)
         if not self._root.is_dir():
             if self._regex is None:
                 return iter([f"{name} ({format_size(self._root.stat().st_size)})"])
             return self._matches(name, read_text(self._root, name).encode())
-        self._tree = FileTree(self._root, self._workspace.access)
+        self._tree = FileTree(self._root, self._context.access)
         prefix = "" if name == "." else name.rstrip("/") + "/"
         if self._pattern or self._glob:
             return self._in_tree(self._tree, prefix)
@@ -132,7 +132,7 @@ class _Search:
         return [note for note, applies in notes.items() if applies]
 
     def _in_tree(self, tree: FileTree, prefix: str) -> Iterator[str]:
-        is_wanted = _glob_test(self._glob.removeprefix(f"{self._workspace.access.folder}/"))
+        is_wanted = _glob_test(self._glob.removeprefix(f"{self._context.access.folder}/"))
         # Small models put "*.py" in `pattern`, so it is tried on names as a glob too.
         is_glob = re.fullmatch(r"[^\s()|\\]*\*[^\s()|\\]*", self._pattern) and self._pattern != "**"
         is_named = _glob_test(self._pattern) if is_glob else lambda path: False
@@ -190,7 +190,7 @@ class _Search:
         if not self._regex.search(data):
             return
         # Masked first: a match inside a secret, or a line cut there, would give a part away.
-        data = self._workspace.mask(data.decode()).encode()
+        data = self._context.mask(data.decode()).encode()
         start, number = 0, 1
         while start < len(data) and (match := self._regex.search(data, start)):
             at = match.start()

@@ -7,9 +7,9 @@ from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tools.access import AccessRules
-from tools.secret_files import is_secret_file, is_secret_folder
-from tools.text_files import Unreadable, decode, read_bytes
+from tools.files.text_files import Unreadable, decode, read_bytes
+from tools.permissions.access import AccessRules
+from tools.permissions.secret_files import is_secret_file, is_secret_folder
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec

@@ -6,14 +6,14 @@ from contextlib import suppress
 import httpx
 from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
 
-from tools.access import for_fetch
-from tools.cutting import brief, format_size, utf8_size, whole_lines
-from tools.network import is_loopback, origin_of, proxy_for
+from tools.context import ToolContext
+from tools.files.text_files import Document, is_utf8, parse_document
+from tools.permissions.access import for_fetch
 from tools.plans import CallPlan, OutputCallback, ToolError, timed_out
 from tools.results import Phrase, ToolResult
-from tools.text_files import Document, is_utf8, parse_document
-from tools.threads import run_in_thread
-from tools.workspace import Workspace
+from tools.util.network import is_loopback, origin_of, proxy_for
+from tools.util.text import brief, format_size, utf8_size, whole_lines
+from tools.util.threads import run_in_thread
 
 FETCH_SECONDS = 60
 MAX_PAGE_BYTES = 32 * 2**20
@@ -22,18 +22,16 @@ _NOTE_BYTES = 110
 _HEADERS = {"User-Agent": "Mozilla/5.0 (compatible; ollark)"}
 
 
-def plan_fetch(workspace: Workspace, url: str, skip_chars: int) -> CallPlan:
+def plan_fetch(context: ToolContext, url: str, skip_chars: int) -> CallPlan:
     address = _parse(url.strip())
     host = _host(address)
 
     async def run(budget: int, on_output: OutputCallback) -> ToolResult:
         try:
             async with asyncio.timeout(FETCH_SECONDS):
-                response, body = await _follow(workspace, address)
-                document = await run_in_thread(lambda: _decode(workspace, response, body))
-                text = await run_in_thread(
-                    lambda: workspace.mask(_readable(response, document.text))
-                )
+                response, body = await _follow(context, address)
+                document = await run_in_thread(lambda: _decode(context, response, body))
+                text = await run_in_thread(lambda: context.mask(_readable(response, document.text)))
         except TimeoutError:
             raise timed_out(host, FETCH_SECONDS) from None
         except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:  # or a bad proxy setting
@@ -61,7 +59,7 @@ def _host(address: httpx.URL) -> str:
     return address.netloc.decode()
 
 
-async def _follow(workspace: Workspace, address: httpx.URL) -> tuple[httpx.Response, bytes]:
+async def _follow(context: ToolContext, address: httpx.URL) -> tuple[httpx.Response, bytes]:
     host = _host(address)
     for _ in range(_MAX_REDIRECTS):
         response, body = await _get(address)
@@ -69,7 +67,7 @@ async def _follow(workspace: Workspace, address: httpx.URL) -> tuple[httpx.Respo
             return response, body
         address = _parse(str(response.next_request.url))
         other = _host(address)
-        if other != host and not workspace.access.covers(for_fetch(str(address), other)):
+        if other != host and not context.access.covers(for_fetch(str(address), other)):
             raise ToolError(
                 f"The page has moved to another host. To follow, call fetch_url with {address}",
                 "tools.redirected",
@@ -100,12 +98,12 @@ async def _get(address: httpx.URL) -> tuple[httpx.Response, bytes]:
     return response, bytes(body)
 
 
-def _decode(workspace: Workspace, response: httpx.Response, body: bytes) -> Document:
+def _decode(context: ToolContext, response: httpx.Response, body: bytes) -> Document:
     # Many servers declare Latin-1 for everything, so valid UTF-8 overrides the declaration.
     if response.charset_encoding and not is_utf8(body) and not body.startswith(b"%PDF-"):
         with suppress(LookupError, ValueError):
             return Document(body.decode(response.charset_encoding).removeprefix("\ufeff"))
-    return parse_document(body, _host(response.url), workspace.pdf_text)
+    return parse_document(body, _host(response.url), context.pdf_text)
 
 
 def _readable(response: httpx.Response, text: str) -> str:

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tools.builtin.diffs import diff
-from tools.masking import MASK
+from tools.context import ToolContext, changed_since_approval
+from tools.files.saving import digest, save
+from tools.files.text_files import Unreadable, detect_encoding, line_end_of, plain_lines, read_bytes
+from tools.permissions.masking import MASK
 from tools.plans import CallPlan, ToolError, failing, in_thread
 from tools.results import FileChange, Phrase, ToolResult
-from tools.saving import digest, save
-from tools.text_files import Unreadable, detect_encoding, line_end_of, plain_lines, read_bytes
-from tools.workspace import Workspace, changed_since_approval
 
 MAX_EDIT_BYTES = 16 * 2**20
 _REMOVED = re.compile(r"^(-(?:[\w .-]{1,40}[=:](?=[^=\n]))?).+", re.MULTILINE)  # keeps a name
@@ -46,7 +46,7 @@ class _EditableFile:
         )
 
 
-def write_file(workspace: Workspace, path: str, content: str) -> CallPlan:
+def write_file(context: ToolContext, path: str, content: str) -> CallPlan:
     """Create or overwrite a file.
 
     Args:
@@ -58,10 +58,10 @@ def write_file(workspace: Workspace, path: str, content: str) -> CallPlan:
             return content  # no line ends to keep
         return _with_line_ends(content, line_end_of(document.text))
 
-    return _plan(workspace, path, "tools.writing", rewrite)
+    return _plan(context, path, "tools.writing", rewrite)
 
 
-def edit_file(workspace: Workspace, path: str, old_text: str, new_text: str) -> CallPlan:
+def edit_file(context: ToolContext, path: str, old_text: str, new_text: str) -> CallPlan:
     """Replace old_text, which must occur once, in a file.
 
     Args:
@@ -71,7 +71,7 @@ def edit_file(workspace: Workspace, path: str, old_text: str, new_text: str) -> 
     def rewrite(document: _EditableFile) -> str:
         name, text = document.name, document.text
         if document.data is None:
-            raise workspace.missing(workspace.access.resolve(path), "Create it with write_file.")
+            raise context.missing(context.access.resolve(path), "Create it with write_file.")
         if document.encode(text) != document.data:
             raise document.garbled(f"it is not all valid {document.encoding}")
         for line_end in (line_end_of(text), "\r\n", "\n"):  # a file may mix them
@@ -85,23 +85,23 @@ def edit_file(workspace: Workspace, path: str, old_text: str, new_text: str) -> 
                     path=name,
                 )
             return text.replace(old, _with_line_ends(new_text, line_end))
-        hint = _hint(workspace.mask(plain_lines(text)), old_text)
+        hint = _hint(context.mask(plain_lines(text)), old_text)
         raise ToolError(
             f"old_text is not in {name}. Copy it exactly. {hint}", "tools.edit_not_found", path=name
         )
 
-    return _plan(workspace, path, "tools.editing", rewrite, (old_text, new_text))
+    return _plan(context, path, "tools.editing", rewrite, (old_text, new_text))
 
 
 def _plan(
-    workspace: Workspace,
+    context: ToolContext,
     given: str,
     doing: str,
     rewrite: Callable[[_EditableFile], str],
     replacement: tuple[str, str] | None = None,
 ) -> CallPlan:
-    path = workspace.access.resolve(given)
-    name = workspace.access.name(path)
+    path = context.access.resolve(given)
+    name = context.access.name(path)
     activity = Phrase(doing, {"path": name})
     try:
         document = _open(path, name)
@@ -110,7 +110,7 @@ def _plan(
         if len(data) > MAX_EDIT_BYTES:
             limit = MAX_EDIT_BYTES // 2**20
             raise ToolError(f"The limit is {limit} MB.", "tools.too_large", path=name, limit=limit)
-        if text.count(MASK) > document.text.count(MASK) and MASK in workspace.mask(document.text):
+        if text.count(MASK) > document.text.count(MASK) and MASK in context.mask(document.text):
             raise ToolError(
                 f"{MASK} stands for a secret, which this would overwrite. Edit around it.",
                 "tools.would_lose_secret",
@@ -120,30 +120,30 @@ def _plan(
             raise ToolError(f"That would leave {name} as it is.", "tools.no_change", path=name)
     except (ToolError, Unreadable) as error:
         # Why it fails tells the model something of the file, as a read would.
-        return CallPlan(activity, name, failing(error), workspace.access.for_read(given))
+        return CallPlan(activity, name, failing(error), context.access.for_read(given))
 
-    is_secret = workspace.access.is_secret(given)
+    is_secret = context.access.is_secret(given)
     before, after = plain_lines(document.text), plain_lines(text)
     change = diff(before, after, 0 if is_secret else 2)
     shown = change.text
     if is_secret:  # a diff is stored and may go on a card, so it holds only what the model wrote
         shown = diff(*replacement, 2).text if replacement else _REMOVED.sub(rf"\1{MASK}", shown)
     is_new = document.data is None
-    was_seen = workspace.seen.covers(path, workspace.mask(before))
+    was_seen = context.seen.covers(path, context.mask(before))
 
     def write(budget: int) -> ToolResult:
-        if workspace.access.resolve(given) != path or _content(path, name) != document.data:
+        if context.access.resolve(given) != path or _content(path, name) != document.data:
             raise changed_since_approval(name)
         try:
             save(path, data)
         except OSError as error:
             cause = error.strerror or str(error)
             content = (
-                f"Cannot write {name}: {cause}. The working folder is {workspace.access.folder}."
+                f"Cannot write {name}: {cause}. The working folder is {context.access.folder}."
             )
             raise ToolError(content, "tools.cannot_write", path=name, cause=cause) from None
         if was_seen or not replacement:
-            workspace.seen.add(path, workspace.mask(after))
+            context.seen.add(path, context.mask(after))
         summary = Phrase(
             "tools.created" if is_new else "tools.edited",
             {"path": name, "added": change.added, "removed": change.removed},
@@ -166,7 +166,7 @@ def _plan(
             path=name,
         )
     approval = replace(
-        workspace.access.for_write(given, Phrase(question, {"path": name}), shown), refusal=refusal
+        context.access.for_write(given, Phrase(question, {"path": name}), shown), refusal=refusal
     )
     # Cancelling must not leave an edit that is not recorded for /revert.
     return CallPlan(activity, name, in_thread(write), approval, uninterruptible=True)

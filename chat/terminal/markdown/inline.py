@@ -13,7 +13,7 @@ from typing import Literal
 from chat.terminal.markdown import emphasis
 from chat.terminal.markdown.maths import is_formula, to_unicode
 from chat.terminal.markdown.styled import CYAN, FAINT, PLAIN, UNDERLINE, Styled, styled
-from chat.visible import visible
+from chat.text.escaping import visible
 
 MAX_SPAN = 1000
 CONTEXT = 24  # characters on either side that can change what a mark means

@@ -10,9 +10,9 @@ from chat.terminal.markdown.code import Code, label
 from chat.terminal.markdown.highlight import Highlighter, highlighter_for
 from chat.terminal.markdown.margin import Viewport, margin_of
 from chat.terminal.markdown.prose import Prose
-from chat.terminal.markdown.splitter import QUOTE, Container, Line, Splitter
 from chat.terminal.markdown.styled import BOLD, CYAN, FAINT, ITALIC, NOTHING, UNDERLINE, Row, styled
 from chat.terminal.markdown.table import MarkdownTable, alignments, start_table
+from chat.text.markdown_splitter import QUOTE, Container, Line, Splitter
 
 _MAX_ROW = 8000  # of a table; a longer line is a paragraph
 _MAX_OPENING = 400  # of any other line that has to be seen whole

@@ -3,8 +3,8 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from chat.terminal.markdown.splitter import QUOTE, Container
 from chat.terminal.markdown.styled import CYAN, FAINT, GREEN, NOTHING, Styled, styled
+from chat.text.markdown_splitter import QUOTE, Container
 
 _BULLETS = "•◦▪"
 _TASKS = {" ": styled("☐ "), "x": styled("✓ ", GREEN)}

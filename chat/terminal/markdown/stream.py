@@ -11,10 +11,10 @@ from chat.terminal import cells
 from chat.terminal.markdown.highlight import highlighter_for
 from chat.terminal.markdown.layout import Layout
 from chat.terminal.markdown.margin import Viewport
-from chat.terminal.markdown.splitter import PIECE
 from chat.terminal.markdown.styled import Row, styled
 from chat.terminal.theme import COLOR
-from chat.visible import visible
+from chat.text.escaping import visible
+from chat.text.markdown_splitter import PIECE
 
 _PIECE = re.compile(rf".{{0,{PIECE - 1}}}\n|.{{{PIECE}}}")
 _NARROWEST = 4

@@ -1,0 +1,1 @@
+"""Settings, and the folders that hold the user's files."""

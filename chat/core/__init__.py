@@ -1,0 +1,1 @@
+"""The agent: one conversation and its turns. It knows no screen and no Feishu."""

@@ -1,0 +1,113 @@
+"""Making the next request fit the window, and saying what that took."""
+
+from chat.core.context.compaction import compact, leave_out, oldest_turns, split_turns
+from chat.core.context.meter import MAX_REPLY_ROOM, Meter
+from chat.core.conversation import Conversation
+from chat.core.events import Notice, Waiting
+from chat.text.catalogue import Problem
+
+WINDOW_STEP = 1024
+MAX_RESULT_TOKENS = 12_000
+BYTES_PER_TOKEN = 2.5
+ESTIMATE_SLACK = 1.6  # past this many windows, no error of the estimate could make a prompt fit
+
+
+class TooLarge(Problem):
+    """The question does not fit by itself. `window` would hold it, if the model can have one."""
+
+    window: int | None = None
+
+
+async def make_room(conversation: Conversation, meter: Meter, *, refused: bool = False) -> None:
+    """`refused`: the server has just said that the prompt, as it stands, is too long."""
+    window, limit = meter.window, meter.limit
+    newest = conversation.session.messages[-1]
+    if (
+        limit
+        and meter.used() > limit
+        and newest.role == "user"
+        and meter.count([newest]) > limit // 2
+    ):
+        await meter.sample(newest.prompt)  # much hangs on this estimate
+    if not refused and (limit is None or meter.used() <= limit):
+        return
+    if window is None or limit is None:
+        window = limit = meter.used()
+    # After a refusal the estimate is known to be low, so aim well under it.
+    target = min(limit, meter.used() * 3 // 4) if refused else limit
+    current = split_turns(conversation.session.messages)[-1]
+    alone = meter.fixed() + meter.count(current[:1])
+    if len(current) == 1 and alone > window - window // 8:
+        _refuse_if_hopeless(conversation, meter, alone)
+    freed = False
+    turns = oldest_turns(conversation, meter, target)
+    if sum(map(len, turns)) > len(conversation.session.messages) - len(conversation.history):
+        conversation.services.emit(Waiting("summarising"))
+        try:
+            await compact(conversation, meter, turns)
+        except Problem as cause:
+            leave_out(conversation, turns, cause)
+        freed = True
+    freed |= _stub_results(conversation, meter, target)
+    if refused and not freed:
+        raise _too_large(conversation, meter, max(meter.used(), window * 5 // 4))
+
+
+def result_budget(conversation: Conversation, meter: Meter, calls: int) -> int:
+    """The bytes that each result of a round may take: together, half of what a turn can have."""
+    tokens = MAX_RESULT_TOKENS
+    if meter.limit:
+        question = split_turns(conversation.session.messages)[-1][:1]
+        tokens = min(tokens, (meter.limit - meter.fixed() - meter.count(question)) // 2)
+    return max(int(tokens * BYTES_PER_TOKEN / calls), 400)
+
+
+def _refuse_if_hopeless(conversation: Conversation, meter: Meter, tokens: int) -> None:
+    """Where no larger window is to be had, a doubtful case is left to the server's exact count."""
+    problem = _too_large(conversation, meter, tokens)
+    if problem.window or tokens > (meter.window or 0) * ESTIMATE_SLACK:
+        raise problem
+
+
+def _too_large(conversation: Conversation, meter: Meter, tokens: int) -> TooLarge:
+    window = meter.window or 0
+    most = conversation.info and conversation.info.max_window
+    values = {"tokens": tokens, "window": window, "model": conversation.model}
+    if not conversation.services.server.backend.manages_models:
+        return TooLarge("context.past_server", **values)
+    if most and (window >= most or tokens > most * ESTIMATE_SLACK):
+        return TooLarge("context.past_maximum", most=most, **values)
+    tools = meter.tools(conversation.tools)
+    key = "context.tools_too_large" if tools > window // 2 else "context.too_large"
+    problem = TooLarge(key, tools=tools, **values)
+    wanted = -(-(tokens + min(tokens // 3, MAX_REPLY_ROOM)) // WINDOW_STEP) * WINDOW_STEP
+    problem.window = min(wanted, most or wanted)
+    return problem
+
+
+def _stub_results(conversation: Conversation, meter: Meter, target: int) -> bool:
+    """Cuts this turn's oldest tool results to a line each, in one large step to spare the cache."""
+    if meter.used() <= target:
+        return False
+    excess, stubbed = meter.used() - target * 3 // 4, 0
+    whole = [
+        message
+        for message in conversation.history
+        if message.role == "tool" and not message.details.get("stub")
+    ]
+    for message in whole:
+        # The newest result is what the model is about to read: it goes only if it must.
+        if excess <= (target // 4 if message is whole[-1] else 0):
+            break
+        before = meter.count([message])
+        if before < 60:
+            continue
+        message.details["stub"] = True
+        conversation.update(message)
+        excess -= before - meter.count([message])
+        stubbed += 1
+    if stubbed:
+        meter.forget()
+        conversation.services.workspace.forget_seen()
+        conversation.services.emit(Notice("context.stubbed", {"count": stubbed}, "warning"))
+    return bool(stubbed)

@@ -1,0 +1,1 @@
+"""Finding reasoning and tool calls in the text of a reply."""

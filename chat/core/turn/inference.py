@@ -1,0 +1,105 @@
+"""One streamed reply of the model, stored as it grows."""
+
+import asyncio
+from collections.abc import Iterable
+from contextlib import aclosing
+
+from chat.backends.base import Request, StreamCut, Usage, tool_names
+from chat.core.conversation import Conversation
+from chat.core.events import AnswerDelta, AnswerWasReasoning, ReasoningDelta, Waiting
+from chat.core.parsing.reply_parser import Piece, ReplyParser
+from sessions.messages import Message, Status, ToolCall
+
+SAVE_EVERY = 0.8  # seconds
+
+
+class Inference:
+    def __init__(self, conversation: Conversation, request: Request) -> None:
+        self.message = Message("assistant", status="streaming", model=request.model)
+        self.usage = Usage()
+        self.stored = False
+        self._conversation, self._request = conversation, request
+        self._emit, self._loop = conversation.services.emit, asyncio.get_running_loop()
+        self._answer: list[str] = []
+        self._thinking: list[str] = []
+        self._calls: list[ToolCall] = []
+        self._save_timer: asyncio.TimerHandle | None = None
+        self._first_piece_at = self._answer_began_at = 0.0
+
+    async def run(self) -> None:
+        """However this ends, the text that came is shown and stored."""
+        parser = ReplyParser(tool_names(self._request.tools))
+        status: Status = "failed"
+        try:
+            await self._read(parser)
+            status = "cut_off" if self.usage.hit_limit else "complete"
+        except StreamCut:
+            status = "cut_off"
+            raise
+        except asyncio.CancelledError:
+            status = "cancelled"
+            raise
+        finally:
+            if status == "complete":
+                self._take(parser.finish(server_sent_calls=bool(self._calls)))
+            else:
+                self._take(parser.release())
+            self.message.status = status
+            if status == "complete" and self._request.tools:
+                self.message.calls = tuple(self._calls)
+            self._save()
+
+    async def _read(self, parser: ReplyParser) -> None:
+        self._emit(Waiting("reading"))
+        announced_call = False
+        backend = self._conversation.services.server.backend
+        async with aclosing(backend.stream(self._request)) as stream:
+            async for chunk in stream:
+                if chunk.thinking:
+                    parser.ignore_tags()
+                    self._take([ReasoningDelta(chunk.thinking)])
+                if chunk.content:
+                    if pieces := parser.feed(chunk.content):
+                        self._take(pieces)
+                    elif parser.holding_call and not announced_call:
+                        announced_call = True
+                        self._emit(Waiting("calling"))
+                self._calls += chunk.calls
+                self.usage = chunk.usage or self.usage
+
+    def _take(self, pieces: Iterable[Piece]) -> None:
+        for piece in pieces:
+            match piece:
+                case AnswerDelta():
+                    if not self._answer:
+                        self._answer_began_at = self._loop.time()
+                    self._answer.append(piece.text)
+                case ReasoningDelta():
+                    self._thinking.append(piece.text)
+                case AnswerWasReasoning():
+                    self._thinking += self._answer
+                    self._answer = []
+                case ToolCall():
+                    self._calls.append(piece)
+                    continue
+            self._emit(piece)
+            if self._save_timer is None:
+                self._first_piece_at = self._first_piece_at or self._loop.time()
+                self._save_timer = self._loop.call_later(
+                    SAVE_EVERY if self.stored else 0, self._save
+                )
+
+    def _save(self) -> None:
+        if self._save_timer:
+            self._save_timer.cancel()
+            self._save_timer = None
+        message = self.message
+        message.content, message.thinking = "".join(self._answer), "".join(self._thinking)
+        if message.thinking:
+            ended = self._answer_began_at if self._answer else self._loop.time()
+            message.details["thought_seconds"] = round(max(ended - self._first_piece_at, 0), 1)
+        if self.stored:
+            self._conversation.update(message)
+        elif message.content.strip() or message.thinking or message.calls:
+            self.stored = True
+            self._conversation.add(message)

@@ -1,0 +1,1 @@
+"""What the user types, pastes and attaches, on its way to a message."""

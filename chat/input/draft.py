@@ -1,0 +1,59 @@
+"""A message or a command, as the user wrote it."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+MAX_CHARACTERS = 16_000_000  # several times the largest window of any model
+COMMAND = re.compile(r"[/／]([A-Za-z]{1,20}|\?|(?=\s*\Z))(?:\s+(.*))?", re.DOTALL)
+PASTE_MARK = "\x1e"  # around each paste, in input history
+
+Span = tuple[int, int]
+
+
+class Draft(NamedTuple):
+    text: str
+    pasted: tuple[Span, ...] = ()  # in order, and apart
+    piped: str = ""
+
+    @classmethod
+    def of(cls, pieces: Iterable[tuple[str, bool]]) -> "Draft":
+        """From runs of text, each with whether it was pasted."""
+        texts, spans, length = [], [], 0
+        for text, is_pasted in pieces:
+            if is_pasted and text:
+                spans.append((length, length + len(text)))
+            texts.append(text)
+            length += len(text)
+        return cls("".join(texts), tuple(spans))
+
+    @classmethod
+    def joined(cls, drafts: Iterable["Draft"]) -> "Draft":
+        lines = [piece for each in drafts if each.text for piece in (("\n", False), *each.pieces())]
+        return cls.of(lines[1:])
+
+    @classmethod
+    def from_history(cls, entry: str) -> "Draft":
+        return cls.of((text, index % 2 == 1) for index, text in enumerate(entry.split(PASTE_MARK)))
+
+    def for_history(self) -> str:
+        return PASTE_MARK.join(text.replace(PASTE_MARK, " ") for text, _ in self.pieces())
+
+    def map(self, change: Callable[[str], str]) -> "Draft":
+        return Draft.of((change(text), is_pasted) for text, is_pasted in self.pieces())
+
+    def pieces(self) -> Iterator[tuple[str, bool]]:
+        """Typed and pasted runs in turn, beginning and ending with a typed one."""
+        position = 0
+        for start, end in self.pasted:
+            yield self.text[position:start], False
+            yield self.text[start:end], True
+            position = end
+        yield self.text[position:], False
+
+    @property
+    def command(self) -> tuple[str, str] | None:
+        """Its name and argument. Pasted lines are a message, whatever they start with."""
+        is_pasted = self.pasted and self.pasted[0][0] == 0 and "\n" in self.text.strip()
+        match = None if is_pasted else COMMAND.fullmatch(self.text)
+        return (match[1], (match[2] or "").strip()) if match else None

@@ -1,0 +1,114 @@
+"""Commands on the model: which one, its prompt, its options and its window."""
+
+from collections.abc import Sequence
+
+from chat.config.options import OPTIONS, THINK_LEVELS, read_option, read_think
+from chat.core.context.compaction import compact, split_turns
+from chat.repl.chat import Client
+from chat.repl.controller import Controller
+from chat.repl.screen import Choice, among
+from chat.text.catalogue import Problem, tr
+from prompts.personas import names
+
+THINK_WORDS = ("on", "off", "low", "medium", "high", "max", "default")
+
+
+async def installed(client: Client) -> Sequence[Choice]:
+    return [Choice(name, name) for name in await client.server.backend.models()]
+
+
+async def switch(chat: Controller, name: str) -> None:
+    client = chat.client
+    title = tr("commands.pick_model")
+    if chosen := name or await chat.screen.pick(title, among(await installed(client))):
+        await client.conversation.use_model(chosen)
+        client.remember_model()
+        chat.screen.notify(tr("commands.model_is", model=client.conversation.model))
+
+
+async def pull(chat: Controller, name: str) -> None:
+    if not name:
+        raise Problem("commands.pull_what")
+    model = await chat.client.server.obtain(name, ask=False)
+    chat.screen.offer(tr("commands.offer_model", model=model), f"/model {model}")
+
+
+async def system(chat: Controller, text: str) -> None:
+    conversation = chat.client.conversation
+    if text:
+        conversation.set_system(None if text.lower() == "default" else text)
+    chat.screen.notify(tr("commands.system_is", text=conversation.session.system))
+
+
+async def personas(client: Client) -> Sequence[Choice]:
+    return [Choice(name, name) for name in (*names(client.folders.personas), "default")]
+
+
+async def persona(chat: Controller, name: str) -> None:
+    client = chat.client
+    title = tr("commands.pick_persona")
+    if chosen := name or await chat.screen.pick(title, among(await personas(client))):
+        client.conversation.set_system(None if chosen == "default" else client.read_persona(chosen))
+        chat.screen.notify(tr("commands.persona_is", name=chosen))
+
+
+async def think(chat: Controller, level: str) -> None:
+    conversation = chat.client.conversation
+    if level:
+        conversation.think = None if level.lower() == "default" else read_think(level)
+        conversation.save_settings()
+    word = next((w for w, value in THINK_LEVELS.items() if value == conversation.think), "default")
+    chat.screen.notify(tr("commands.think_is", level=word))
+    if conversation.think and conversation.info and not conversation.info.thinking:
+        chat.screen.notify(tr("commands.cannot_think", model=conversation.model), "warning")
+
+
+async def set_option(chat: Controller, argument: str) -> None:
+    conversation = chat.client.conversation
+    name, _, value = argument.removeprefix("parameter ").replace("=", " ", 1).partition(" ")
+    name, value = name.lower().replace("-", "_"), value.strip()
+    if name == "num_ctx":
+        return await context(chat, value)
+    if name in OPTIONS and value.lower() == "default":
+        conversation.options.pop(name, None)
+    elif name and (value or name not in OPTIONS):
+        conversation.options[name] = read_option(name, value)
+    conversation.save_settings()
+    if conversation.options:
+        chat.screen.table([(key, str(item)) for key, item in conversation.options.items()])
+    else:
+        chat.screen.notify(tr("commands.no_options"))
+    return None
+
+
+async def context(chat: Controller, size: str) -> None:
+    conversation, meter = chat.client.conversation, chat.client.meter
+    info = await conversation.prepare()
+    window = read_option("num_ctx", size) if size.lower() not in ("", "default") else None
+    if window and info.max_window and window > info.max_window:
+        raise Problem("commands.window_past_maximum", model=info.name, most=info.max_window)
+    with chat.waiting(tr("screen.loading", model=info.name)):
+        if size:
+            await meter.set_window(window, quietly=True)
+        await meter.learn_window(quietly=True)
+    conversation.save_settings()
+    used, fixed, tools = meter.used(), meter.fixed(), meter.tools(conversation.tools)
+    figures = {
+        "commands.context_window": meter.window,
+        "commands.context_used": used,
+        "commands.context_system": fixed - tools,
+        "commands.context_tools": tools,
+        "commands.context_history": max(used - fixed, 0),
+        "commands.context_maximum": info.max_window,
+    }
+    chat.screen.table([(tr(key), f"{n:,}") for key, n in figures.items() if n is not None])
+
+
+async def compact_now(chat: Controller, argument: str) -> None:
+    conversation, meter = chat.client.conversation, chat.client.meter
+    if not (turns := split_turns(conversation.session.messages)):
+        raise Problem("commands.no_turn")
+    with chat.waiting(tr("screen.summarising", model=conversation.model)):
+        await conversation.prepare()
+        await meter.learn_window(quietly=True)
+        await compact(conversation, meter, turns[:-1] or turns)

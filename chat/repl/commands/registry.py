@@ -1,0 +1,95 @@
+"""Every slash command. This table also feeds `/help` and completion."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+
+from chat.config.options import OPTIONS
+from chat.repl.chat import Client
+from chat.repl.commands import history, model, revert, tools
+from chat.repl.controller import Controller
+from chat.repl.screen import Choice
+from chat.text.catalogue import Problem, tr
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    name: str
+    usage: str
+    about: str  # a catalogue key
+    run: Callable[[Controller, str], Awaitable[None]]
+    choices: Callable[[Client], Awaitable[Sequence[Choice]]] | None = None
+    at_once: bool = False  # it runs during a reply, where others wait their turn
+
+
+def words(*options: str) -> Callable[[Client], Awaitable[Sequence[Choice]]]:
+    async def choices(client: Client) -> Sequence[Choice]:
+        return [Choice(option, option) for option in options]
+
+    return choices
+
+
+async def show_help(chat: Controller, argument: str) -> None:
+    chat.screen.table([(f"/{each.name} {each.usage}", tr(each.about)) for each in TABLE])
+    chat.screen.notify(tr("commands.keys"))
+
+
+async def leave(chat: Controller, argument: str) -> None:
+    chat.end()
+
+
+TABLE = (
+    Command("help", "", "commands.about_help", show_help),
+    Command("new", "[name]", "commands.about_new", history.new),
+    Command("sessions", "[id]", "commands.about_sessions", history.switch, history.choices),
+    Command("retry", "[raw]", "commands.about_retry", history.retry, words("raw")),
+    Command("edit", "", "commands.about_edit", history.edit),
+    Command("undo", "", "commands.about_undo", history.undo),
+    Command("fork", "[name]", "commands.about_fork", history.fork),
+    Command("rename", "TITLE", "commands.about_rename", history.rename),
+    Command("export", "[file]", "commands.about_export", history.export),
+    Command("copy", "[N]", "commands.about_copy", history.copy, at_once=True),
+    Command("model", "[name]", "commands.about_model", model.switch, model.installed),
+    Command("pull", "NAME", "commands.about_pull", model.pull),
+    Command("system", "[text|default]", "commands.about_system", model.system),
+    Command("persona", "[name]", "commands.about_persona", model.persona, model.personas),
+    Command("think", "[level]", "commands.about_think", model.think, words(*model.THINK_WORDS)),
+    Command("set", "[option value]", "commands.about_set", model.set_option, words(*OPTIONS)),
+    Command("context", "[size]", "commands.about_context", model.context),
+    Command("compact", "", "commands.about_compact", model.compact_now),
+    Command("tools", "[on|off name]", "commands.about_tools", tools.tools, words("on", "off")),
+    Command("tasks", "[stop N]", "commands.about_tasks", tools.tasks, words("stop"), at_once=True),
+    Command("revert", "[file]", "commands.about_revert", revert.revert_changes),
+    Command("feishu", "[on|off]", "commands.about_feishu", tools.feishu, words("on", "off")),
+    Command("exit", "", "commands.about_exit", leave, at_once=True),
+)
+COMMANDS = {command.name: command for command in TABLE}
+OTHER_NAMES = {"": "help", "?": "help", "bye": "exit", "quit": "exit", "clear": "new"}
+
+
+def runs_at_once(written: str, argument: str) -> bool:
+    command = _find(written, argument)
+    return command is not None and command.at_once
+
+
+async def run_command(chat: Controller, written: str, argument: str) -> bool:
+    """False if this is a message after all, such as `/tmp is full`."""
+    command = _find(written, argument)
+    close = get_close_matches(written.lower(), COMMANDS, n=1)
+    if not command and (Path("/", written).exists() or (argument and not close)):
+        return False
+    if not command or command.name != "exit":
+        chat.screen.echo(f"/{written} {argument}")
+    if not command:
+        key = "commands.mistyped" if close else "commands.unknown"
+        raise Problem(key, name=written, nearest=close and close[0])
+    if argument and not command.usage:
+        raise Problem("commands.takes_nothing", name=command.name)
+    await command.run(chat, argument)
+    return True
+
+
+def _find(written: str, argument: str) -> Command | None:
+    name = written.lower()
+    return COMMANDS.get(name if argument else OTHER_NAMES.get(name, name))

@@ -1,0 +1,66 @@
+"""Commands on what works alongside the model: tools, background tasks and the mirror."""
+
+from chat.config.options import read_switch, suggestion
+from chat.repl.controller import Controller
+from chat.text.catalogue import Problem, tr
+
+
+async def tools(chat: Controller, argument: str) -> None:
+    client, workspace = chat.client, chat.client.workspace
+    await workspace.start()
+    if words := argument.split():
+        if words[-1].lower() in ("on", "off"):
+            words.insert(0, words.pop())
+        enabled, known = read_switch(words[0]), [entry.name for entry in workspace.listing()]
+        for name in words[1:] or known:
+            if not workspace.switch(name, enabled):
+                raise Problem("commands.unknown_tool", name=name, hint=suggestion(name, known))
+    chat.screen.table(
+        [
+            (
+                f"{'✓' if entry.enabled else '·'} {entry.name}",
+                tr(
+                    "commands.tool_on" if entry.enabled else "commands.tool_off",
+                    count=client.meter.tools([entry.definition]),
+                    source=entry.source,
+                ),
+            )
+            for entry in workspace.listing()
+        ]
+    )
+    if not client.conversation.tools:
+        chat.screen.notify(tr("commands.no_tools_offered"), "warning")
+
+
+async def tasks(chat: Controller, argument: str) -> None:
+    workspace = chat.client.workspace
+    if argument.lower() not in ("", "list"):
+        number = argument.lower().removeprefix("stop").strip()
+        if not (number.isdecimal() and await workspace.stop_task(int(number))):
+            raise Problem("commands.unknown_task")
+    rows = [
+        (
+            f"{task.id}  {task.command[:40]}",
+            tr(
+                "commands.task_running" if task.running else "commands.task_ended",
+                seconds=round(task.seconds),
+                status=task.exit_status,
+                line=task.last_line,
+            ).rstrip(" ·"),
+        )
+        for task in workspace.tasks()
+    ]
+    if rows:
+        chat.screen.table(rows)
+    else:
+        chat.screen.notify(tr("commands.no_tasks"))
+
+
+async def feishu(chat: Controller, argument: str) -> None:
+    client = chat.client
+    if read_switch(argument) if argument else not client.mirror:
+        client.start_mirror()
+        chat.screen.notify(tr("commands.mirror_on"))
+    else:
+        client.stop_mirror()
+        chat.screen.notify(tr("commands.mirror_off"))

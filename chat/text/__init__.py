@@ -1,0 +1,1 @@
+"""Text for users: the catalogue, escaping, and Markdown's block structure."""

@@ -1,0 +1,137 @@
+import io
+import os
+
+import pypdf
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.tools.conftest import worded
+from tools.files.text_files import MAX_FILE_BYTES, Unreadable, decode, decode_document, read_text
+
+SIMPLIFIED = ["你好", "备忘", "买牛奶\n", "# 配置\nname = 测试\n", '{"a":"中文"}']
+TRADITIONAL = ["你好", "備忘", "買牛奶\n", "# 設定\nname = 測試\n", "姓名,年齡\n張三,20\n"]
+PROGRAM = "x = 1\n" * 50_000
+
+
+def pdf(text):
+    stream = f"BT /F1 12 Tf 20 100 Td ({text}) Tj ET" if text else ""
+    objects = [
+        "<</Type/Catalog/Pages 2 0 R>>",
+        "<</Type/Pages/Kids[3 0 R]/Count 1>>",
+        "<</Type/Page/Parent 2 0 R/MediaBox[0 0 200 200]/Contents 4 0 R"
+        "/Resources<</Font<</F1<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>>>",
+        f"<</Length {len(stream)}>>\nstream\n{stream}\nendstream",
+    ]
+    body = "".join(f"{n} 0 obj\n{o}\nendobj\n" for n, o in enumerate(objects, 1))
+    return f"%PDF-1.4\n{body}trailer\n<</Root 1 0 R/Size 5>>\nstartxref\n0\n%%EOF".encode()
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        (text, "gb18030")
+        for text in [*SIMPLIFIED, PROGRAM + "# 注释\n", "\x1b[31m错误\x1b[0m 文件\n"]
+    ]
+    + [(text, "big5") for text in [*TRADITIONAL, PROGRAM + "# 註解說明\n"]]
+    + [(text, "cp1252") for text in ["café\n", "it’s fine"]]
+    + [("你好", encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-32")]
+    + [("name = 测试\nage = 20\n", encoding) for encoding in ("utf-16-le", "utf-16-be")],
+    ids=lambda value: value[-12:],
+)
+def test_usual_encodings_read_correctly_even_when_short(text, encoding):
+    assert decode(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *["antenna length = ¼λ", "é", "café ±2°", "ϵͳ", "да", "σ²", "\ufffd", "GIF89a is a format"],
+        *["\x1b[31mred\x1b[0m", "a ~{<:Ky2;S{#,NpJ)l6HK!#~} b", PROGRAM * 2 + "中文"],
+    ],
+    ids=lambda text: text[-12:],
+)
+def test_valid_utf8_is_read_as_it_is(text):
+    assert decode_document(text.encode()) == (text, "")
+
+
+@pytest.mark.parametrize(
+    "data", ["測試".encode("big5"), b"25\xb0C", "系统状态正常".encode() + b"\xff"]
+)
+def test_a_guess_is_marked_as_one(data):
+    assert "is a guess" in worded(decode_document(data).warning("a.txt"))
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("明日の会議は午後三時からです。資料を忘れないでください。", "cp932"),
+        ("Сегодня хорошая погода, поэтому после работы мы пойдём гулять в парк.", "cp1251"),
+    ],
+)
+def test_a_sentence_in_another_encoding_is_read(text, encoding):
+    assert decode(text.encode(encoding)) == text
+
+
+def test_cr_line_ends_with_a_line_feed_added_at_the_end():
+    assert decode(b"a\rb\rc\n") == "a\nb\nc\n"
+
+
+def test_a_stray_byte_does_not_garble_a_utf8_log():
+    assert decode("系统状态正常\n".encode() + b"\xff") == "系统状态正常\n\ufffd"
+
+
+@given(
+    st.lists(st.text(st.characters(exclude_categories=["Cc", "Cs", "Cf"]))),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+)
+def test_line_ends_and_marks_make_no_difference(lines, line_end, encoding):
+    assert decode(line_end.join(lines).encode(encoding)) == "\n".join(lines)
+
+
+@given(st.binary())
+def test_any_bytes_give_text_or_a_named_cause(data):
+    try:
+        decode(data).encode()
+    except Unreadable as error:
+        assert worded(error) == "The input is not text"
+
+
+def test_pdf(tmp_path, capfd):
+    (tmp_path / "a.pdf").write_bytes(pdf("Quarterly report"))
+    assert read_text(tmp_path / "a.pdf") == "Quarterly report"
+    assert capfd.readouterr().err == ""
+
+
+def locked_pdf(path):
+    writer = pypdf.PdfWriter(io.BytesIO(pdf("hidden")))
+    writer.encrypt("password")
+    writer.write(path)
+
+
+def huge(path):
+    path.touch()
+    os.truncate(path, MAX_FILE_BYTES + 1)
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda path: None, "does not exist"),
+        (os.mkdir, "is a folder"),
+        (os.mkfifo, "is a pipe"),
+        (huge, "64 MB"),
+        (lambda path: path.write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"), "not a text file"),
+        (lambda path: path.write_bytes(b"%PDF-1.4 torn"), "damaged"),
+        (lambda path: path.write_bytes(pdf("")), "scan"),
+        (locked_pdf, "password"),
+        (lambda path: path.symlink_to(path), "Could not read"),
+    ],
+)
+def test_what_cannot_be_read_says_why(tmp_path, make, cause):
+    make(tmp_path / "thing")
+    with pytest.raises(Unreadable) as raised:
+        read_text(tmp_path / "thing")
+    assert cause in worded(raised.value)
+    assert "thing" in worded(raised.value)

@@ -1,0 +1,1 @@
+"""Reading, saving and restoring the user's files."""

@@ -1,0 +1,1 @@
+"""What needs approval, and what is kept secret."""

@@ -1,0 +1,134 @@
+"""The approval rules: what is free, what asks, and what "always" covers."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from tools.files.text_files import Unreadable, read_bytes
+from tools.permissions.secret_files import holds_private_key, is_secret_file, is_secret_folder
+from tools.plans import Grant, RequiredApproval
+from tools.results import Permission, Phrase
+
+
+class AccessRules:
+    def __init__(self, folder: Path, own_folders: Sequence[Path]) -> None:
+        self.folder = _real(folder)
+        # Settings are often links into a repository of dotfiles, and are ours there too.
+        ours = [path for own in own_folders for path in (own, *_links_in(own))]
+        self._own = {str(_real(path)).lower() for path in ours}
+        self._home = _real(Path("~"))
+        self._granted: set[Grant] = set()
+
+    def resolve(self, given: str) -> Path:
+        """Where a path really leads, links followed."""
+        return _real(self.folder / os.path.expanduser(given))  # noqa: PTH111 (never raises)
+
+    def name(self, path: Path) -> str:
+        """The shortest way to write a resolved path."""
+        if path.is_relative_to(self.folder):
+            inside = path.relative_to(self.folder).as_posix()
+            return f"./{inside}" if inside.startswith("~") else inside
+        if path.is_relative_to(self._home):
+            return Path("~", path.relative_to(self._home)).as_posix()
+        return str(path)
+
+    def covers(self, approval: RequiredApproval) -> bool:
+        return not approval.refusal and not self._granted.isdisjoint(approval.grants)
+
+    def remember(self, approval: RequiredApproval) -> None:
+        self._granted.update(approval.grants[:1])
+
+    def is_own(self, path: str) -> bool:
+        """Whether `path` itself is one of our folders or files."""
+        return path.lower() in self._own
+
+    def is_secret(self, given: str) -> bool:
+        """By its own name or, if it is a link, by where it leads."""
+        path = self.resolve(given)
+        if any(_folded(path).is_relative_to(own) for own in self._own):
+            return True
+        for named in (path, Path(os.path.normpath(self.folder / given))):
+            if any(map(is_secret_folder, named.parts)):
+                return True
+            if is_secret_file(str(named)) and not os.path.isdir(path):  # noqa: PTH112
+                return True
+        try:
+            return bool(path.stat().st_size) and holds_private_key(read_bytes(path, given))
+        except (OSError, Unreadable):
+            return False
+
+    def for_read(self, given: str, *, search: bool = False) -> RequiredApproval | None:
+        path = self.resolve(given)
+        named = {"path": self.name(path)}
+        if self.is_secret(given):
+            return RequiredApproval(Permission(Phrase("tools.ask_secret", named), str(path)))
+        if self._is_inside(path):
+            return None
+        whole_folder = search and os.path.isdir(path)  # noqa: PTH112 (never raises)
+        question = Phrase("tools.ask_search" if whole_folder else "tools.ask_read", named)
+        if _in_git(path):
+            return RequiredApproval(Permission(question, str(path)))
+        folder = path if whole_folder else path.parent
+        # Agreeing to ~/notes.txt must not open every folder below the home folder.
+        kind = "search" if whole_folder else "files"
+        grants = [(kind, str(folder))] if self._is_broad(folder) else []
+        grants += [("tree", str(f)) for f in (folder, *folder.parents) if not self._is_broad(f)]
+        always = Phrase("tools.always_read", {"folder": self.name(folder)})
+        return RequiredApproval(Permission(question, str(path), always=always), tuple(grants))
+
+    def for_write(self, given: str, question: Phrase, diff: str) -> RequiredApproval:
+        path = self.resolve(given)
+        in_git = _in_git(path) or _in_git(Path(given))  # .git may be a link
+        if self._is_inside(path) and not in_git and not self.is_secret(given):
+            always = Phrase("tools.always_write")
+            return RequiredApproval(Permission(question, diff, "diff", always), (("write", ""),))
+        return RequiredApproval(Permission(question, diff, "diff"))
+
+    def _is_inside(self, path: Path) -> bool:
+        return path.is_relative_to(self.folder) and not self._is_broad(self.folder)
+
+    def _is_broad(self, folder: Path) -> bool:
+        """The home folder, or above it."""
+        return _folded(self._home).is_relative_to(_folded(folder)) or folder == folder.parent
+
+
+def for_command(command: str, question: Phrase) -> RequiredApproval:
+    always = Phrase("tools.always_command")
+    return RequiredApproval(Permission(question, command, always=always), (("command", command),))
+
+
+def for_fetch(url: str, host: str) -> RequiredApproval:
+    question = Phrase("tools.ask_fetch", {"host": host})
+    always = Phrase("tools.always_host", {"host": host})
+    return RequiredApproval(Permission(question, url, always=always), (("host", host),))
+
+
+def for_call(tool: str, source: str, arguments: dict[str, Any]) -> RequiredApproval:
+    question = Phrase("tools.ask_call", {"tool": tool, "source": source})
+    detail = f"{tool} {json.dumps(arguments, ensure_ascii=False, indent=2)}"
+    always = Phrase("tools.always_tool", {"tool": tool})
+    return RequiredApproval(
+        Permission(question, detail, always=always), (("tool", f"{source}/{tool}"),)
+    )
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 (never raises)
+
+
+def _links_in(folder: Path) -> list[Path]:
+    try:
+        return [path for path in folder.iterdir() if path.is_symlink()]
+    except OSError:
+        return []
+
+
+def _folded(path: Path | str) -> Path:
+    """For comparisons that must hold where the file system ignores letter case."""
+    return Path(str(path).lower())
+
+
+def _in_git(path: Path) -> bool:
+    return ".git" in _folded(path).parts

@@ -1,0 +1,1 @@
+"""Small helpers that tools and chat share."""
