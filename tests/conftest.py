@@ -5,6 +5,7 @@ from contextlib import ExitStack
 import pytest
 from hypothesis import settings
 
+from sessions.store import Store
 from tests.support.running import OLLARK, Command
 from tests.support.server import Replay
 from tests.support.terminal import Terminal
@@ -69,3 +70,16 @@ def chat(launch):
         return terminal
 
     return start
+
+
+@pytest.fixture
+def path(home):
+    """Of the store."""
+    return home / "sessions.db"
+
+
+@pytest.fixture
+def store(path):
+    opened = Store(path)
+    yield opened
+    opened.close()

@@ -4,8 +4,6 @@ from textwrap import dedent
 
 import pytest
 
-from sessions.store import Store
-
 PRELUDE = """
 import sys, time
 from pathlib import Path
@@ -15,18 +13,6 @@ from sessions.messages import Message, ToolCall
 from sessions.store import Store
 path = Path(sys.argv[1])
 """
-
-
-@pytest.fixture
-def path(home):
-    return home / "sessions.db"
-
-
-@pytest.fixture
-def store(path):
-    opened = Store(path)
-    yield opened
-    opened.close()
 
 
 @pytest.fixture

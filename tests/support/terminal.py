@@ -61,7 +61,7 @@ class Terminal:
     def key(self, *names):
         self.tmux("send-keys", *names)
 
-    def tr(self, text):
+    def say(self, text):
         self.type(text)
         self.key("Enter")
 

@@ -150,7 +150,7 @@ from chat.backends import model_manager
 from chat.backends.connect import connect
 from chat.config.settings import Settings
 before = dict(os.environ)
-asyncio.run(model_manager.pull(connect(Settings(host="{server.url}")).link, "tiny", print))
+asyncio.run(model_manager.pull(connect(Settings(host="{server.url}")).http, "tiny", print))
 assert os.environ == before
 """
     subprocess.run([sys.executable, "-c", program], check=True)

@@ -93,7 +93,7 @@ from chat.firstrun.server import ensure_server
 from chat.config.folders import Folders
 class Yes:
     async def confirm(self, question, download): return True
-    tell = progress = lambda *arguments: None
+    notify = progress = lambda *arguments: None
 print(asyncio.run(ensure_server(Folders.find(), Yes())).url, flush=True)
 sys.stdin.read()
 """

@@ -131,7 +131,9 @@ async def test_a_program_that_hangs_is_ended_while_the_loop_runs(
 
 def test_a_program_that_stays_behind_does_not_hold_our_output(install, display, tmp_path):
     install("xclip", "/bin/cat > copied; /bin/sleep 60 & echo $! > pid")
-    script = "import asyncio, chat.clipboard as c; print(asyncio.run(c.copy('a', print)).outcome)"
+    script = (
+        "import asyncio, chat.repl.clipboard as c; print(asyncio.run(c.copy('a', print)).outcome)"
+    )
     try:
         output = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=30)
     finally:
