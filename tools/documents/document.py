@@ -1,0 +1,61 @@
+"""A file as the model reads it: text in sections that can be cited, and what was left out."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from tools.results import Phrase
+
+PlaceKind = Literal["page", "sheet", "slide", "chapter", "cell"]
+
+
+class Place(NamedTuple):
+    """`str()` words it for the model, as in "page 3"; `phrase` words it for the user."""
+
+    kind: PlaceKind
+    name: str  # a number from 1, or a sheet's name
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name}"
+
+    @property
+    def phrase(self) -> Phrase:
+        values = {"name": self.name}
+        return {
+            "page": Phrase("documents.page", values),
+            "sheet": Phrase("documents.sheet", values),
+            "slide": Phrase("documents.slide", values),
+            "chapter": Phrase("documents.chapter", values),
+            "cell": Phrase("documents.cell", values),
+        }[self.kind]
+
+
+class Section(NamedTuple):
+    text: str
+    place: Place | None = None  # without one, it is cited by line
+
+
+class Omission(NamedTuple):
+    phrase: Phrase  # for the user; names the file
+    note: str  # for the model
+
+
+@dataclass(frozen=True)
+class Document:
+    sections: tuple[Section, ...]
+    left_out: tuple[Omission, ...] = ()
+    is_converted: bool = False  # if so, `text` is not what the file holds, and cannot guide an edit
+    guessed_encoding: str = ""  # set unless the bytes were valid Unicode
+
+    @cached_property
+    def text(self) -> str:
+        """All of it: first what was left out, then each section under a line like "[page 3]"."""
+        notes = [f"[{omission.note}]" for omission in self.left_out]
+        parts = [f"[{place}]\n{text}" if place else text for text, place in self.sections]
+        return "\n\n".join(notes + parts)
+
+    def warnings(self, name: str) -> list[Phrase]:
+        """What the user should be told."""
+        values = {"path": name, "encoding": self.guessed_encoding}
+        guess = [Phrase("tools.unknown_encoding", values)] if self.guessed_encoding else []
+        return guess + [omission.phrase for omission in self.left_out]
