@@ -31,6 +31,7 @@ class CallPlan:
     approval: RequiredApproval | None = None
     private: bool = False  # needs no approval, but shows the output of calls that did
     uninterruptible: bool = False  # once begun, it finishes and reports even if cancelled
+    changes: str = ""  # the name of the file that the call means to change, even if it cannot
 
 
 @dataclass(frozen=True, slots=True)

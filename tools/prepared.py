@@ -19,6 +19,7 @@ class Prepared:
         self._finishing: asyncio.Task[ToolResult] | None = None
         self.approval = plan.approval
         self.activity = self._clean_phrase(plan.activity)
+        self.changes = self._clean(plan.changes)
         self.private = plan.private or plan.approval is not None
         self.permission: Permission | None = None
         if plan.approval and not is_granted:

@@ -40,6 +40,7 @@ class ToolResult:
     form: Literal["text", "list", "diff"] = "text"  # a diff's lines start with "+", "-" or " "
     last_line: str = ""  # of a command's output; stays in view when the row folds
     change: FileChange | None = None
+    broken: bool = False  # the change was saved, and left the file's syntax broken
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,6 +23,7 @@ from tools.util.text import brief
 from tools.util.threads import run_in_thread
 
 if TYPE_CHECKING:
+    from tools.builtin.overview import Overview
     from tools.mcp.server import McpServer
 
 __all__ = ["Prepared", "TaskInfo", "ToolEntry", "Workspace"]
@@ -91,6 +92,18 @@ class Workspace:
     def is_secret(self, path: Path | str) -> bool:
         """Whether reading this file must ask. Works before `start`, and reads the file."""
         return self._context.access.is_secret(str(path))
+
+    def folder_overview(self, max_entries: int = 40) -> "Overview":
+        """The top of the working folder; empty in the home folder or above. Blocks."""
+        from tools.builtin.overview import folder_overview
+
+        return folder_overview(self._context, max_entries)
+
+    def file_paths(self, limit: int = 5000) -> list[str]:
+        """The working folder's files, for matching names; as `folder_overview`. Blocks."""
+        from tools.builtin.overview import file_paths
+
+        return file_paths(self._context, limit)
 
     def mark_seen(self, path: Path | str, text: str) -> None:
         """The model was given `text`. If that is the whole file, it may replace the file."""

@@ -139,8 +139,8 @@ def test_any_schema_is_reduced_to_what_ollama_keeps(schema, value):
 
 async def test_the_default_definitions_are_small(box):
     await box.start()
-    assert len(box.names()) == 7
-    assert len(json.dumps(box.definitions(), separators=(",", ":"))) <= 2050
+    assert len(box.names()) == 8
+    assert len(json.dumps(box.definitions(), separators=(",", ":"))) <= 2350
 
 
 async def test_unknown_tools_and_bad_arguments_go_back_to_the_model_unasked(box):
@@ -181,4 +181,4 @@ asyncio.run(box.settled())
 print(len(box.definitions()), {"pydantic", "mcp", "httpx", "pypdf", "chardet"} & set(sys.modules))
 """
     command = [sys.executable, "-P", "-c", script]
-    assert subprocess.check_output(command, cwd=tmp_path, text=True) == "7 set()\n"
+    assert subprocess.check_output(command, cwd=tmp_path, text=True) == "8 set()\n"

@@ -11,12 +11,21 @@ from tools.builtin.commands import list_tasks, run_command
 from tools.builtin.fetching import fetch_url
 from tools.builtin.reading import read_file
 from tools.builtin.searching import search_files
-from tools.builtin.writing import edit_file, write_file
+from tools.builtin.writing import append_file, edit_file, write_file
 from tools.context import ToolContext
 from tools.plans import CallPlan, Tool
 from tools.registry import ToolSignature
 
-_FUNCTIONS = (list_tasks, read_file, search_files, write_file, edit_file, run_command, fetch_url)
+_FUNCTIONS = (
+    list_tasks,
+    read_file,
+    search_files,
+    write_file,
+    edit_file,
+    append_file,
+    run_command,
+    fetch_url,
+)
 
 
 def built_in_tools(context: ToolContext) -> list[Tool]:

@@ -3,9 +3,10 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from tools.files.text_files import Unreadable, decode, read_bytes
 from tools.permissions.access import AccessRules
@@ -20,36 +21,47 @@ Rules = tuple[tuple[int, "GitIgnoreSpec"], ...]  # each with its folder's length
 _NEVER_WALKED = (".git", ".hg", ".svn")
 
 
+class Listing(NamedTuple):
+    entries: list[Entry]
+    rules: Rules  # for the folders among them
+    is_whole: bool
+
+
 class FileTree:
     def __init__(self, root: Path, access: AccessRules) -> None:
         self.left_out = 0
-        self._root, self._access = str(root), access
-        self._rules = _rules_above(root, access.folder)
+        self.root, self._access = str(root), access
+        self.rules = _rules_above(root, access.folder)
 
     def top(self) -> list[Entry]:
-        return self._entries(self._root, self._rules)[0]
+        return self.folder(self.root, self.rules).entries
+
+    def relative(self, entry: Entry) -> str:
+        return entry.path[len(self.root.rstrip(os.sep)) + 1 :].replace(os.sep, "/")
 
     def walk(self) -> Iterator[Entry]:
         """Every entry, those of a folder before those below it. Links are not followed."""
-        waiting = [(self._root, self._rules)]
+        waiting = [(self.root, self.rules)]
         while waiting:
             try:
-                entries, rules = self._entries(*waiting.pop())
+                entries, rules, _ = self.folder(*waiting.pop())
             except OSError:
                 self.left_out += 1
                 continue
             yield from entries
             waiting += [(e.path, rules) for e in entries[::-1] if e.is_dir(follow_symlinks=False)]
 
-    def _entries(self, folder: str, rules: Rules) -> tuple[list[Entry], Rules]:
+    def folder(self, folder: str, rules: Rules, limit: int | None = None) -> Listing:
+        """One folder's entries by name, from the first `limit` that the system gives."""
         with os.scandir(folder) as scan:
-            found = sorted(scan, key=attrgetter("name"))
-        if any(entry.name == ".gitignore" for entry in found):
+            found = sorted(islice(scan, limit), key=attrgetter("name"))
+            is_whole = next(scan, None) is None
+        if not is_whole or any(entry.name == ".gitignore" for entry in found):
             rules = _read_rules(Path(folder), ".gitignore") + rules
         entries = [e for e in found if e.name not in _NEVER_WALKED]
         shown = [entry for entry in entries if not self._is_hidden(entry, rules)]
         self.left_out += len(entries) - len(shown)
-        return shown, rules
+        return Listing(shown, rules, is_whole)
 
     def _is_hidden(self, entry: Entry, rules: Rules) -> bool:
         is_folder = entry.is_dir(follow_symlinks=False)

@@ -38,6 +38,11 @@ class _EditableFile:
             raise self.garbled("its encoding cannot be told for sure")
         return data
 
+    def require_valid(self) -> None:
+        """Before a change that keeps the rest, which must come back byte for byte."""
+        if self.data and self.encode(self.text) != self.data:
+            raise self.garbled(f"it is not all valid {self.encoding}")
+
     def garbled(self, why: str) -> ToolError:
         return ToolError(
             f"The change could garble {self.name}: {why}. Ask the user to convert it to UTF-8.",
@@ -72,8 +77,14 @@ def edit_file(context: ToolContext, path: str, old_text: str, new_text: str) -> 
         name, text = document.name, document.text
         if document.data is None:
             raise context.missing(context.access.resolve(path), "Create it with write_file.")
-        if document.encode(text) != document.data:
-            raise document.garbled(f"it is not all valid {document.encoding}")
+        if old_text == new_text:
+            raise ToolError(
+                "old_text and new_text are the same, so nothing changed. "
+                "Put the changed text in new_text.",
+                "tools.edit_same",
+                path=name,
+            )
+        document.require_valid()
         for line_end in (line_end_of(text), "\r\n", "\n"):  # a file may mix them
             old = _with_line_ends(old_text, line_end)
             if (start := text.find(old)) == -1:
@@ -91,6 +102,28 @@ def edit_file(context: ToolContext, path: str, old_text: str, new_text: str) -> 
         )
 
     return _plan(context, path, "tools.editing", rewrite, (old_text, new_text))
+
+
+def append_file(context: ToolContext, path: str, text: str) -> CallPlan:
+    """Add text to the end of a file.
+
+    Args:
+        path: file name
+    """
+
+    def rewrite(document: _EditableFile) -> str:
+        if not text:
+            raise ToolError(
+                "text is empty. Give the line to add.", "tools.bad_arguments", tool="append_file"
+            )
+        document.require_valid()
+        old, line_end = document.text, line_end_of(document.text)
+        # A model starts with a line break in case the file lacks its last one.
+        added = plain_lines(text).removeprefix("\n").removesuffix("\n") + "\n"
+        gap = line_end if old and not old.endswith(("\n", "\r")) else ""
+        return old + gap + _with_line_ends(added, line_end)
+
+    return _plan(context, path, "tools.editing", rewrite, ("", text))
 
 
 def _plan(
@@ -120,7 +153,9 @@ def _plan(
             raise ToolError(f"That would leave {name} as it is.", "tools.no_change", path=name)
     except (ToolError, Unreadable) as error:
         # Why it fails tells the model something of the file, as a read would.
-        return CallPlan(activity, name, failing(error), context.access.for_read(given))
+        return CallPlan(
+            activity, name, failing(error), context.access.for_read(given), changes=name
+        )
 
     is_secret = context.access.is_secret(given)
     before, after = plain_lines(document.text), plain_lines(text)
@@ -161,7 +196,8 @@ def _plan(
         question = "tools.ask_replace_unseen"
         refusal = ToolError(
             f"{name} holds text that you have not seen, so nothing was written. "
-            "Read all of it with read_file first, or change a part with edit_file.",
+            "Change a part with edit_file, add to it with append_file, "
+            "or read all of it with read_file first.",
             "tools.unseen",
             path=name,
         )
@@ -169,7 +205,7 @@ def _plan(
         context.access.for_write(given, Phrase(question, {"path": name}), shown), refusal=refusal
     )
     # Cancelling must not leave an edit that is not recorded for /revert.
-    return CallPlan(activity, name, in_thread(write), approval, uninterruptible=True)
+    return CallPlan(activity, name, in_thread(write), approval, uninterruptible=True, changes=name)
 
 
 def _content(path: Path, name: str) -> bytes | None:

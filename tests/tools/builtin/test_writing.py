@@ -64,7 +64,7 @@ async def test_mixed_line_ends_stay_as_they_are(box, work):
         (b"x\0\1\2\0\0\0", "y", "binary"),
         (b"x x", "y", "edit_ambiguous"),
         (b"z", "y", "edit_not_found"),
-        (b"x", "x", "no_change"),
+        (b"x", "x", "edit_same"),
     ],
 )
 async def test_an_edit_that_is_unsafe_or_unclear_is_refused_unasked(box, work, data, new, key):
@@ -107,6 +107,35 @@ async def test_a_link_stays_a_link_and_a_read_only_file_stays_unwritten(box, wor
     (work / "real").chmod(0o444)
     assert (await edit(box, "new", "newer")).summary.key == "tools.read_only"
     assert (work / "real").read_text() == "new"
+
+
+@pytest.mark.parametrize(
+    ("before", "text", "after"),
+    [
+        (None, "b", "b\n"),
+        ("", "b\n", "b\n"),
+        ("a", "b", "a\nb\n"),
+        ("a\n", "\nb", "a\nb\n"),
+        ("a\r\nb", "c\nd", "a\r\nb\r\nc\r\nd\r\n"),
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+async def test_appended_text_gets_lines_of_its_own(box, work, before, text, after, encoding):
+    data = None if before is None else before.encode(encoding)
+    write(work, {} if data is None else {"a": data})
+    assert (await box.ask("append_file", path="a", text=text)).form == "diff"
+    result = await box.call("append_file", path="a", text=text)
+    assert (work / "a").read_bytes() == after.encode(encoding if data else "utf-8")
+    assert result.change.before == data
+
+
+async def test_unread_text_survives_a_rewrite_even_after_an_append(box, work):
+    write(work, {"a": "mine\n"})
+    for tool, arguments in [("append_file", {"text": "more"}), ("write_file", {"content": "new"})]:
+        prepared = await box.prepare(tool, {"path": "a", **arguments}, can_ask=False)
+        result = await prepared.run(1000, print)
+    assert (work / "a").read_text() == "mine\nmore\n"
+    assert "edit_file" in result.content and "append_file" in result.content
 
 
 LINES = st.lists(st.sampled_from(["a", "b", "", "+c", "-d"]), max_size=12)
