@@ -6,11 +6,29 @@ bounded stretch after it, so it does not depend on where chunks were cut.
 
 import re
 
+from chat.core.parsing.cursor import word_at
 from prompts.verbatim import HIDDEN, without_code
 
 MAX_MENTIONS = 50  # of the closer in open reasoning: each verdict reads all the text before it
 _LOOK_AHEAD = 400
-_TAG_OR_ITS_START = re.compile(r"</?think(?:ing)?>|</?[thinkg]{0,8}\Z", re.IGNORECASE | re.ASCII)
+_HARMONY_STARTS = ("<|channel|>", "<|start|>assistant<|channel|>")
+# Those in angle brackets match in any case.
+_CLOSERS = {
+    **{f"<{name}>": f"</{name}>" for name in ("think", "thinking", "thought", "seed:think")},
+    "[THINK]": "[/THINK]",
+    "◁think▷": "◁/think▷",
+    "<|channel>thought": "<channel|>",
+    "<|start_thinking|>": "<|end_thinking|>",
+    **{f"{start}analysis<|message|>": "<|end|>" for start in _HARMONY_STARTS},
+}
+# Tokens around the answer itself. They are dropped only from an answer that starts with one.
+_FRAME_STARTS = (
+    *(f"{start}{name}<|message|>" for start in _HARMONY_STARTS for name in ("final", "commentary")),
+    "<|start_response|>",
+)
+_FRAMES = (*_FRAME_STARTS, "<|end|>", "<|return|>", "<|end_response|>")
+_TAGS = {*_CLOSERS, *_CLOSERS.values(), *_FRAMES}
+_TAG_START = re.compile(r"<(?=[/|tTsScC]|\Z)|\[(?=[/T]|\Z)|◁")
 _FIRST_WORD = re.compile(r"(?! [a-z]*\Z)\s*\S.", re.DOTALL)
 _FENCE = re.compile(r"^[ \t>]*(?:```|~~~)[`~]*(.*)\n", re.MULTILINE)
 _PAIRED = re.compile(r"""\b'\b|(`+|\*\*|["']).*?\1|[(\[{（“「].*?[)\]}）”」]""")
@@ -34,32 +52,41 @@ class TagFinder:
         self.closer = ""  # the tag that will end the reasoning, while it is open
         self.watching = True  # once false, every tag outside open reasoning is text
         self.calls_follow = False  # the server sent tool calls after this text
-        self.held = ""  # starts with what may be a tag
-        self.seen: list[str] = []  # text with no `<` may be added here without a scan
+        self.seen: list[str] = []  # text that can start no tag may be added here without a scan
         self._mentions = 0
+        self._framed = self._begun = False
 
-    def scan(self, text: str, final: bool) -> tuple[str, str | None]:
-        """The text up to the first tag and, if there is a tag, the unscanned text after it."""
-        text, self.held = self.held + text, ""
-        noted = 0
-        for match in _TAG_OR_ITS_START.finditer(text):
-            tag, after = match[0].lower(), text[match.end() : match.end() + _LOOK_AHEAD]
-            if not (self.watching or self.closer) or (final and not tag.endswith(">")):
-                break
-            self.seen.append(text[noted : match.start()])
-            noted = match.start()
-            counts = self._counts(tag, after, complete=final or len(after) == _LOOK_AHEAD)
-            if counts is None:
-                self.held = text[noted:]
-                return text[:noted], None
-            self._mentions += tag == self.closer
-            self.watching = False
-            if counts:
-                self.closer = "" if "/" in tag else f"</{tag[1:]}"
-                self.seen.clear()
-                return text[:noted], text[match.end() :]
-        self.seen.append(text[noted:])
-        return text, None
+    def plain_length(self, text: str) -> int:
+        """How much of the text comes before anything that may be a tag."""
+        start = _TAG_START.search(text)
+        return start.start() if start else len(text)
+
+    def take(self, text: str, final: bool) -> tuple[int, bool] | None:
+        """Judges what the text starts with: a length to drop, and whether the part changes there.
+
+        None until enough has come.
+        """
+        start = text[:_LOOK_AHEAD]
+        tag = word_at(start.lower() if start[0] == "<" else start, 0, _TAGS, final)
+        if not tag:
+            return None if tag is None else (0, False)
+        if tag in _FRAMES and not self.closer:
+            if tag in _FRAME_STARTS and not self._begun:
+                self._begun, self._framed = True, not "".join(self.seen).strip()
+            return len(tag) * self._framed, False
+        if not (self.watching or self.closer):
+            return 0, False
+        after = text[len(tag) : len(tag) + _LOOK_AHEAD]
+        counts = self._counts(tag, after, complete=final or len(after) == _LOOK_AHEAD)
+        if counts is None:
+            return None
+        self._mentions += tag == self.closer
+        self.watching = False
+        if not counts:
+            return 0, False
+        self.closer = _CLOSERS.get(tag, "")
+        self.seen.clear()
+        return len(tag), True
 
     def _counts(self, tag: str, after: str, complete: bool) -> bool | None:
         """None until enough of the text after the tag has come."""
@@ -71,7 +98,7 @@ class TagFinder:
         if self.closer:
             return self._mentions >= MAX_MENTIONS or _ends_reasoning(before, after, complete)
         mentioned = any(re.match(sign, after) for sign in (_MENTION, _CHINESE_MENTION, " [a-z]"))
-        if "/" not in tag:
+        if tag in _CLOSERS:
             return not before.strip() and not mentioned
         is_followed = bool(after.strip()) or self.calls_follow
         return is_followed and not mentioned and _is_lone_closer(before, after)
