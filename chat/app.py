@@ -1,29 +1,151 @@
-"""From the flags to a client with its session open."""
+"""Wires one run together: the services, the first agent, and the front ends."""
 
 import argparse
-import logging
+import asyncio
 import os
+import shlex
+import sys
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from chat.backends.base import Json
+from chat.backends.connect import secrets
 from chat.config.folders import Folders
 from chat.config.settings import Settings
-from chat.repl.chat import Client, Mode
+from chat.core.approvals import Approver
+from chat.core.errors import as_notice
+from chat.core.events import Emit, Event, Notice, TaskEnded
+from chat.firstrun.connection import Connection
+from chat.log import mask_logs
+from chat.repl.chat import Chat
+from chat.repl.controller import Controller
+from chat.repl.listeners import Listeners
+from chat.repl.mirror_switch import Mirror, MirrorSwitch
+from chat.repl.services import Mode, Services
+from chat.repl.storage import Storage
+from chat.text.catalogue import Problem, tr
+from chat.text.stdio import print_stderr
 from sessions.session import Session
 from tools.permissions.masking import SECRET_VARIABLES
+from tools.util.threads import run_in_thread
+from tools.workspace import Workspace
+
+if TYPE_CHECKING:
+    from chat.terminal.prompt import Prompt
+
+INPUTS_RECALLED = 1000
 
 
-def open_client(
+@asynccontextmanager
+async def open_chat(
     flags: argparse.Namespace, folders: Folders, settings: Settings, *, one_shot: bool
-) -> Client:
-    mode = Mode(
-        one_shot=one_shot,
-        named=bool(flags.session or flags.resume or flags.latest),
-        save=not flags.no_save,
-        approve_all=flags.yes,
-        allow_downloads=flags.download,
-        format=_format(flags.format),
+) -> AsyncIterator[Controller]:
+    def load() -> tuple[Services, Session, list[str]]:
+        services = _services(flags, folders, settings, one_shot)
+        history = [] if one_shot else services.storage.store.inputs(INPUTS_RECALLED)
+        return services, _session(flags, services), history
+
+    services, session, history = await run_in_thread(load)
+    for name in SECRET_VARIABLES:  # they have been read; no child, such as an editor, may see them
+        os.environ.pop(name, None)
+    mask_logs(services.workspace.mask)
+
+    def on_background_error(loop: object, context: dict[str, Any]) -> None:
+        if error := context.get("exception"):
+            services.listeners.report(error)
+
+    asyncio.get_running_loop().set_exception_handler(on_background_error)
+    chat = Chat(services, services.agent_for(session))
+    conversation = chat.conversation
+    conversation.wanted_model = flags.model or conversation.wanted_model
+    if flags.think is not None:
+        conversation.think = flags.think
+    if flags.num_ctx:
+        conversation.options["num_ctx"] = flags.num_ctx
+    services.use_system(chat.agent, flags.system, flags.persona)
+    try:
+        yield Controller(chat, history)
+    finally:
+        await _close(chat)
+
+
+def make_workspace(
+    folder: Path, settings: Settings, folders: Folders, emit: Emit, *, keeps_logs: bool
+) -> Workspace:
+    feishu = settings.feishu
+    hidden = secrets(settings) | {feishu.app_secret, feishu.webhook_url, feishu.webhook_secret}
+    return Workspace(
+        folder,
+        own_folders=[folders.config, folders.data],
+        user_tools=folders.tools,
+        mcp_file=folders.mcp_file,
+        log_folder=folders.logs if keeps_logs else None,
+        secrets=hidden - {""},
+        on_warning=lambda phrase: emit(Notice(phrase.key, phrase.values, "warning")),
+        on_task_end=lambda phrase, ok: emit(TaskEnded(phrase, ok)),
     )
+
+
+@contextmanager
+def drawn_front_end(controller: Controller, prompt: "Prompt") -> Iterator[None]:
+    from chat.terminal.dialogue import ScreenDialogue
+    from chat.terminal.screen import InlineScreen
+
+    def print_notice(event: Event) -> None:
+        if isinstance(event, Notice):
+            print_stderr(tr(event))
+
+    services, screen = controller.chat.services, InlineScreen(prompt, controller)
+    controller.chat.screen, allowed = screen, services.mode.allow_downloads
+    services.connection.dialogue = ScreenDialogue(screen, allow_downloads=allowed)
+    try:
+        yield
+    finally:
+        services.listeners.add(print_notice)  # the screen is gone, but the mirror may still warn
+
+
+@contextmanager
+def plain_front_end(controller: Controller, *, as_json: bool) -> Iterator[None]:
+    from chat.pipe.approvals import ApprovalPrompt
+    from chat.pipe.dialogue import ConsoleDialogue
+    from chat.pipe.line_screen import LineScreen
+    from chat.pipe.printer import JsonPrinter, Stdout, TextPrinter
+
+    services, stdout = controller.chat.services, Stdout(on_failure=controller.end)
+    controller.chat.screen = LineScreen(controller)
+    services.listeners.add((JsonPrinter(stdout) if as_json else TextPrinter(stdout)).handle)
+    services.listeners.add(ApprovalPrompt(services).handle)
+    services.connection.dialogue = ConsoleDialogue(services.mode.allow_downloads)
+    yield
+    stdout.flush()
+    if stdout.failed:
+        sys.exit(1)
+
+
+def start_mirror(services: Services, *, asked: bool) -> None:
+    """One that is only on in the settings never keeps a chat from starting."""
+    services.listeners.add(services.mirror.handle)
+    try:
+        if asked or (services.settings.feishu.enabled and services.storage.saves):
+            services.mirror.start()
+    except Problem as problem:
+        if asked:
+            raise
+        services.listeners.emit(as_notice(problem, "warning"))
+
+
+def _services(
+    flags: argparse.Namespace, folders: Folders, settings: Settings, one_shot: bool
+) -> Services:
+    try:
+        folder = Path.cwd()
+    except FileNotFoundError:
+        raise Problem("cli.no_folder") from None
+    is_named = bool(flags.session or flags.resume or flags.latest)
+    mode = Mode(one_shot, is_named, flags.download, _answer_format(flags.format))
     settings = replace(
         settings,
         tools=settings.tools and not flags.no_tools,
@@ -31,24 +153,35 @@ def open_client(
     )
     if flags.system is not None or flags.persona:
         settings = replace(settings, system=flags.system, persona=flags.persona)
-    # No library may write over the screen.
-    logging.captureWarnings(True)
-    logging.getLogger().addHandler(logging.NullHandler())
-    client = Client(settings, folders, mode)
-    for name in SECRET_VARIABLES:  # they have been read; no child, such as an editor, may see them
-        os.environ.pop(name, None)
-    client.open(_session(flags, client))
-    conversation = client.conversation
-    conversation.wanted_model = flags.model or conversation.wanted_model
-    if flags.think is not None:
-        conversation.think = flags.think
-    if flags.num_ctx:
-        conversation.options["num_ctx"] = flags.num_ctx
-    client.use_system(flags.system, flags.persona)
-    return client
+    listeners, approver, saves = Listeners(), Approver(approve_all=flags.yes), not flags.no_save
+
+    def make_mirror() -> Mirror:
+        from chat.feishu import mirror
+
+        return mirror.Mirror(
+            settings.feishu,
+            folder=folder,
+            store_file=folders.store_file,
+            approvals=approver,
+            language=settings.lang or "zh-Hans",
+            notify=listeners.emit,
+        )
+
+    return Services(
+        settings=settings,
+        folders=folders,
+        mode=mode,
+        folder=folder,
+        connection=Connection(settings, folders),
+        storage=Storage(folders.store_file, saves=saves),
+        workspace=make_workspace(folder, settings, folders, listeners.emit, keeps_logs=saves),
+        approver=approver,
+        listeners=listeners,
+        mirror=MirrorSwitch(make_mirror),
+    )
 
 
-def _format(name: str | None) -> str | Json | None:
+def _answer_format(name: str | None) -> str | Json | None:
     if name is None or name.lower() == "json":
         return name and "json"
     from chat.core.turn.answer_format import read_schema  # jsonschema takes 0.1 s to load
@@ -56,9 +189,24 @@ def _format(name: str | None) -> str | Json | None:
     return read_schema(name)
 
 
-def _session(flags: argparse.Namespace, client: Client) -> Session:
+def _session(flags: argparse.Namespace, services: Services) -> Session:
+    storage = services.storage
     if flags.resume is not None or flags.latest:
-        return client.stored_session(flags.resume)
+        return storage.stored_session(flags.resume)
     if flags.session is None:
-        return client.store.new(str(client.folder), listed=not client.mode.one_shot)
-    return client.named_session(flags.session)
+        return storage.store.new(str(services.folder), listed=not services.mode.one_shot)
+    return storage.named_session(flags.session, services.folder)
+
+
+async def _close(chat: Chat) -> None:
+    services, session = chat.services, chat.session
+    if session.stored and services.storage.saves and not services.mode.one_shot:
+        print_stderr(tr("cli.how_to_resume", id=shlex.quote(session.id)))
+    services.mirror.stop()
+    # Last in, first out; each step runs even if the one before it is interrupted.
+    async with AsyncExitStack() as steps:
+        steps.callback(services.storage.close)
+        steps.push_async_callback(services.mirror.closed)
+        steps.push_async_callback(services.connection.close)
+        steps.push_async_callback(services.workspace.close)
+        steps.push_async_callback(chat.agent.close)

@@ -7,12 +7,9 @@ chunk is stored once. Versions therefore share whatever an edit left alone.
 import json
 import os
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from sessions.database import Database
 from sessions.errors import StoreError
-
-if TYPE_CHECKING:
-    from sessions.database import Database
 
 
 @dataclass(slots=True, eq=False)
@@ -35,7 +32,7 @@ def digest(data: bytes | memoryview | None) -> str | None:
     return None if data is None else sha256(data).hexdigest()
 
 
-def write(database: "Database", change: Change, session: int) -> int:
+def write(database: Database, change: Change, session: int) -> int:
     """Adds the change, or updates its `reverted` mark. Returns its id."""
     from pyfastcdc import FastCDC  # 30 ms to import, and most chats change no file
 
@@ -55,7 +52,7 @@ def write(database: "Database", change: Change, session: int) -> int:
     )
 
 
-def pending(database: "Database", family: int | None) -> list[Change]:
+def pending(database: Database, family: int | None) -> list[Change]:
     """What a session and its forks have not reverted, oldest first, without content."""
     rows = database.query(
         "SELECT turn, path, before_digest, after_digest, mode, reverted, id FROM changes"
@@ -66,7 +63,7 @@ def pending(database: "Database", family: int | None) -> list[Change]:
     return [Change(turn, os.fsdecode(path), *rest) for turn, path, *rest in rows]
 
 
-def content_before(database: "Database", change: Change) -> bytes | None:
+def content_before(database: Database, change: Change) -> bytes | None:
     if change.id is None or change.before_digest is None:
         return change.unsaved_content
     rows = database.query(

@@ -5,22 +5,24 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from sessions.errors import SHARED_MEMORY_ERRORS, DamagedStore, StoreError, as_store_error
-from sessions.schema import APPLICATION_ID, MIGRATIONS
 
+APPLICATION_ID = 0x4F4C4B31  # tells our file from any other SQLite file
 BUSY_SECONDS = 15.0  # long enough for another process to migrate a large store
+
+Migration = Sequence[str | Callable[["Database"], None]]
 
 
 class Database:
     """Use `run` inside `reading()` or `writing()`. Safe to use from any thread."""
 
-    def __init__(self, path: Path | None) -> None:
-        self.path = path
+    def __init__(self, path: Path | None, migrations: Sequence[Migration]) -> None:
+        self.path, self._migrations = path, migrations
         self._mutex = threading.RLock()
         self._damage: DamagedStore | None = None
         self._is_open = False
@@ -152,8 +154,10 @@ class Database:
         ).fetchone()
         if application != APPLICATION_ID and (application or found or tables):
             raise StoreError("store.foreign", path=str(self.path))
-        if found > len(MIGRATIONS):
-            raise StoreError("store.newer", path=str(self.path), found=found, known=len(MIGRATIONS))
+        if found > len(self._migrations):
+            raise StoreError(
+                "store.newer", path=str(self.path), found=found, known=len(self._migrations)
+            )
         return int(found)
 
     def _set_up(self) -> None:
@@ -167,7 +171,7 @@ class Database:
         if found == 0:
             self.run("PRAGMA auto_vacuum = FULL")  # cannot be turned on once there are tables
         self._retry_while_busy("PRAGMA journal_mode = WAL")
-        if found < len(MIGRATIONS):
+        if found < len(self._migrations):
             try:
                 with self.writing():
                     pass
@@ -179,7 +183,7 @@ class Database:
 
     def _migrate(self) -> None:
         found = self._check_format(self._connection)  # another process may have changed it
-        for number, migration in enumerate(MIGRATIONS[found:], found + 1):
+        for number, migration in enumerate(self._migrations[found:], found + 1):
             for step in migration:
                 if isinstance(step, str):
                     self.run(step)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from sessions.database import Database
 from sessions.locks import Locks
+from sessions.schema import MIGRATIONS
 
 _KEEP_SECONDS = 24 * 3600  # after an offer expires; its owner may be slow to collect
 
@@ -14,7 +15,7 @@ class Mailbox:
     """Safe to use from any thread. It holds ids and answers, never a conversation's text."""
 
     def __init__(self, path: Path) -> None:
-        self._database = Database(path)
+        self._database = Database(path, MIGRATIONS)
         self._locks = Locks(path)
         self._owner: str | None = None  # a lock, held for as long as our offers can be answered
 
@@ -46,20 +47,9 @@ class Mailbox:
         return True
 
     def collect(self, approval_id: str) -> str | None:
-        with self._database.reading():
-            return self._claim_of(approval_id)
-
-    def withdraw(self, approval_id: str) -> str | None:
-        """Ends the offer, and returns a claim that got in first."""
-        with self._database.writing():
-            claim = self._claim_of(approval_id)
-            self._database.run("DELETE FROM offers WHERE id = ?", approval_id)
-        return claim
+        rows = self._database.query("SELECT claim FROM offers WHERE id = ?", approval_id)
+        return rows[0][0] if rows else None
 
     def close(self) -> None:
         self._locks.release_all(remove_file=True)
         self._database.close()
-
-    def _claim_of(self, approval_id: str) -> str | None:
-        row = self._database.run("SELECT claim FROM offers WHERE id = ?", approval_id).fetchone()
-        return row[0] if row else None

@@ -1,18 +1,12 @@
 """The store's format. Migration N turns format N - 1 into N; never edit a released one."""
 
 import json
-from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from sessions import changes
-
-if TYPE_CHECKING:
-    from sessions.database import Database
-
-APPLICATION_ID = 0x4F4C4B31  # tells our file from any other SQLite file
+from sessions.database import APPLICATION_ID, Database, Migration
 
 
-def _move_backups(database: "Database") -> None:
+def _move_backups(database: Database) -> None:
     """Format 1 kept a whole copy of the file in each tool result that changed one."""
     for session, turn, extras_json, before in database.run(
         """SELECT session, coalesce((
@@ -29,7 +23,7 @@ def _move_backups(database: "Database") -> None:
             changes.write(database, change, session)
 
 
-MIGRATIONS: tuple[tuple[str | Callable[["Database"], None], ...], ...] = (
+MIGRATIONS: tuple[Migration, ...] = (
     (
         f"PRAGMA application_id = {APPLICATION_ID}",
         """CREATE TABLE sessions (

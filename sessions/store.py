@@ -7,6 +7,7 @@ from sessions.database import Database
 from sessions.errors import SessionInUse, StoreError
 from sessions.locks import Locks
 from sessions.records import INFO_COLUMNS, Hit, SessionInfo, Transcript
+from sessions.schema import MIGRATIONS
 from sessions.search import search
 from sessions.session import Session, exists
 from sessions.wipe import wipe
@@ -22,7 +23,7 @@ _DELETION_WAIT_SECONDS = 300
 class Store:
     def __init__(self, path: Path | None) -> None:
         """With no path, everything stays in memory."""
-        self._database = Database(path)
+        self._database = Database(path, MIGRATIONS)
         self._locks = Locks(path)
 
     def new(self, folder: str, *, name: str | None = None, listed: bool = True) -> Session:

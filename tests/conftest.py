@@ -18,7 +18,7 @@ settings.load_profile("quick")
 def home(tmp_path_factory, monkeypatch):
     """No test sees the settings, sessions or servers of whoever runs it."""
     for name in list(os.environ):
-        if name.startswith(("OLLAMA_", "FEISHU_")) or name in ("OLLARK_API_KEY", "NO_COLOR"):
+        if name.startswith(("OLLAMA_", "FEISHU_", "OLLARK_API_KEY", "OLLARK_DEBUG", "NO_COLOR")):
             monkeypatch.delenv(name)
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("OLLARK_HOME", str(folder))

@@ -38,6 +38,10 @@ class HttpBackend:
 
         return JsonClient(self.address, self._authorization)
 
+    def move_to(self, address: Address) -> None:
+        """For a closed back end. The key of the old address does not go along."""
+        self.address, self._authorization = address, ""
+
     async def close(self) -> None:
         if http := vars(self).pop("http", None):
             await http.close()

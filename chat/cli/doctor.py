@@ -6,10 +6,12 @@ import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, closing
 from dataclasses import replace
+from pathlib import Path
 
 from rich.table import Column
 from rich.text import Text
 
+from chat.app import make_workspace
 from chat.backends.base import Backend, ModelInfo, Request, Unreachable
 from chat.backends.connect import connect
 from chat.backends.ollama import Ollama
@@ -23,7 +25,6 @@ from chat.firstrun.hub import Source
 from chat.firstrun.server import ensure_server, join_server
 from chat.pipe.dialogue import ConsoleDialogue
 from chat.repl import clipboard
-from chat.repl.chat import make_toolbox
 from chat.terminal.console import console_for
 from chat.terminal.theme import BAD, GOOD, QUIET
 from chat.terminal.widgets import Wrapped, grid
@@ -192,7 +193,9 @@ class Doctor:
     async def _tools(self) -> AsyncIterator[Finding]:
         folders = self._folders
         events: list[Event] = []
-        workspace = make_toolbox(self._settings, folders, events.append, keeps_logs=True)
+        workspace = make_workspace(
+            Path.cwd(), self._settings, folders, events.append, keeps_logs=True
+        )
         self._cleanup.push_async_callback(workspace.close)
         await workspace.settled()
         servers = workspace.servers()

@@ -10,6 +10,7 @@ from functools import partial
 
 from chat.cli.parser import SUBCOMMANDS, chat_parser, shared_flags, subcommand_parser
 from chat.cli.question import read_question
+from chat.log import start_logging
 from chat.text.catalogue import Problem, tr, use_language
 from chat.text.language import locale_language
 from chat.text.stdio import give_up_stdout, print_stderr
@@ -25,6 +26,7 @@ def main() -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
+    start_logging()
     try:
         status = _dispatch()
     except KeyboardInterrupt:

@@ -20,16 +20,14 @@ from chat.input.keyboard import can_ask, is_dumb
 if TYPE_CHECKING:
     from chat.config.folders import Folders
     from chat.config.settings import Settings
-    from chat.repl.chat import Client
 
 STATUSES = {"complete": 0, "failed": 1, "cut_off": 1, "cancelled": 130}
-SOON_NEEDED = ("chat.backends.json_client", "chat.repl.commands.registry")
 
 
 async def run(flags: argparse.Namespace, draft: Draft | None) -> int:
     signals = Signals()
     try:
-        # The terminal is restored first, as closing the client can take a while.
+        # The terminal is restored first, as closing the chat can take a while.
         async with AsyncExitStack() as closing, AsyncExitStack() as drawing:
             prompt = None
             if can_ask() and not (is_dumb() or flags.plain or flags.json):
@@ -38,28 +36,26 @@ async def run(flags: argparse.Namespace, draft: Draft | None) -> int:
                 prompt = Prompt(only_asks=draft is not None)
                 await drawing.enter_async_context(prompt.shown())
             folders, settings = await asyncio.to_thread(_load, flags, draws=prompt is not None)
-            from chat.app import open_client
-            from chat.cli import front_ends
+            from chat import app
 
-            client = open_client(flags, folders, settings, one_shot=draft is not None)
-            closing.push_async_callback(_close, client)
-            front_end = (
-                front_ends.drawn(client, prompt)
+            opening = app.open_chat(flags, folders, settings, one_shot=draft is not None)
+            controller = await closing.enter_async_context(opening)
+            drawing.enter_context(
+                app.drawn_front_end(controller, prompt)
                 if prompt
-                else front_ends.plain(client, as_json=flags.json)
+                else app.plain_front_end(controller, as_json=flags.json)
             )
-            controller = drawing.enter_context(front_end)
             # In an editor, Ctrl+C is meant for the editor.
             signals.stop_reply = lambda: (
                 bool(prompt and prompt.display.is_covered) or controller.stop()
             )
-            front_ends.mirror(client, asked=flags.feishu)
+            app.start_mirror(controller.chat.services, asked=flags.feishu)
             gc.freeze()
             gc.enable()
             if draft:
                 end = await controller.answer_once(draft)
                 return STATUSES[end.outcome if end else "failed"]
-            await controller.chat()
+            await controller.run()
     except asyncio.CancelledError:
         pass
     return signals.status
@@ -71,21 +67,9 @@ def _load(flags: argparse.Namespace, *, draws: bool) -> tuple[Folders, Settings]
 
     folders = Folders.find()
     settings = settings_in_force(folders, flags)
-    for name in ("chat.app", "chat.cli.front_ends", *SOON_NEEDED):
+    for name in ("chat.app", "chat.backends.json_client"):
         import_module(name)
     if draws:
         import_module("chat.terminal.dialogue")
         import_module("chat.terminal.markdown.stream").preload()
     return folders, settings
-
-
-async def _close(client: Client) -> None:
-    import shlex
-
-    from chat.text.catalogue import tr
-    from chat.text.stdio import print_stderr
-
-    session = client.conversation.session
-    if session.stored and client.mode.save and not client.mode.one_shot:
-        print_stderr(tr("cli.how_to_resume", id=shlex.quote(session.id)))
-    await client.close()

@@ -24,7 +24,8 @@ class Decision:
 
 
 class Approver:
-    def __init__(self) -> None:
+    def __init__(self, *, approve_all: bool = False) -> None:
+        self.approves_all = approve_all  # nobody is asked
         self._pending: dict[str, asyncio.Future[Decision]] = {}
 
     def open(self, approval: Approval) -> asyncio.Future[Decision]:

@@ -1,42 +1,43 @@
 """An open session together with its model: what the next request will be."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
-from chat.backends.base import Json, ModelInfo, Request
+from chat.backends.base import Backend, Json, ModelInfo, Request
 from chat.config.options import Think
 from chat.config.settings import Settings
-from chat.core.events import Emit, Notice
-from chat.firstrun.connection import Server
+from chat.core.events import Emit
+from chat.core.store_writer import StoreWriter
 from prompts.system import compose
-from sessions.errors import StoreError
 from sessions.messages import Message
 from sessions.session import Session
-from sessions.store import Store
 from tools.workspace import Workspace
 
 SUMMARY_QUESTION = "Summarise our conversation so far."
 STUB = "[Result left out to fit the context window. Call {tool} again if you still need it.]"
 
 
-@dataclass(frozen=True, slots=True)
-class Services:
-    """What every conversation of this process shares."""
-
-    settings: Settings
-    store: Store
-    server: Server
-    workspace: Workspace
-    emit: Emit
-    format: str | Json | None = None
+FindModel = Callable[[str | None], Awaitable[ModelInfo]]
 
 
 class Conversation:
-    def __init__(self, session: Session, services: Services) -> None:
-        self.session, self.services = session, services
-        settings, stored = services.settings, session.settings
+    def __init__(
+        self,
+        session: Session,
+        workspace: Workspace,
+        backend: Backend,
+        settings: Settings,
+        emit: Emit,
+        *,
+        find_model: FindModel | None,
+        answer_format: str | Json | None,
+    ) -> None:
+        self.session, self.workspace, self.backend = session, workspace, backend
+        self.settings, self.emit, self.answer_format = settings, emit, answer_format
+        self.writer = StoreWriter(emit)
+        self._find_model = find_model or (lambda name: backend.describe(name or ""))
+        stored = session.settings
         self.wanted_model: str | None = stored.get("model") or settings.model
         self.think: Think | None = stored.get("think", settings.think)
         self.options: dict[str, Any] = dict(stored.get("options", settings.model_options))
@@ -44,7 +45,6 @@ class Conversation:
         # Where a summary failed, the turns before this message are left out. That is not stored,
         # so they are summarised at the next chance.
         self.first_sent: Message | None = None
-        self._save_failing = False
 
     async def prepare(self) -> ModelInfo:
         """Learns what the model can do. Quick once that is known."""
@@ -52,18 +52,17 @@ class Conversation:
             await self.use_model(self.wanted_model)
         assert self.info
         if self._wants_tools:
-            await self.services.workspace.start()
+            await self.workspace.start()
         self._compose_system()
         return self.info
 
     async def settle_tools(self) -> None:
         """Gives MCP servers their time to connect, so that the list of tools stays the same."""
         if self._wants_tools:
-            await self.services.workspace.settled()
+            await self.workspace.settled()
 
     async def use_model(self, name: str | None) -> None:
-        server = self.services.server
-        self.info = await server.resolve(name, self.services.store.last_model(server.name))
+        self.info = await self._find_model(name)
         self.wanted_model = self.info.name
         self.save_settings()
 
@@ -80,7 +79,7 @@ class Conversation:
 
     @property
     def tools(self) -> Sequence[Json]:
-        return self.services.workspace.definitions() if self._wants_tools else ()
+        return self.workspace.definitions() if self._wants_tools else ()
 
     def set_system(self, text: str | None) -> None:
         """The user's own system prompt, sent exactly as it is; None goes back to the default."""
@@ -122,44 +121,29 @@ class Conversation:
             self.tools,
             self.think if self.info and self.info.thinking else None,
             dict(self.options),
-            self.services.format,
-            self.services.settings.keep_alive,
+            self.answer_format,
+            self.settings.keep_alive,
         )
 
-    def add(self, message: Message) -> None:
-        with self.saving():
-            self.session.append(message)
+    async def add(self, message: Message) -> None:
+        await self.writer.save(self.session.append, message)
 
-    def update(self, message: Message) -> None:
-        with self.saving():
-            self.session.update(message)
+    async def update(self, message: Message) -> None:
+        await self.writer.save(self.session.update, message)
+
+    async def rewind(self, message: Message) -> None:
+        """Goes back to just before `message`."""
+        self.workspace.forget_seen()
+        await self.writer.save(self.session.rewind, message)
 
     def save_settings(self) -> None:
-        self.session.settings.update(model=self.model, think=self.think, options=self.options)
-        with self.saving():
-            self.session.save()
-
-    def close(self) -> None:
-        self._save_failing = False  # this is the last chance, so a failure is shown anew
-        with self.saving():
-            self.session.close()
-
-    @contextmanager
-    def saving(self) -> Iterator[None]:
-        """A failed save is shown once and the chat goes on; the next good one catches up."""
-        try:
-            yield
-        except StoreError as error:
-            if not self._save_failing:
-                self.services.emit(Notice(error.key, error.values, "error"))
-            self._save_failing = True
-        else:
-            self._save_failing = False
+        self.session.settings.update(model=self.model, think=self.think, options=dict(self.options))
+        self.writer.save_later(self.session.save)
 
     @property
     def _wants_tools(self) -> bool:
         # A forced format leaves the model no way to write a call.
-        allowed = self.services.settings.tools and not self.services.format
+        allowed = self.settings.tools and not self.answer_format
         return bool(allowed and self.info and self.info.tools)
 
     def _compose_system(self) -> None:

@@ -1,13 +1,14 @@
 """Any failure as one line for the user."""
 
-import time
-import traceback
-from contextlib import suppress
+import logging
 
 from chat.config.folders import Folders
+from chat.core.events import Level, Notice
 from chat.text.catalogue import Problem
 from sessions.errors import StoreError
 from tools.files.text_files import Unreadable
+
+logger = logging.getLogger(__name__)
 
 
 def as_problem(error: BaseException) -> Problem:
@@ -18,10 +19,10 @@ def as_problem(error: BaseException) -> Problem:
     if isinstance(error, OSError) and error.strerror:
         return Problem("cli.system_refused", cause=error.strerror, path=error.filename or "")
     log = Folders.find().logs / "errors.log"
-    with suppress(OSError):
-        log.parent.mkdir(0o700, parents=True, exist_ok=True)
-        with log.open("a", encoding="utf-8") as file:
-            # Not the error's own words, which may quote a secret or the conversation.
-            file.write(f"{time.ctime()} {type(error).__name__}\n")
-            traceback.print_tb(error.__traceback__, file=file)
+    logger.error("Unexpected error", exc_info=error)
     return Problem("cli.unexpected", cause=f"{type(error).__name__}: {error}"[:200], log=log)
+
+
+def as_notice(error: BaseException, level: Level = "error") -> Notice:
+    problem = as_problem(error)
+    return Notice(problem.key, problem.values, level)

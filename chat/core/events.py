@@ -1,4 +1,4 @@
-"""All that the turn loop tells its front ends.
+"""All that an agent tells its front ends.
 
 A turn is `TurnStarted`, any of the others, then exactly one `TurnEnded`. A `Notice` or a
 `TaskEnded` can also come between turns.
@@ -22,6 +22,7 @@ ToolState = Literal[
     "output-denied",
 ]
 Outcome = Literal["complete", "cut_off", "cancelled", "failed"]
+Level = Literal["info", "warning", "error"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +79,7 @@ class ToolOutput:
 class Notice:
     key: str
     values: Mapping[str, object] = field(default_factory=dict)
-    level: Literal["info", "warning", "error"] = "info"
+    level: Level = "info"
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +98,8 @@ class TurnEnded:
     tools: int = 0
     tokens: int = 0
     tokens_per_second: float = 0.0
+    cause: Exception | None = None  # what `error` was made from
+    hit_round_limit: bool = False
 
 
 Event = (

@@ -1,10 +1,11 @@
 """Finding a server and a model to chat with, with first-run help when there is none."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from chat.backends.address import parse_address
 from chat.backends.base import ModelInfo, UnknownModel, Unreachable
 from chat.backends.connect import connect
+from chat.backends.ollama import Ollama
 from chat.config.folders import Folders
 from chat.config.settings import Settings
 
@@ -20,7 +21,7 @@ def default_model(installed: list[str], last_used: str | None) -> str:
     return installed[0]
 
 
-class Server:
+class Connection:
     dialogue: "Dialogue"  # the front end's, set before the first turn
 
     def __init__(self, settings: Settings, folders: Folders) -> None:
@@ -39,7 +40,8 @@ class Server:
 
         await self.close()
         self._own = await ensure_server(self._folders, self.dialogue)
-        self.backend = connect(replace(self._settings, host=self._own.url))
+        assert isinstance(self.backend, Ollama)  # as no host is set
+        self.backend.move_to(parse_address(self._own.url))
         return await self._find(wanted, last_used)
 
     async def obtain(self, name: str, *, ask: bool) -> str:

@@ -8,8 +8,7 @@ from chat.core.approvals import Approval, Decision
 from chat.core.events import Event, Notice, ToolChanged
 from chat.input.answers import decision_hint, read_decision
 from chat.input.keyboard import TYPING_PAUSE, can_ask, keyboard
-from chat.pipe.line_prompt import read_line
-from chat.repl.chat import Client
+from chat.repl.services import Services
 from chat.text.catalogue import tr
 from chat.text.stdio import print_stderr
 
@@ -17,8 +16,8 @@ NOBODY = "Nobody is there to approve it."
 
 
 class ApprovalPrompt:
-    def __init__(self, client: Client) -> None:
-        self._client = client
+    def __init__(self, services: Services) -> None:
+        self._services = services
         self._asking: asyncio.Task[None] | None = None
 
     def handle(self, event: Event) -> None:
@@ -31,6 +30,8 @@ class ApprovalPrompt:
             self._asking = asyncio.create_task(ask(event.approval))
 
     async def _ask(self, approval: Approval) -> None:
+        from chat.pipe.line_prompt import read_line  # a piped answer needs no prompt-toolkit
+
         permission = approval.permission
         print_stderr(f"{tr(permission.question)}\n{permission.detail}")
         await _typing_pause()
@@ -44,17 +45,17 @@ class ApprovalPrompt:
         except InterruptedError:
             signal.raise_signal(signal.SIGINT)
             return
-        self._client.approvals.answer(approval.id, decision)
+        self._services.approver.answer(approval.id, decision)
 
     async def _wait_for_feishu(self, approval: Approval) -> None:
-        client, notice = self._client, Notice("cli.denied", level="warning")
-        if client.mirror and client.mirror.takes_approvals:
-            seconds = client.settings.feishu.approval_wait
-            client.emit(Notice("cli.waiting_for_feishu", {"seconds": round(seconds)}))
+        services, notice = self._services, Notice("cli.denied", level="warning")
+        if (mirror := services.mirror.active) and mirror.takes_approvals:
+            seconds = services.settings.feishu.approval_wait
+            services.listeners.emit(Notice("cli.waiting_for_feishu", {"seconds": round(seconds)}))
             with suppress(TimeoutError):
-                await asyncio.wait_for(client.mirror.unreachable(), seconds)
-        if client.approvals.answer(approval.id, Decision("deny", "nobody", reason=NOBODY)):
-            client.emit(notice)
+                await asyncio.wait_for(mirror.unreachable(), seconds)
+        if services.approver.answer(approval.id, Decision("deny", "nobody", reason=NOBODY)):
+            services.listeners.emit(notice)
 
 
 async def _typing_pause() -> None:

@@ -1,23 +1,27 @@
-"""Reading one message with no drawing of our own."""
+"""The prompt of a plain chat, with history and pastes but no drawing of our own."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.application import create_app_session
+from prompt_toolkit.key_binding import KeyBindings
+from prompt_toolkit.keys import Keys
+from prompt_toolkit.output import create_output
+from prompt_toolkit.output.plain_text import PlainTextOutput
 
 from chat.input.draft import Draft
 from chat.input.keyboard import is_dumb, keyboard
+from chat.input.pastes import Pastes
 
 
-async def read_line(mark: str, draft: Draft | None = None, earlier: Iterable[Draft] = ()) -> Draft:
+async def read_line(
+    mark: str,
+    draft: Draft | None = None,
+    history: Iterable[Draft] = (),
+    save_unsent: Callable[[Draft], None] = lambda draft: None,
+) -> Draft:
     """Raises EOFError for Ctrl+D, and InterruptedError for Ctrl+C."""
-    from prompt_toolkit import PromptSession
-    from prompt_toolkit.application import create_app_session
-    from prompt_toolkit.key_binding import KeyBindings
-    from prompt_toolkit.keys import Keys
-    from prompt_toolkit.output import create_output
-    from prompt_toolkit.output.plain_text import PlainTextOutput
-
-    from chat.input.pastes import Pastes
-
     output = PlainTextOutput(sys.stderr) if is_dumb() else create_output(always_prefer_tty=True)
     with create_app_session(keyboard(), output):
         keys = KeyBindings()
@@ -27,8 +31,15 @@ async def read_line(mark: str, draft: Draft | None = None, earlier: Iterable[Dra
         pastes = Pastes(session.default_buffer)
         keys.add(Keys.BracketedPaste)(lambda event: pastes.insert(event.data))
         keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
-        for each in reversed(list(earlier)):
+        for each in reversed(list(history)):
             session.history.append_string(pastes.shown(each))
         text = pastes.shown(draft) if draft else ""
-        await session.prompt_async(mark, default=text, pre_run=pastes.follow, handle_sigint=False)
+        try:
+            await session.prompt_async(
+                mark, default=text, pre_run=pastes.follow, handle_sigint=False
+            )
+        except BaseException:
+            if session.default_buffer.text.strip():
+                save_unsent(pastes.draft())
+            raise
         return pastes.draft()

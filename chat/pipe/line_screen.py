@@ -6,38 +6,38 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from chat.core.events import Level
 from chat.core.history import replay_turn
 from chat.input.draft import Draft
-from chat.pipe.line_prompt import read_line
-from chat.repl.screen import Finder, Level
+from chat.repl.controller import Controller
+from chat.repl.screen import Finder
 from chat.text.catalogue import tr
 from chat.text.stdio import print_stderr
 from sessions.messages import Message
 
 if TYPE_CHECKING:
     from chat.repl.clipboard import Copied
-    from chat.repl.controller import Controller
 
 
 class LineScreen:
-    controller: "Controller"
-
-    def __init__(self) -> None:
+    def __init__(self, controller: Controller) -> None:
+        self._controller = controller
         self._draft: Draft | None = None
 
     async def read(self) -> Draft:
-        from chat.pipe.message_prompt import read_message  # a piped answer needs no prompt-toolkit
+        from chat.pipe.line_prompt import read_line  # a piped answer needs no prompt-toolkit
 
+        controller = self._controller
         while True:
             draft, self._draft = self._draft, None
-            history = self.controller.earlier_inputs()
+            history = controller.earlier_inputs()
             try:
-                entered = await read_message(draft, history, self._save_unsent)
+                entered = await read_line("❯ ", draft, history, controller.add_to_history)
             except InterruptedError:
                 print_stderr(tr("screen.how_to_leave"))
                 continue
             if entered.text.strip():
-                self.controller.accept(entered)
+                controller.accept(entered)
                 return entered
 
     def notify(self, text: str, level: Level = "info") -> None:
@@ -67,7 +67,10 @@ class LineScreen:
         print_stderr(tr("screen.offer_command", text=text, command=command))
 
     async def pick(self, title: str, find: Finder) -> str | None:
-        choices = {str(number): choice for number, choice in enumerate(find("")[:20], 1)}
+        from chat.pipe.line_prompt import read_line  # a piped answer needs no prompt-toolkit
+
+        found = await asyncio.to_thread(find, "")
+        choices = {str(number): choice for number, choice in enumerate(found[:20], 1)}
         self.table([(key, f"{choice.label}  {choice.detail}") for key, choice in choices.items()])
         try:
             choice = choices.get((await read_line(f"{title} ")).text.strip())
@@ -82,8 +85,3 @@ class LineScreen:
 
     def end_turn(self, copying: asyncio.Task[str] | None) -> None:
         """Plain output has no footer."""
-
-    def _save_unsent(self, draft: Draft) -> None:
-        client = self.controller.client
-        with client.conversation.saving():
-            client.store.add_input(client.conversation.session.id, draft.for_history())

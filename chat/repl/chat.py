@@ -1,183 +1,169 @@
-"""One running Ollark: the services, the open conversation, and whoever listens to its events."""
+"""The open conversation together with its screen: what messages and commands act on."""
 
 import asyncio
 import sys
-from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass
-from functools import cached_property, partial
-from pathlib import Path
-from typing import TYPE_CHECKING
+import time
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager
+from typing import Any
 
-from chat.backends.base import Json
-from chat.backends.connect import secrets
-from chat.config.folders import Folders
-from chat.config.options import suggestion
-from chat.config.settings import Settings
-from chat.core.approvals import Approver
-from chat.core.context.meter import Meter
-from chat.core.conversation import Conversation, Services
-from chat.core.events import Emit, Event, Notice, TaskEnded
-from chat.core.turn.loop import Turn
-from chat.firstrun.connection import Server
+from chat.core.agent import Agent
+from chat.core.context.compaction import split_turns
+from chat.core.context.fitting import TooLarge
+from chat.core.conversation import Conversation
+from chat.core.errors import as_problem
+from chat.core.events import Notice, TurnEnded, Waiting
 from chat.input.draft import Draft
-from chat.input.message import to_message
-from chat.text.catalogue import Problem
-from prompts import personas
-from prompts.sanitizer import Sanitizer
-from sessions.errors import StoreError
+from chat.input.message import to_draft, to_message
+from chat.repl.screen import Screen
+from chat.repl.services import Services
+from chat.text.catalogue import tr
 from sessions.messages import Message
 from sessions.session import Session
-from sessions.store import Store
-from tools.files.text_files import read_text
-from tools.workspace import Workspace
 
-if TYPE_CHECKING:
-    from chat.feishu.mirror import Mirror
+TURNS_REDRAWN = 3
+COPY_LABELS = {"copied": "screen.copied", "sent": "screen.copy_sent", "failed": "screen.not_copied"}
 
 
-@dataclass(frozen=True, slots=True)
-class Mode:
-    """The flags that hold for this run alone."""
+class Chat:
+    screen: Screen  # set by the front end, before anything runs
 
-    one_shot: bool = False
-    named: bool = False  # a session was named on the command line
-    save: bool = True
-    approve_all: bool = False
-    allow_downloads: bool = False
-    format: str | Json | None = None
-
-
-def make_toolbox(
-    settings: Settings, folders: Folders, emit: Emit, *, keeps_logs: bool
-) -> Workspace:
-    feishu = settings.feishu
-    hidden = secrets(settings) | {feishu.app_secret, feishu.webhook_url, feishu.webhook_secret}
-    return Workspace(
-        Path.cwd(),
-        own_folders=[folders.config, folders.data],
-        user_tools=folders.tools,
-        mcp_file=folders.mcp_file,
-        log_folder=folders.logs if keeps_logs else None,
-        secrets=hidden - {""},
-        on_warning=lambda phrase: emit(Notice(phrase.key, phrase.values, "warning")),
-        on_task_end=lambda phrase, ok: emit(TaskEnded(phrase, ok)),
-    )
-
-
-class Client:
-    conversation: Conversation
-    meter: Meter
-
-    def __init__(self, settings: Settings, folders: Folders, mode: Mode) -> None:
-        self.settings, self.folders, self.mode = settings, folders, mode
-        try:
-            self.folder = Path.cwd()
-        except FileNotFoundError:
-            raise Problem("cli.no_folder") from None
-        self.approvals = Approver()
-        self.listeners: list[Emit] = []
-        self.mirror: Mirror | None = None
-        self._closing_mirrors: list[asyncio.Task[None]] = []
-        self.server = Server(settings, folders)
-        self.store = self.archive = Store(folders.store_file if mode.save else None)
-        if not mode.save and folders.store_file.exists():
-            with suppress(StoreError):  # what is already stored can still be read
-                self.archive = Store(folders.store_file)
-        self.workspace = make_toolbox(settings, folders, self.emit, keeps_logs=mode.save)
-        self._services = Services(
-            settings, self.archive, self.server, self.workspace, self.emit, mode.format
-        )
+    def __init__(self, services: Services, agent: Agent) -> None:
+        self.services, self.agent = services, agent
+        self.window_share: float | None = None
+        self.activity: tuple[str, float] | None = None  # what is awaited, and since when
+        self.is_over = False
+        self.background: set[asyncio.Task[Any]] = set()
+        self._copy_lock = asyncio.Lock()
+        self._hints_shown: set[str] = set()
 
     @property
-    def copies(self) -> bool:
-        return self.settings.copy and sys.stdout.isatty()
+    def conversation(self) -> Conversation:
+        return self.agent.conversation
 
-    def emit(self, event: Event) -> None:
-        for listener in self.listeners:
-            listener(event)
+    @property
+    def session(self) -> Session:
+        return self.agent.session
 
-    def open(self, session: Session) -> None:
-        """Makes `session` the open one, and lets go of the one before."""
-        if hasattr(self, "conversation"):
-            self.conversation.close()
-            self.workspace.forget_seen()
-        self.conversation = Conversation(session, self._services)
-        self.meter = Meter(self.conversation)
-        if not session.messages and not session.system:
-            self.use_system(self.settings.system, self.settings.persona)
-
-    def use_system(self, text: str | None, persona: str | None) -> None:
-        if persona or text is not None:
-            self.conversation.set_system(self.read_persona(persona) if persona else text)
-
-    def stored_session(self, id_or_prefix: str | None) -> Session:
-        """That session, or with None the latest. Under `--no-save` it is read and never written."""
-        found = self.archive.latest() if id_or_prefix is None else id_or_prefix
-        if found is None:
-            raise Problem("cli.nothing_to_continue")
-        return self.store.open(found) if self.mode.save else self.archive.detached(found)
-
-    def named_session(self, name: str) -> Session:
-        if not self.mode.save:
-            with suppress(StoreError):
-                if (session := self.archive.detached(name)).id == name:
-                    return session
-        return self.store.open_or_new(name, str(self.folder))
-
-    def read_persona(self, name: str) -> str:
-        if path := personas.find(name, self.folders.personas):
-            return read_text(path).strip()
-        hint = suggestion(name, personas.names(self.folders.personas))
-        raise Problem("cli.unknown_persona", name=name, hint=hint, folder=self.folders.personas)
+    async def confirm(self, question: str) -> bool:
+        return await self.services.connection.dialogue.confirm(question, download=False)
 
     async def message_from(self, draft: Draft) -> Message:
-        confirm = partial(self.server.dialogue.confirm, download=False)
+        services = self.services
         return await to_message(
-            draft, self.folder, self.workspace, self._sanitizer, confirm, self.emit
+            draft,
+            services.folder,
+            services.workspace,
+            services.sanitizer,
+            self.confirm,
+            services.listeners.emit,
         )
 
-    def new_turn(self) -> Turn:
-        approvals = None if self.mode.approve_all else self.approvals
-        return Turn(self.conversation, self.meter, approvals, may_raise_window=self.mode.one_shot)
+    async def send(self, question: Message, *, may_return: bool = True) -> TurnEnded:
+        """Runs a turn. With `may_return`, a message that cannot fit returns to the prompt."""
+        services, mode = self.services, self.services.mode
+        async for event in self.agent.run(question):
+            services.listeners.emit(event)
+            if isinstance(event, Waiting) and not mode.one_shot:
+                self.refresh()
+        end = event
+        assert isinstance(end, TurnEnded)
+        copies = services.settings.copy and sys.stdout.isatty()
+        is_copied = copies and end.outcome == "complete" and end.answer
+        self.screen.end_turn(self.start(self.copy(end.answer)) if is_copied else None)
+        if mode.named or not mode.one_shot:
+            self.remember_model()
+        if mode.one_shot:
+            return end
+        last = self.session.messages[-1]
+        if end.outcome == "complete" and not last.thinking:
+            self.agent.warmer.mark_cached()
+        if isinstance(end.cause, TooLarge) and last is question and may_return:
+            await self._return_to_prompt(question, end.cause)
+        elif end.outcome != "complete":
+            self.screen.restore_draft(None)
+        elif end.hit_round_limit:
+            self.screen.offer(tr("screen.offer_go_on"), tr("screen.go_on"))
+        return end
+
+    async def copy(self, text: str) -> str:
+        """Returns what became of it, in a word or two."""
+        async with self._copy_lock:
+            copied = await self.screen.copy(text)
+        if copied.hint and copied.hint.key not in self._hints_shown:
+            self._hints_shown.add(copied.hint.key)
+            self.screen.notify(tr(copied.hint), copied.hint.level)
+        return tr(COPY_LABELS[copied.outcome])
+
+    async def switch_to(self, session: Session, *, quietly: bool = False) -> None:
+        """A new session keeps the model in use."""
+        before, is_new = self.agent, not session.settings
+        self.agent = self.services.agent_for(session)
+        self.services.workspace.forget_seen()
+        if is_new:
+            new, old = self.conversation, before.conversation
+            new.wanted_model, new.think, new.options = old.wanted_model, old.think, {**old.options}
+        await before.close()
+        if not quietly:
+            await self.introduce()
+        await self.conversation.prepare()
+
+    async def introduce(self) -> None:
+        session = self.session
+        if not session.messages:
+            key = "screen.welcome" if self.services.storage.saves else "screen.welcome_unsaved"
+            self.screen.notify(tr(key, id=session.id))
+            return
+        self.screen.notify(tr("screen.resumed", id=session.id, title=session.title))
+        self.warn_of_other_folder()
+        self.screen.recap(split_turns(await self.last_turns(TURNS_REDRAWN)))
+
+    async def last_turns(self, count: int) -> list[Message]:
+        return await self.conversation.writer.call(self.session.last_turns, count)
+
+    def warn_of_other_folder(self) -> None:
+        if self.session.folder != str(self.services.folder):
+            values = {"began": self.session.folder, "now": self.services.folder}
+            self.services.listeners.emit(Notice("screen.other_folder", values, "warning"))
 
     def remember_model(self) -> None:
-        if self.conversation.info:
-            with self.conversation.saving():
-                self.store.set_last_model(self.server.name, self.conversation.model)
+        if info := self.conversation.info:
+            store, server = self.services.storage.store, self.services.connection.name
+            self.conversation.writer.save_later(store.set_last_model, server, info.name)
 
-    def start_mirror(self) -> None:
-        from chat.feishu.mirror import Mirror
+    @contextmanager
+    def waiting(self, label: str) -> Iterator[None]:
+        """Shows what a slow command is waiting for."""
+        self.activity = label, time.monotonic()
+        self.screen.refresh()
+        try:
+            yield
+        finally:
+            self.activity = None
 
-        if self.mirror is None:
-            self.mirror = Mirror(
-                self.settings.feishu,
-                folder=self.folder,
-                store_file=self.folders.store_file,
-                approvals=self.approvals,
-                language=self.settings.lang or "zh-Hans",
-                notify=self.emit,
-            )
-            self.listeners.append(self.mirror.handle)
+    def refresh(self) -> None:
+        meter = self.agent.meter
+        self.window_share = meter.used() / meter.window if meter.window else None
+        self.screen.refresh()
 
-    def stop_mirror(self) -> None:
-        """Its last card goes out meanwhile, so a silent Feishu holds nothing up."""
-        if mirror := self.mirror:
-            self.mirror = None
-            self.listeners.remove(mirror.handle)
-            self._closing_mirrors.append(asyncio.create_task(mirror.close()))
+    def start(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        """Runs `work` as a task, and shows its error if it fails."""
 
-    async def close(self) -> None:
-        self.stop_mirror()
-        # Last in, first out; each step runs even if the one before it is interrupted.
-        async with AsyncExitStack() as steps:
-            for store in {self.store, self.archive}:
-                steps.callback(store.close)
-            steps.push_async_callback(lambda: asyncio.gather(*self._closing_mirrors))
-            steps.push_async_callback(self.server.close)
-            steps.push_async_callback(self.workspace.close)
-            steps.callback(self.conversation.session.close)
+        async def run() -> Any:
+            try:
+                return await work
+            except Exception as error:
+                self.screen.notify(str(as_problem(error)), "error")
 
-    @cached_property
-    def _sanitizer(self) -> Sanitizer | None:
-        typos = self.settings.typos
-        return Sanitizer(typos.fixes, typos.keep) if typos.enabled else None
+        task = asyncio.create_task(run())
+        self.background.add(task)
+        task.add_done_callback(self.background.discard)
+        task.add_done_callback(lambda _: work.close())  # if it was cancelled before it began
+        return task
+
+    async def _return_to_prompt(self, question: Message, problem: TooLarge) -> None:
+        self.screen.restore_draft(to_draft(question))
+        if problem.window:
+            text = tr("screen.offer_window", window=problem.window)
+            self.screen.offer(text, f"/context {problem.window}", then_send=True)
+        await self.conversation.rewind(question)

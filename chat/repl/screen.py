@@ -3,15 +3,14 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Protocol
 
+from chat.core.events import Level
+from chat.input.draft import Draft
 from sessions.messages import Message
 
 if TYPE_CHECKING:
-    from chat.input.draft import Draft
     from chat.repl.clipboard import Copied
-
-Level = Literal["info", "warning", "error"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +24,7 @@ Finder = Callable[[str], Sequence[Choice]]
 
 
 class Screen(Protocol):
-    async def read(self) -> "Draft":
+    async def read(self) -> Draft:
         """The next message or command. Raises EOFError when the user leaves."""
 
     def notify(self, text: str, level: Level = "info") -> None: ...
@@ -42,7 +41,7 @@ class Screen(Protocol):
     def recap(self, turns: Sequence[list[Message]]) -> None:
         """Shows stored turns again."""
 
-    def restore_draft(self, draft: "Draft | None") -> None:
+    def restore_draft(self, draft: Draft | None) -> None:
         """Returns a message, and any others that were queued, to the prompt."""
 
     def offer(self, text: str, command: str, *, then_send: bool = False) -> None:

@@ -10,6 +10,7 @@ from chat.core.events import (
     AnswerDelta,
     AnswerWasReasoning,
     Event,
+    Level,
     Notice,
     ReasoningDelta,
     TaskEnded,
@@ -20,7 +21,7 @@ from chat.core.events import (
 from chat.core.folding import REASONING_LINGERS
 from chat.core.history import replay_turn
 from chat.core.reply import AnswerPart, Part, ReasoningPart, Reply, ToolPart
-from chat.repl.screen import Level
+from chat.input.message import PIPED
 from chat.terminal.blocks import (
     AnswerBlock,
     Block,
@@ -62,7 +63,7 @@ class ChatView:
         now = time.monotonic()
         if isinstance(event, TurnStarted):
             self._reply, self._parts_shown, self._in_turn = Reply(), 0, True
-            if echo or event.fixes:
+            if echo or event.fixes or set(event.attachments) - {PIPED}:
                 self.add("question", UserMessage(event))
         self._reply.apply(event, now)
         for part in self._reply.parts[self._parts_shown :]:

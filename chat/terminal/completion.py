@@ -10,7 +10,8 @@ from pathlib import Path
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 
-from chat.repl.chat import Client
+from chat.repl.chat import Chat
+from chat.repl.commands.registry import COMMANDS
 from chat.text.catalogue import Problem, tr
 
 MAX_PATHS = 200
@@ -18,8 +19,8 @@ PATH_BEFORE_CARET = re.compile(r'(?<![A-Za-z0-9_.])(@"[^"]*|@[^\s"@]*)$|(\S*)$')
 
 
 class ChatCompleter(Completer):
-    def __init__(self, client: Client) -> None:
-        self._client = client
+    def __init__(self, chat: Chat) -> None:
+        self._chat = chat
 
     def get_completions(
         self, document: Document, complete_event: CompleteEvent
@@ -40,8 +41,6 @@ class ChatCompleter(Completer):
     async def _for_command(self, typed: str) -> list[Completion]:
         if not (match := re.fullmatch(r"/([a-z]*)(?: (\S*))?", typed, re.IGNORECASE)):
             return []
-        from chat.repl.commands.registry import COMMANDS
-
         name, argument = match[1].lower(), match[2]
         if argument is None:
             return [
@@ -53,7 +52,7 @@ class ChatCompleter(Completer):
             with suppress(Problem):
                 return [
                     Completion(choice.value, -len(argument), display_meta=choice.detail)
-                    for choice in await choices(self._client)
+                    for choice in await choices(self._chat)
                     if argument.lower() in choice.value.lower()
                 ]
         return []

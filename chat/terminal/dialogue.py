@@ -33,7 +33,8 @@ class ScreenDialogue:
         if self._allow_downloads:
             return 0
         choices = [Choice(str(index), option) for index, option in enumerate(options)]
-        chosen = await self._questions.ask(Picker(question, among(choices), needs_pause=True))
+        picker = Picker(question, among(choices), self._screen.refresh, needs_pause=True)
+        chosen = await self._questions.ask(picker)
         return None if chosen is None else int(chosen)
 
     def progress(self, label: str, done: int, total: int) -> None:

@@ -1,12 +1,12 @@
 """Questions that borrow the prompt: an approval, a yes or no, a choice from a list."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
 from rich.console import RenderableType
 
-from chat.repl.screen import Finder
+from chat.repl.screen import Choice, Finder
 from chat.terminal.theme import ACCENT, QUIET, STRONG
 from chat.terminal.widgets import Wrapped, clipped, indented, marked, menu
 from chat.text.catalogue import tr
@@ -51,15 +51,14 @@ class Question(Generic[Answer]):
 class Picker(Question[str]):
     """What is typed narrows the list."""
 
-    def __init__(self, title: str, find: Finder, *, needs_pause: bool = False) -> None:
-        super().__init__(
-            marked("?", ACCENT, title, STRONG),
-            tr("screen.picker_keys"),
-            self._chosen,
-            needs_pause=needs_pause,
-        )
-        self._find, self._typed, self._index = find, "", 0
-        self._choices = find("")
+    def __init__(
+        self, title: str, find: Finder, redraw: Callable[[], None], *, needs_pause: bool = False
+    ) -> None:
+        above = marked("?", ACCENT, title, STRONG)
+        super().__init__(above, tr("screen.picker_keys"), str, needs_pause=needs_pause)
+        self._find, self._redraw, self._typed, self._index = find, redraw, "", 0
+        self._choices: Sequence[Choice] = ()
+        self._searching = asyncio.create_task(self._search())
 
     def below(self, typed: str, width: int, room: int) -> list[RenderableType]:
         self._narrow(typed)
@@ -68,19 +67,32 @@ class Picker(Question[str]):
         entries = [(choice.label, choice.detail) for choice in self._choices[first : first + count]]
         no_match = clipped(f"  {tr('screen.no_match')}")
         listed = menu(entries, self._index - first, width) if entries else no_match
+        if not (entries or self._searching.done()):
+            listed = clipped("  …")
         return [listed, clipped(f"  {self._hint}")]
 
     def submit(self, typed: str) -> bool:
-        super().submit(typed)
+        self._narrow(typed)
+        self._searching.add_done_callback(lambda _: self.settle(self._chosen()))
         return True
 
     def move(self, step: int) -> None:
         self._index = (self._index + step) % max(len(self._choices), 1)
 
-    def _chosen(self, typed: str) -> str | None:
-        self._narrow(typed)
+    def _chosen(self) -> str | None:
         return self._choices[self._index].value if self._choices else None
 
     def _narrow(self, typed: str) -> None:
-        if typed != self._typed:
-            self._typed, self._index, self._choices = typed, 0, self._find(typed.strip())
+        if typed.strip() != self._typed:
+            self._typed, self._index = typed.strip(), 0
+            if self._searching.done():
+                self._searching = asyncio.create_task(self._search())
+
+    async def _search(self) -> None:
+        """In a thread, as a large store takes most of a second to search."""
+        searched = None
+        while searched != self._typed:
+            searched = self._typed
+            self._choices = await asyncio.to_thread(self._find, searched)
+            self._index = min(self._index, max(len(self._choices) - 1, 0))
+        self._redraw()

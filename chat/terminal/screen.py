@@ -1,4 +1,4 @@
-"""The drawn chat: joins a client to the prompt, and to the conversation above it."""
+"""The drawn chat: joins a chat to the prompt, and to the conversation above it."""
 
 import asyncio
 import time
@@ -7,13 +7,20 @@ from collections.abc import Sequence
 from rich.console import RenderableType
 
 from chat.core.approvals import Approval
-from chat.core.events import AnswerDelta, Event, ReasoningDelta, ToolChanged, TurnEnded, TurnStarted
+from chat.core.events import (
+    AnswerDelta,
+    Event,
+    Level,
+    ReasoningDelta,
+    ToolChanged,
+    TurnEnded,
+    TurnStarted,
+)
 from chat.input.answers import decision_hint, read_decision
 from chat.input.draft import Draft
-from chat.repl.chat import Client
 from chat.repl.clipboard import Copied, copy
 from chat.repl.controller import Controller
-from chat.repl.screen import Finder, Level
+from chat.repl.screen import Finder
 from chat.terminal.blocks import Kind
 from chat.terminal.chat_view import ChatView
 from chat.terminal.completion import ChatCompleter
@@ -34,16 +41,16 @@ EVERY_TURN = 2**31
 
 
 class InlineScreen:
-    def __init__(self, prompt: Prompt, client: Client) -> None:
-        self.prompt, self._display, self._client = prompt, prompt.display, client
-        self.controller = Controller(client, self)
+    def __init__(self, prompt: Prompt, controller: Controller) -> None:
+        self.prompt, self._display, self.controller = prompt, prompt.display, controller
+        chat = self._chat = controller.chat
         self.progress: RenderableType | None = None  # of a download
         self.view = self._display.view = ChatView(
-            lambda: client.conversation.model,
-            hide_reasoning=client.settings.reasoning == "hide",
+            lambda: chat.conversation.model,
+            hide_reasoning=chat.services.settings.reasoning == "hide",
         )
         self._approving: asyncio.Task[None] | None = None
-        client.listeners.append(self._handle)
+        chat.services.listeners.add(self._handle)
         for draft in prompt.queue.drafts:  # entered before the chat had begun
             self.accept(draft)
         prompt.keys.chat = Callbacks(
@@ -51,10 +58,10 @@ class InlineScreen:
             stop=self.controller.stop,
             key_pressed=self.controller.user_is_typing,
             open_more=self.open_more,
-            save_unsent=self.save_unsent,
+            save_unsent=controller.add_to_history,
         )
         self._display.draw_input = InputArea(prompt, self.view, self._waiting, self._status).draw
-        prompt.composer.connect(ChatCompleter(client), self.controller.earlier_inputs)
+        prompt.composer.connect(ChatCompleter(chat), self.controller.earlier_inputs)
 
     # For the controller and the commands
 
@@ -88,7 +95,7 @@ class InlineScreen:
         self.refresh()
 
     async def pick(self, title: str, find: Finder) -> str | None:
-        return await self.prompt.questions.ask(Picker(title, find))
+        return await self.prompt.questions.ask(Picker(title, find, self.refresh))
 
     async def copy(self, text: str) -> Copied:
         return await copy(text, self._display.writer.write)
@@ -107,13 +114,8 @@ class InlineScreen:
     def accept(self, draft: Draft) -> bool:
         return self.controller.accept(draft, is_next=not self.prompt.queue.drafts)
 
-    def save_unsent(self, draft: Draft) -> None:
-        client = self._client
-        with client.conversation.saving():
-            client.store.add_input(client.conversation.session.id, draft.for_history())
-
     def open_more(self) -> None:
-        display, session = self._display, self._client.conversation.session
+        display, session = self._display, self._chat.session
         if not self.view.toggle_live() and (messages := session.last_turns(EVERY_TURN)):
             height = display.writer.size()[1]
             display.open_viewer(Viewer(messages, display.width, height))
@@ -122,21 +124,21 @@ class InlineScreen:
         if not self.controller.is_busy:
             self.progress = None
         text = self.view.waiting()
-        if activity := self.controller.activity:
+        if activity := self._chat.activity:
             self._display.wake_in(1)
             if (waited := time.monotonic() - activity[1]) >= 1:
                 text = f"{activity[0]} · {duration(waited)}"
         return self.progress or (clipped(f"· {one_line(text)}") if text else None)
 
     def _status(self) -> str:
-        client, share = self._client, self.controller.window_share
-        running = sum(task.running for task in client.workspace.tasks())
+        chat, share = self._chat, self._chat.window_share
+        running = sum(task.running for task in chat.services.workspace.tasks())
         facts = (
-            client.conversation.model,
-            client.conversation.session.id if client.mode.save else tr("screen.not_saved"),
+            chat.conversation.model,
+            chat.session.id if chat.services.storage.saves else tr("screen.not_saved"),
             "" if share is None else tr("screen.context", percent=round(100 * share)),
             tr("screen.tasks", count=running) if running else "",
-            tr("screen.mirrored") if client.mirror else "",
+            tr("screen.mirrored") if chat.services.mirror.active else "",
             tr("screen.how_to_stop") if self.controller.is_busy else "",
         )
         return one_line(" · ".join(filter(None, facts)))
@@ -146,9 +148,9 @@ class InlineScreen:
             self._display.show_text()
             return
         self.progress = None
-        self.view.handle(event, echo=not self._client.mode.one_shot)
+        self.view.handle(event, echo=not self._chat.services.mode.one_shot)
         if self._display.viewer and isinstance(event, ToolChanged | TurnEnded):
-            self._display.viewer.update(self._client.conversation.session.last_turns(EVERY_TURN))
+            self._display.viewer.update(self._chat.session.last_turns(EVERY_TURN))
         if isinstance(event, ToolChanged):
             self._follow_approval(event)
         self.refresh()
@@ -168,7 +170,7 @@ class InlineScreen:
             dismissable=False,
         )
         if decision := await self.prompt.questions.ask(question):
-            self._client.approvals.answer(approval.id, decision)
+            self._chat.services.approver.answer(approval.id, decision)
 
     def _add(self, kind: Kind, renderable: RenderableType) -> None:
         self.view.add(kind, renderable)

@@ -12,7 +12,7 @@ from rich.style import Style
 from rich.table import Column, Table
 from rich.text import Text
 
-from chat.repl.screen import Level
+from chat.core.events import Level
 from chat.terminal.cells import expand_tabs, width, wrap
 from chat.terminal.theme import ACCENT, BAD, PLAIN, QUIET, WARNING
 from chat.text.escaping import one_line, visible

@@ -86,12 +86,12 @@ def test_correct_text_is_left_alone(text):
 
 
 def test_typos_that_span_two_words_or_are_names_or_terms_stay():
-    sentences = files("tests.text").joinpath("correct_sentences.txt").read_text("utf-8")
+    sentences = files("tests.prompts").joinpath("correct_sentences.txt").read_text("utf-8")
     assert [sentence for sentence in sentences.splitlines() if fix(sentence).fixes] == []
 
 
 def test_typos_in_ordinary_sentences_are_found():
-    sentences = files("tests.text").joinpath("mistyped_sentences.txt").read_text("utf-8")
+    sentences = files("tests.prompts").joinpath("mistyped_sentences.txt").read_text("utf-8")
     assert [sentence for sentence in sentences.splitlines() if not fix(sentence).fixes] == []
 
 

@@ -50,12 +50,12 @@ def test_a_store_of_the_first_format_is_read_whole(path):
 def test_a_migration_runs_once_and_wholly_or_not_at_all(path, monkeypatch):
     path.write_bytes(FORMAT_1)
     step = "ALTER TABLE sessions ADD COLUMN pinned"
-    monkeypatch.setattr("sessions.database.MIGRATIONS", (*MIGRATIONS, (step, "NONSENSE")))
+    monkeypatch.setattr("sessions.store.MIGRATIONS", (*MIGRATIONS, (step, "NONSENSE")))
     with closing(Store(path)) as store, fails_with("store.failed"):
         assert len(store.transcript("first").messages) == 11  # it can still be read
         store.add_input("first", "more")
     assert path.read_bytes() == FORMAT_1
-    monkeypatch.setattr("sessions.database.MIGRATIONS", (*MIGRATIONS, (step,)))
+    monkeypatch.setattr("sessions.store.MIGRATIONS", (*MIGRATIONS, (step,)))
     assert Store(path).latest() == Store(path).latest() == "killed"
 
 

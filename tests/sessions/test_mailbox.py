@@ -18,15 +18,12 @@ def test_only_the_first_claim_of_an_open_offer_counts(mailbox):
     assert mailbox.collect("a") is None
     assert mailbox.claim("a", "first")
     assert not mailbox.claim("a", "second")
-    assert mailbox.collect("a") == mailbox.withdraw("a") == "first"
+    assert mailbox.collect("a") == "first"
     assert not mailbox.claim("a", "late")
 
 
-def test_a_withdrawn_or_expired_offer_takes_no_claim(mailbox):
-    mailbox.offer("withdrawn", 60)
+def test_an_expired_offer_takes_no_claim(mailbox):
     mailbox.offer("expired", -1)
-    assert mailbox.withdraw("withdrawn") is None
-    assert not mailbox.claim("withdrawn", "x")
     assert not mailbox.claim("expired", "x")
 
 
@@ -46,7 +43,7 @@ def test_an_offer_dies_with_its_owner(mailbox, spawn):
     assert not mailbox.claim("b", "x")
 
 
-def test_in_a_race_with_withdrawal_all_agree_who_won(mailbox, spawn):
+def test_in_a_race_all_agree_who_won(mailbox, spawn):
     ids = [str(number) for number in range(60)]
     for approval in ids:
         mailbox.offer(approval, 60)
@@ -62,7 +59,6 @@ def test_in_a_race_with_withdrawal_all_agree_who_won(mailbox, spawn):
         print(file=rival.stdin, flush=True)
     with ThreadPoolExecutor(3) as threads:
         mine = [threads.submit(mailbox.claim, approval, "me") for approval in ids[::3]]
-        seen = dict(zip(ids[::-1], threads.map(mailbox.withdraw, ids[::-1]), strict=True))
     won = [(approval, name) for name, r in rivals.items() for approval in r.stdout.read().split()]
     won += [(each, "me") for each, claim in zip(ids[::3], mine, strict=True) if claim.result()]
-    assert sorted(won) == sorted((each, name) for each, name in seen.items() if name)
+    assert sorted(won) == sorted((each, mailbox.collect(each)) for each in ids)

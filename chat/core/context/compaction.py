@@ -46,16 +46,16 @@ def oldest_turns(conversation: Conversation, meter: Meter, limit: int) -> list[T
 
 async def compact(conversation: Conversation, meter: Meter, turns: list[Turn]) -> None:
     """Summarises `turns`, the oldest of the history. If that fails, nothing changes."""
-    emit = conversation.services.emit
+    emit = conversation.emit
     batches = _batches(meter, turns)
     summary = conversation.session.summary or ""
     for batch in batches:
         messages = [message for turn in batch for message in turn]
         summary = await _summarise(conversation, meter, summary, messages)
-    with conversation.saving():
-        conversation.session.compact(summary, _first_after(conversation, turns))
+    first_kept = _first_after(conversation, turns)
     conversation.first_sent = None
-    conversation.services.workspace.forget_seen()
+    conversation.workspace.forget_seen()
+    await conversation.writer.save(conversation.session.compact, summary, first_kept)
     summarised = sum(map(len, batches))
     emit(Notice("context.summarised", {"count": summarised}))
     if left_out := len(turns) - summarised:
@@ -68,8 +68,8 @@ async def compact(conversation: Conversation, meter: Meter, turns: list[Turn]) -
 
 def leave_out(conversation: Conversation, turns: list[Turn], cause: Problem) -> None:
     conversation.first_sent = _first_after(conversation, turns)
-    values = {"count": len(turns), "cause": str(cause)}
-    conversation.services.emit(Notice("context.left_out", values, "warning"))
+    values = {"count": len(turns), "cause": cause}
+    conversation.emit(Notice("context.left_out", values, "warning"))
 
 
 def _first_after(conversation: Conversation, turns: list[Turn]) -> Message | None:
@@ -159,7 +159,7 @@ async def _summarise(
     if not notes:
         raise Problem("context.empty_summary")
     if is_cut:
-        conversation.services.emit(Notice("context.summary_cut", level="warning"))
+        conversation.emit(Notice("context.summary_cut", level="warning"))
     return notes
 
 
@@ -167,7 +167,7 @@ async def _read_notes(conversation: Conversation, request: Request) -> tuple[str
     """The reply's text, which is empty if it made a call, and whether it hit its token limit."""
     parser = ReplyParser(tool_names(conversation.tools))
     pieces, is_cut = [], False
-    async with aclosing(conversation.services.server.backend.stream(request)) as stream:
+    async with aclosing(conversation.backend.stream(request)) as stream:
         async for chunk in stream:
             if chunk.thinking:
                 parser.ignore_tags()

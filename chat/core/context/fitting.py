@@ -42,7 +42,7 @@ async def make_room(conversation: Conversation, meter: Meter, *, refused: bool =
     freed = False
     turns = oldest_turns(conversation, meter, target)
     if sum(map(len, turns)) > len(conversation.session.messages) - len(conversation.history):
-        conversation.services.emit(Waiting("summarising"))
+        conversation.emit(Waiting("summarising"))
         try:
             await compact(conversation, meter, turns)
         except Problem as cause:
@@ -73,7 +73,7 @@ def _too_large(conversation: Conversation, meter: Meter, tokens: int) -> TooLarg
     window = meter.window or 0
     most = conversation.info and conversation.info.max_window
     values = {"tokens": tokens, "window": window, "model": conversation.model}
-    if not conversation.services.server.backend.manages_models:
+    if not conversation.backend.manages_models:
         return TooLarge("context.past_server", **values)
     if most and (window >= most or tokens > most * ESTIMATE_SLACK):
         return TooLarge("context.past_maximum", most=most, **values)
@@ -103,11 +103,11 @@ def _stub_results(conversation: Conversation, meter: Meter, target: int) -> bool
         if before < 60:
             continue
         message.details["stub"] = True
-        conversation.update(message)
+        conversation.writer.save_later(conversation.session.update, message)
         excess -= before - meter.count([message])
         stubbed += 1
     if stubbed:
         meter.forget()
-        conversation.services.workspace.forget_seen()
-        conversation.services.emit(Notice("context.stubbed", {"count": stubbed}, "warning"))
+        conversation.workspace.forget_seen()
+        conversation.emit(Notice("context.stubbed", {"count": stubbed}, "warning"))
     return bool(stubbed)

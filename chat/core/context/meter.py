@@ -41,8 +41,8 @@ class Meter:
         conversation, key = self._conversation, self._window_key
         if key not in self._windows:
             if not quietly:
-                conversation.services.emit(Waiting("loading"))
-            window = await conversation.services.server.backend.window(conversation.request(()))
+                conversation.emit(Waiting("loading"))
+            window = await conversation.backend.window(conversation.request(()))
             self._windows[key] = window
 
     async def set_window(self, size: int | None, *, quietly: bool = False) -> None:
@@ -65,8 +65,9 @@ class Meter:
         state, length, tokens = self._counted
         if state != self._state(length):
             length, tokens = 0, self.fixed() + self.estimator.count(session.summary or "")
-        tokens += self.count(self._conversation.history[length:])
-        self._counted = self._mark(tokens)
+        added = self._conversation.history[length:]
+        length, tokens = length + len(added), tokens + self.count(added)
+        self._counted = self._state(length), length, tokens
         return tokens
 
     def fixed(self) -> int:
@@ -95,7 +96,8 @@ class Meter:
             texts = [*map(_text, request.messages), _json(request.tools) if request.tools else ""]
             self._learn(texts, tokens)
             added = self.count([reply] if reply else [])
-        self._counted = self._mark(tokens + added)
+        length = len(self._conversation.history)
+        self._counted = self._state(length), length, tokens + added
 
     async def sample(self, text: str) -> None:
         """Has the server count a little of `text`, where tokenizers differ threefold on it."""
@@ -105,7 +107,7 @@ class Meter:
         part = "\n".join(text[start : start + SAMPLE_CHARACTERS] for start in starts)
         request = replace(self._conversation.request([Message("user", part)]), tools=())
         with suppress(Problem):
-            usage = await self._conversation.services.server.backend.warm(request)
+            usage = await self._conversation.backend.warm(request)
             self._learn([part], usage.prompt_tokens)
             self.forget()
 
@@ -129,10 +131,6 @@ class Meter:
         self.estimator.learn(texts, tokens)
         learnt = {self._conversation.model: self.estimator.state()}
         self._conversation.session.settings["estimator"] = learnt
-
-    def _mark(self, tokens: int) -> tuple[object, int, int]:
-        length = len(self._conversation.history)
-        return self._state(length), length, tokens
 
     def _state(self, length: int) -> object:
         """All that a count of the first `length` messages depends on."""

@@ -14,16 +14,17 @@ CACHE_LIFE = 240  # seconds; Ollama unloads a model after five idle minutes
 
 
 class Warmer:
-    def __init__(
-        self, conversation: Conversation, meter: Meter, on_change: Callable[[], None]
-    ) -> None:
-        self._conversation, self._meter, self._on_change = conversation, meter, on_change
+    def __init__(self, conversation: Conversation, meter: Meter) -> None:
+        self._conversation, self._meter = conversation, meter
+        self._on_change: Callable[[], None] = lambda: None
         self._task: asyncio.Task[None] | None = None
         self._cached: object = None
         self._cached_at = 0.0
 
-    def start(self) -> None:
+    def start(self, on_change: Callable[[], None]) -> None:
+        """`on_change` is called when more is known about the use of the window."""
         self.stop()
+        self._on_change = on_change
         self._task = asyncio.create_task(self._work())
 
     def stop(self) -> None:
@@ -33,7 +34,7 @@ class Warmer:
     def user_is_typing(self) -> None:
         if self._cached and time.monotonic() > self._cached_at + CACHE_LIFE:
             self._cached = None
-            self.start()
+            self.start(self._on_change)
 
     def mark_cached(self) -> None:
         """The server has just read the history as it stands."""
@@ -54,7 +55,7 @@ class Warmer:
             fits = meter.limit is None or meter.used() <= meter.limit
             if self._may_warm() and fits and self._cached != self._state():
                 request = conversation.request()
-                usage = await conversation.services.server.backend.warm(request)
+                usage = await conversation.backend.warm(request)
                 self.mark_cached()
                 if usage.prompt_tokens and conversation.session.messages:
                     meter.correct(request, usage.prompt_tokens)
@@ -71,10 +72,10 @@ class Warmer:
                 await compact(conversation, meter, turns)
 
     def _may_warm(self) -> bool:
-        services, info = self._conversation.services, self._conversation.info
-        backend = services.server.backend
+        backend, info = self._conversation.backend, self._conversation.info
+        warm = self._conversation.settings.warm
         is_ours = backend.is_local and backend.manages_models and not (info and info.cloud)
-        return services.settings.warm == "always" or (services.settings.warm == "local" and is_ours)
+        return warm == "always" or (warm == "local" and is_ours)
 
     def _state(self) -> object:
         session = self._conversation.session

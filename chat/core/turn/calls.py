@@ -19,11 +19,10 @@ STATUSES: dict[str, Status] = {"ok": "complete", "error": "failed", "denied": "d
 
 
 class CallRunner:
-    def __init__(self, conversation: Conversation, approvals: Approver | None) -> None:
-        """With no `approvals`, every call is approved."""
+    def __init__(self, conversation: Conversation, approver: Approver) -> None:
         self.results: list[tuple[ToolCall, ToolResult]] = []
-        self._conversation, self._approvals = conversation, approvals
-        self._workspace, self._emit = conversation.services.workspace, conversation.services.emit
+        self._conversation, self._approver = conversation, approver
+        self._workspace, self._emit = conversation.workspace, conversation.emit
 
     async def run(self, calls: tuple[ToolCall, ...], budget: int) -> None:
         before = len(self.results)
@@ -35,17 +34,19 @@ class CallRunner:
             for call in calls[len(self.results) - before :]:
                 summary = Phrase("turn.call_cancelled", {"tool": call.name})
                 result = ToolResult("Cancelled by the user before it ran.", summary, "error")
-                self._finish(ToolChanged(call, "input-available", summary), result, "cancelled")
+                await self._finish(
+                    ToolChanged(call, "input-available", summary), result, "cancelled"
+                )
 
     async def _run(self, call: ToolCall, budget: int) -> None:
-        can_ask = self._approvals is not None
+        can_ask = not self._approver.approves_all
         prepared = await self._workspace.prepare(call.name, call.arguments, can_ask=can_ask)
         row = ToolChanged(call, "input-available", prepared.activity, prepared.private)
         self._emit(row)
         try:
-            if prepared.permission and self._approvals:
+            if prepared.permission and can_ask:
                 approval = Approval(call.name, prepared.permission)
-                answer = self._approvals.open(approval)
+                answer = self._approver.open(approval)
                 row = replace(row, state="approval-requested", approval=approval)
                 self._emit(row)
                 decision = await answer
@@ -56,9 +57,9 @@ class CallRunner:
                     self._emit(Notice(key, {"who": decision.who}))
             result = await self._obey(row, prepared, budget)
         except asyncio.CancelledError:
-            self._finish(row, prepared.cancelled(), "cancelled")
+            await self._finish(row, prepared.cancelled(), "cancelled")
             raise
-        self._finish(row, result, STATUSES[result.outcome])
+        await self._finish(row, result, STATUSES[result.outcome])
 
     async def _obey(self, row: ToolChanged, prepared: Prepared, budget: int) -> ToolResult:
         if row.decision and row.decision.choice == "deny":
@@ -67,27 +68,31 @@ class CallRunner:
             self._workspace.remember(prepared)
         return await prepared.run(budget, lambda text: self._emit(ToolOutput(row.call.id, text)))
 
-    def _finish(self, row: ToolChanged, result: ToolResult, status: Status) -> None:
+    async def _finish(self, row: ToolChanged, result: ToolResult, status: Status) -> None:
         call, change = row.call, result.change
         self.results.append((call, result))
-        if change:
+        message = Message(
+            "tool",
+            result.content,
+            call_id=call.id,
+            tool_name=call.name,
+            status=status,
+            details={
+                "summary": {"key": result.summary.key, "values": dict(result.summary.values)},
+                "output": None if result.output == result.content else result.output,
+                "form": result.form,
+                "last_line": result.last_line,
+            },
+        )
+
+        def store() -> None:
             session = self._conversation.session
-            session.record_change(change.path, change.before, change.after_digest, change.mode)
-        self._conversation.add(
-            Message(
-                "tool",
-                result.content,
-                call_id=call.id,
-                tool_name=call.name,
-                status=status,
-                details={
-                    "summary": {"key": result.summary.key, "values": dict(result.summary.values)},
-                    "output": None if result.output == result.content else result.output,
-                    "form": result.form,
-                    "last_line": result.last_line,
-                },
-            )
-        )
-        self._emit(
-            replace(row, state=STATES[result.outcome], summary=result.summary, result=result)
-        )
+            if change:
+                session.record_change(change.path, change.before, change.after_digest, change.mode)
+            session.append(message)
+
+        try:
+            await self._conversation.writer.save(store)
+        finally:
+            state = STATES[result.outcome]
+            self._emit(replace(row, state=state, summary=result.summary, result=result))

@@ -9,6 +9,7 @@ from chat.core.conversation import Conversation
 from chat.core.events import AnswerDelta, AnswerWasReasoning, ReasoningDelta, Waiting
 from chat.core.parsing.reply_parser import Piece, ReplyParser
 from sessions.messages import Message, Status, ToolCall
+from tools.util.threads import finish_despite_cancel
 
 SAVE_EVERY = 0.8  # seconds
 
@@ -19,11 +20,12 @@ class Inference:
         self.usage = Usage()
         self.stored = False
         self._conversation, self._request = conversation, request
-        self._emit, self._loop = conversation.services.emit, asyncio.get_running_loop()
+        self._emit, self._loop = conversation.emit, asyncio.get_running_loop()
         self._answer: list[str] = []
         self._thinking: list[str] = []
         self._calls: list[ToolCall] = []
         self._save_timer: asyncio.TimerHandle | None = None
+        self._saving: asyncio.Future[Exception | None] | None = None
         self._first_piece_at = self._answer_began_at = 0.0
 
     async def run(self) -> None:
@@ -48,11 +50,13 @@ class Inference:
             if status == "complete" and self._request.tools:
                 self.message.calls = tuple(self._calls)
             self._save()
+            if self._saving:
+                await finish_despite_cancel(self._saving)
 
     async def _read(self, parser: ReplyParser) -> None:
         self._emit(Waiting("reading"))
         announced_call = False
-        backend = self._conversation.services.server.backend
+        backend = self._conversation.backend
         async with aclosing(backend.stream(self._request)) as stream:
             async for chunk in stream:
                 if chunk.thinking:
@@ -98,8 +102,11 @@ class Inference:
         if message.thinking:
             ended = self._answer_began_at if self._answer else self._loop.time()
             message.details["thought_seconds"] = round(max(ended - self._first_piece_at, 0), 1)
-        if self.stored:
-            self._conversation.update(message)
+        writer, session = self._conversation.writer, self._conversation.session
+        if message.status == "streaming" and self._saving and not self._saving.done():
+            self._save_timer = self._loop.call_later(SAVE_EVERY, self._save)  # the store is busy
+        elif self.stored:
+            self._saving = writer.save_later(session.update, message)
         elif message.content.strip() or message.thinking or message.calls:
             self.stored = True
-            self._conversation.add(message)
+            self._saving = writer.save_later(session.append, message)

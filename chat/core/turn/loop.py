@@ -1,6 +1,5 @@
 """The turn loop: store the message, infer, run the calls, and infer again until it answers."""
 
-import asyncio
 import json
 from collections import Counter
 from dataclasses import replace
@@ -10,7 +9,7 @@ from chat.core.approvals import Approver
 from chat.core.context.fitting import TooLarge, make_room, result_budget
 from chat.core.context.meter import Meter
 from chat.core.conversation import Conversation
-from chat.core.errors import as_problem
+from chat.core.errors import as_notice, as_problem
 from chat.core.events import Notice, Outcome, TurnEnded
 from chat.core.history import turn_started
 from chat.core.turn.calls import CallRunner
@@ -30,47 +29,37 @@ JUST_ANSWER = "Call no more tools. Answer my question now, in plain words, from 
 
 class Turn:
     def __init__(
-        self,
-        conversation: Conversation,
-        meter: Meter,
-        approvals: Approver | None,
-        *,
-        may_raise_window: bool,
+        self, conversation: Conversation, meter: Meter, approver: Approver, may_raise_window: bool
     ) -> None:
-        self.problem: Problem | None = None
-        self.hit_round_limit = False
-        self._conversation, self._meter, self._emit = (
-            conversation,
-            meter,
-            conversation.services.emit,
-        )
+        self._conversation, self._meter, self._emit = conversation, meter, conversation.emit
         self._may_raise_window = may_raise_window
-        self._calls = CallRunner(conversation, approvals)
+        self._calls = CallRunner(conversation, approver)
         self._inferences: list[Inference] = []
+        self._hit_round_limit = False
 
-    async def run(self, question: Message) -> TurnEnded:
-        """Cancelling the task ends the turn in good order."""
-        self._conversation.add(question)
-        self._emit(turn_started(self._conversation.session.id, self._conversation.model, question))
-        outcome: Outcome = "complete"
+    async def run(self, question: Message) -> None:
+        """However it ends, it emits `TurnStarted` first and `TurnEnded` last."""
+        conversation = self._conversation
+        outcome: Outcome = "cancelled"
+        problem = None
         try:
+            try:
+                await conversation.add(question)
+            finally:
+                self._emit(turn_started(conversation.session.id, conversation.model, question))
             await self._prepare(question)
             await self._answer()
-            if schema := self._conversation.services.format:
-                from chat.core.turn.answer_format import (
-                    check_answer,  # jsonschema takes 0.1 s to load
-                )
+            if schema := conversation.answer_format:
+                from chat.core.turn.answer_format import check_answer  # jsonschema takes 0.1 s
 
-                check_answer(self._ending(outcome).answer, schema)
-        except asyncio.CancelledError:
-            outcome = "cancelled"
+                check_answer(self._ending("complete", None).answer, schema)
+            outcome = "complete"
         except Exception as error:
-            self.problem = as_problem(error)
+            problem = as_problem(error)
             outcome = "cut_off" if isinstance(error, StreamCut) else "failed"
-        self._conversation.save_settings()
-        end = self._ending(outcome)
-        self._emit(end)
-        return end
+        finally:
+            conversation.save_settings()
+            self._emit(self._ending(outcome, problem))
 
     async def _prepare(self, question: Message) -> None:
         info = await self._conversation.prepare()
@@ -147,18 +136,20 @@ class Turn:
             return True
         if rounds >= MAX_ROUNDS:
             self._emit(Notice("turn.round_limit", {"rounds": rounds}, "warning"))
-            self.hit_round_limit = True
-        return self.hit_round_limit
+            self._hit_round_limit = True
+        return self._hit_round_limit
 
-    def _ending(self, outcome: Outcome) -> TurnEnded:
+    def _ending(self, outcome: Outcome, problem: Problem | None) -> TurnEnded:
         texts = (inference.message.content.strip("\n") for inference in self._inferences)
         tokens = sum(inference.usage.reply_tokens for inference in self._inferences)
         seconds = sum(inference.usage.reply_seconds for inference in self._inferences)
         return TurnEnded(
             outcome,
             "\n\n".join(text for text in texts if text.strip()),
-            Notice(self.problem.key, self.problem.values, "error") if self.problem else None,
+            as_notice(problem) if problem else None,
             len(self._calls.results),
             tokens,
             tokens / seconds if seconds else 0.0,
+            problem,
+            self._hit_round_limit,
         )

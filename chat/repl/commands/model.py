@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from chat.config.options import OPTIONS, THINK_LEVELS, read_option, read_think
 from chat.core.context.compaction import compact, split_turns
-from chat.repl.chat import Client
-from chat.repl.controller import Controller
+from chat.repl.chat import Chat
 from chat.repl.screen import Choice, among
 from chat.text.catalogue import Problem, tr
 from prompts.personas import names
@@ -13,47 +12,48 @@ from prompts.personas import names
 THINK_WORDS = ("on", "off", "low", "medium", "high", "max", "default")
 
 
-async def installed(client: Client) -> Sequence[Choice]:
-    return [Choice(name, name) for name in await client.server.backend.models()]
+async def installed(chat: Chat) -> Sequence[Choice]:
+    return [Choice(name, name) for name in await chat.services.connection.backend.models()]
 
 
-async def switch(chat: Controller, name: str) -> None:
-    client = chat.client
+async def switch(chat: Chat, name: str) -> None:
     title = tr("commands.pick_model")
-    if chosen := name or await chat.screen.pick(title, among(await installed(client))):
-        await client.conversation.use_model(chosen)
-        client.remember_model()
-        chat.screen.notify(tr("commands.model_is", model=client.conversation.model))
+    if chosen := name or await chat.screen.pick(title, among(await installed(chat))):
+        await chat.conversation.use_model(chosen)
+        chat.remember_model()
+        chat.screen.notify(tr("commands.model_is", model=chat.conversation.model))
 
 
-async def pull(chat: Controller, name: str) -> None:
+async def pull(chat: Chat, name: str) -> None:
     if not name:
         raise Problem("commands.pull_what")
-    model = await chat.client.server.obtain(name, ask=False)
+    model = await chat.services.connection.obtain(name, ask=False)
     chat.screen.offer(tr("commands.offer_model", model=model), f"/model {model}")
 
 
-async def system(chat: Controller, text: str) -> None:
-    conversation = chat.client.conversation
+async def system(chat: Chat, text: str) -> None:
+    conversation = chat.conversation
     if text:
         conversation.set_system(None if text.lower() == "default" else text)
     chat.screen.notify(tr("commands.system_is", text=conversation.session.system))
 
 
-async def personas(client: Client) -> Sequence[Choice]:
-    return [Choice(name, name) for name in (*names(client.folders.personas), "default")]
+async def personas(chat: Chat) -> Sequence[Choice]:
+    return [Choice(name, name) for name in (*names(chat.services.folders.personas), "default")]
 
 
-async def persona(chat: Controller, name: str) -> None:
-    client = chat.client
+async def persona(chat: Chat, name: str) -> None:
     title = tr("commands.pick_persona")
-    if chosen := name or await chat.screen.pick(title, among(await personas(client))):
-        client.conversation.set_system(None if chosen == "default" else client.read_persona(chosen))
+    if chosen := name or await chat.screen.pick(title, among(await personas(chat))):
+        if chosen == "default":
+            chat.conversation.set_system(None)
+        else:
+            chat.services.use_system(chat.agent, None, chosen)
         chat.screen.notify(tr("commands.persona_is", name=chosen))
 
 
-async def think(chat: Controller, level: str) -> None:
-    conversation = chat.client.conversation
+async def think(chat: Chat, level: str) -> None:
+    conversation = chat.conversation
     if level:
         conversation.think = None if level.lower() == "default" else read_think(level)
         conversation.save_settings()
@@ -63,8 +63,8 @@ async def think(chat: Controller, level: str) -> None:
         chat.screen.notify(tr("commands.cannot_think", model=conversation.model), "warning")
 
 
-async def set_option(chat: Controller, argument: str) -> None:
-    conversation = chat.client.conversation
+async def set_option(chat: Chat, argument: str) -> None:
+    conversation = chat.conversation
     name, _, value = argument.removeprefix("parameter ").replace("=", " ", 1).partition(" ")
     name, value = name.lower().replace("-", "_"), value.strip()
     if name == "num_ctx":
@@ -81,8 +81,8 @@ async def set_option(chat: Controller, argument: str) -> None:
     return None
 
 
-async def context(chat: Controller, size: str) -> None:
-    conversation, meter = chat.client.conversation, chat.client.meter
+async def context(chat: Chat, size: str) -> None:
+    conversation, meter = chat.conversation, chat.agent.meter
     info = await conversation.prepare()
     window = read_option("num_ctx", size) if size.lower() not in ("", "default") else None
     if window and info.max_window and window > info.max_window:
@@ -104,8 +104,8 @@ async def context(chat: Controller, size: str) -> None:
     chat.screen.table([(tr(key), f"{n:,}") for key, n in figures.items() if n is not None])
 
 
-async def compact_now(chat: Controller, argument: str) -> None:
-    conversation, meter = chat.client.conversation, chat.client.meter
+async def compact_now(chat: Chat, argument: str) -> None:
+    conversation, meter = chat.conversation, chat.agent.meter
     if not (turns := split_turns(conversation.session.messages)):
         raise Problem("commands.no_turn")
     with chat.waiting(tr("screen.summarising", model=conversation.model)):

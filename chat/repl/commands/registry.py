@@ -6,9 +6,8 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from chat.config.options import OPTIONS
-from chat.repl.chat import Client
+from chat.repl.chat import Chat
 from chat.repl.commands import history, model, revert, tools
-from chat.repl.controller import Controller
 from chat.repl.screen import Choice
 from chat.text.catalogue import Problem, tr
 
@@ -18,25 +17,25 @@ class Command:
     name: str
     usage: str
     about: str  # a catalogue key
-    run: Callable[[Controller, str], Awaitable[None]]
-    choices: Callable[[Client], Awaitable[Sequence[Choice]]] | None = None
+    run: Callable[[Chat, str], Awaitable[None]]
+    choices: Callable[[Chat], Awaitable[Sequence[Choice]]] | None = None
     at_once: bool = False  # it runs during a reply, where others wait their turn
 
 
-def words(*options: str) -> Callable[[Client], Awaitable[Sequence[Choice]]]:
-    async def choices(client: Client) -> Sequence[Choice]:
+def words(*options: str) -> Callable[[Chat], Awaitable[Sequence[Choice]]]:
+    async def choices(chat: Chat) -> Sequence[Choice]:
         return [Choice(option, option) for option in options]
 
     return choices
 
 
-async def show_help(chat: Controller, argument: str) -> None:
+async def show_help(chat: Chat, argument: str) -> None:
     chat.screen.table([(f"/{each.name} {each.usage}", tr(each.about)) for each in TABLE])
     chat.screen.notify(tr("commands.keys"))
 
 
-async def leave(chat: Controller, argument: str) -> None:
-    chat.end()
+async def leave(chat: Chat, argument: str) -> None:
+    chat.is_over = True
 
 
 TABLE = (
@@ -73,7 +72,7 @@ def runs_at_once(written: str, argument: str) -> bool:
     return command is not None and command.at_once
 
 
-async def run_command(chat: Controller, written: str, argument: str) -> bool:
+async def run_command(chat: Chat, written: str, argument: str) -> bool:
     """False if this is a message after all, such as `/tmp is full`."""
     command = _find(written, argument)
     close = get_close_matches(written.lower(), COMMANDS, n=1)

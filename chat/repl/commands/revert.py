@@ -4,7 +4,7 @@ from itertools import pairwise
 from os.path import expanduser, realpath
 from pathlib import Path
 
-from chat.repl.controller import Controller
+from chat.repl.chat import Chat
 from chat.text.catalogue import Problem, tr
 from sessions.changes import Change
 from sessions.errors import StoreError
@@ -13,27 +13,27 @@ from tools.files.revert import Outcome, revert
 from tools.results import FileChange, Phrase
 
 
-async def revert_changes(chat: Controller, argument: str) -> None:
-    conversation = chat.client.conversation
-    session, confirm = conversation.session, chat.client.server.dialogue.confirm
-    files = latest_changes(session, chat.client.folder, argument)
+async def revert_changes(chat: Chat, argument: str) -> None:
+    session, writer = chat.session, chat.conversation.writer
+    files = await writer.call(latest_changes, session, chat.services.folder, argument)
 
-    def restore(name: str, overwrite: bool) -> Outcome:
-        phrase, outcome = restore_file(session, name, files[name], overwrite)
+    async def restore(name: str, overwrite: bool) -> Outcome:
+        try:
+            phrase, outcome = await writer.call(restore_file, session, name, files[name], overwrite)
+        finally:
+            await writer.save(session.save)
         chat.screen.notify(tr(phrase), "info" if outcome == "done" else "warning")
-        with conversation.saving():
-            session.save()
         return outcome
 
-    if not all(session.is_of_last_turn(changes[0]) for changes in files.values()):
-        question = tr("commands.revert_earlier", files=", ".join(files))
-        if not await confirm(question, download=False):
-            return
-    if conflicts := [name for name in files if restore(name, False) == "conflict"]:
-        question = tr("commands.revert_overwrite", files=", ".join(conflicts))
-        if await confirm(question, download=False):
-            for name in conflicts:
-                restore(name, True)
+    is_recent = all(session.is_of_last_turn(changes[0]) for changes in files.values())
+    if not (is_recent or await chat.confirm(tr("commands.revert_earlier", files=", ".join(files)))):
+        return
+    conflicts = [name for name in files if await restore(name, False) == "conflict"]
+    if conflicts and await chat.confirm(
+        tr("commands.revert_overwrite", files=", ".join(conflicts))
+    ):
+        for name in conflicts:
+            await restore(name, True)
 
 
 def latest_changes(session: Session, folder: Path, only: str = "") -> dict[str, list[Change]]:

@@ -1,12 +1,12 @@
 """Commands on what works alongside the model: tools, background tasks and the mirror."""
 
 from chat.config.options import read_switch, suggestion
-from chat.repl.controller import Controller
+from chat.repl.chat import Chat
 from chat.text.catalogue import Problem, tr
 
 
-async def tools(chat: Controller, argument: str) -> None:
-    client, workspace = chat.client, chat.client.workspace
+async def tools(chat: Chat, argument: str) -> None:
+    workspace = chat.services.workspace
     await workspace.start()
     if words := argument.split():
         if words[-1].lower() in ("on", "off"):
@@ -21,19 +21,19 @@ async def tools(chat: Controller, argument: str) -> None:
                 f"{'✓' if entry.enabled else '·'} {entry.name}",
                 tr(
                     "commands.tool_on" if entry.enabled else "commands.tool_off",
-                    count=client.meter.tools([entry.definition]),
+                    count=chat.agent.meter.tools([entry.definition]),
                     source=entry.source,
                 ),
             )
             for entry in workspace.listing()
         ]
     )
-    if not client.conversation.tools:
+    if not chat.conversation.tools:
         chat.screen.notify(tr("commands.no_tools_offered"), "warning")
 
 
-async def tasks(chat: Controller, argument: str) -> None:
-    workspace = chat.client.workspace
+async def tasks(chat: Chat, argument: str) -> None:
+    workspace = chat.services.workspace
     if argument.lower() not in ("", "list"):
         number = argument.lower().removeprefix("stop").strip()
         if not (number.isdecimal() and await workspace.stop_task(int(number))):
@@ -56,11 +56,10 @@ async def tasks(chat: Controller, argument: str) -> None:
         chat.screen.notify(tr("commands.no_tasks"))
 
 
-async def feishu(chat: Controller, argument: str) -> None:
-    client = chat.client
-    if read_switch(argument) if argument else not client.mirror:
-        client.start_mirror()
+async def feishu(chat: Chat, argument: str) -> None:
+    if read_switch(argument) if argument else not chat.services.mirror.active:
+        chat.services.mirror.start()
         chat.screen.notify(tr("commands.mirror_on"))
     else:
-        client.stop_mirror()
+        chat.services.mirror.stop()
         chat.screen.notify(tr("commands.mirror_off"))

@@ -8,13 +8,14 @@ import tomllib
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 Language = Literal["en", "zh-Hans", "zh-Hant"]
 
 _language: Language = "en"
 
 
+@runtime_checkable
 class Worded(Protocol):
     """A catalogue key and its values: how the packages below `chat` say things."""
 
@@ -52,7 +53,10 @@ def translate(language: Language, key: str, values: Mapping[str, object]) -> str
     text = _area(area)[name][language]
     if isinstance(text, list):
         text = text[values["count"] != 1]
-    return text.format_map(values)
+    # A value may itself be a key with values, such as the cause of a failure.
+    nested = {name: value for name, value in values.items() if isinstance(value, Worded)}
+    words = {name: translate(language, each.key, each.values) for name, each in nested.items()}
+    return text.format_map({**values, **words})
 
 
 @cache

@@ -1,0 +1,84 @@
+"""What all the sessions of one run share. `chat.app` builds it."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+
+from chat.backends.base import Json, ModelInfo
+from chat.config.folders import Folders
+from chat.config.options import suggestion
+from chat.config.settings import Settings
+from chat.core.agent import Agent
+from chat.core.approvals import Approver
+from chat.firstrun.connection import Connection
+from chat.repl.listeners import Listeners
+from chat.repl.mirror_switch import MirrorSwitch
+from chat.repl.storage import Storage
+from chat.text.catalogue import Problem
+from prompts import personas
+from prompts.sanitizer import Sanitizer
+from sessions.session import Session
+from tools.files.text_files import read_text
+from tools.util.threads import run_in_thread
+from tools.workspace import Workspace
+
+
+@dataclass(frozen=True, slots=True)
+class Mode:
+    """The flags that hold for this run alone."""
+
+    one_shot: bool = False
+    named: bool = False  # a session was named on the command line
+    allow_downloads: bool = False
+    format: str | Json | None = None
+
+
+@dataclass(frozen=True)
+class Services:
+    settings: Settings
+    folders: Folders
+    mode: Mode
+    folder: Path  # the working folder
+    storage: Storage
+    connection: Connection
+    workspace: Workspace
+    approver: Approver
+    listeners: Listeners
+    mirror: MirrorSwitch
+
+    def agent_for(self, session: Session) -> Agent:
+        agent = Agent(
+            session,
+            self.workspace,
+            self.connection.backend,
+            self.approver,
+            self.settings,
+            notify=self.listeners.emit,
+            find_model=self._find_model,
+            answer_format=self.mode.format,
+            may_raise_window=self.mode.one_shot,
+        )
+        if not session.messages and not session.system:
+            self.use_system(agent, self.settings.system, self.settings.persona)
+        return agent
+
+    def use_system(self, agent: Agent, text: str | None, persona: str | None) -> None:
+        if persona:
+            agent.conversation.set_system(self._read_persona(persona))
+        elif text is not None:
+            agent.conversation.set_system(text)
+
+    @cached_property
+    def sanitizer(self) -> Sanitizer | None:
+        typos = self.settings.typos
+        return Sanitizer(typos.fixes, typos.keep) if typos.enabled else None
+
+    async def _find_model(self, name: str | None) -> ModelInfo:
+        last_used = partial(self.storage.archive.last_model, self.connection.name)
+        return await self.connection.resolve(name, None if name else await run_in_thread(last_used))
+
+    def _read_persona(self, name: str) -> str:
+        if path := personas.find(name, self.folders.personas):
+            return read_text(path).strip()
+        hint = suggestion(name, personas.names(self.folders.personas))
+        raise Problem("cli.unknown_persona", name=name, hint=hint, folder=self.folders.personas)
