@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 
 from tools.builtin.walking import Entry, FileTree, Rules
@@ -41,13 +42,16 @@ def folder_overview(context: ToolContext, max_entries: int = 40) -> Overview:
     complete = listing.is_whole and len(ranked) <= max_entries
     waiting = deque((entry, listing.rules) for entry in shown if _is_folder(entry))
     expanded = set()
+    count_entries = cache(_count)
     for _ in range(_MAX_OPENED):
         if not waiting:
             break
         entry, rules = waiting.popleft()
         room = max_entries - len(shown)
         with suppress(OSError):
-            listing = tree.folder(entry.path, rules, 2 * room + 10)  # some will be left out
+            if count_entries(entry.path) > 2 * room + 10:  # some will be left out
+                continue
+            listing = tree.folder(entry.path, rules, _MAX_SCANNED)
             if listing.is_whole and len(listing.entries) <= room:
                 expanded.add(entry.path)
                 shown += listing.entries
@@ -59,7 +63,7 @@ def folder_overview(context: ToolContext, max_entries: int = 40) -> Overview:
             if not entry.is_dir():
                 size = entry.stat().st_size
             elif entry.path not in expanded:
-                complete, count = False, _count(entry.path)
+                complete, count = False, count_entries(entry.path)
             entries.append(OverviewEntry(tree.relative(entry), size, count))
     return Overview(tuple(entries), complete)
 

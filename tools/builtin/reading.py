@@ -2,19 +2,23 @@
 
 from dataclasses import replace
 
+from tools.builtin.nearest import missing
 from tools.context import ToolContext, changed_since_approval
 from tools.files.seen_files import Span
 from tools.files.text_files import Unreadable, parse_document, read_bytes
 from tools.plans import CallPlan, ToolError, in_thread
 from tools.results import Phrase, ToolResult
-from tools.util.text import utf8_size, whole_lines
+from tools.util.text import format_size, utf8_size, whole_lines
 
 _ADVICE = {
     "tools.is_folder": "List it with search_files.",
     "tools.too_large": "Use run_command with head, tail or grep.",
+    "tools.binary": "Use run_command with a program that reads it.",
 }
 _GUESSED = {"tools.read": "tools.read_guessed", "tools.read_part": "tools.read_part_guessed"}
-_NOTE_BYTES = 130
+_FILTER = "To count or filter lines, call search_files with this path and a pattern."
+_NOTE_BYTES = 130 + len(_FILTER)
+_LONG_LINES = 50  # more than a small model can count
 
 
 def read_file(
@@ -32,14 +36,16 @@ def read_file(
         if context.access.resolve(path) != file:
             raise changed_since_approval(name)
         try:
-            document = parse_document(read_bytes(file, name), name, context.pdf_text)
+            document = parse_document(data := read_bytes(file, name), name, context.pdf_text)
         except Unreadable as error:
             if error.key == "tools.missing":
-                raise context.missing(file, "Find the right path with search_files.") from None
+                raise missing(context, file, "Find the right path with search_files.") from None
             advice = _ADVICE.get(error.key, "")
             raise ToolError(f"{error} {advice}".strip(), error.key, **error.values) from None
         text = context.mask(document.text)
-        result, span = _excerpt(text, name, start_line, end_line, max(skip_chars, 0), budget)
+        result, span = _excerpt(
+            text, name, format_size(len(data)), start_line, end_line, max(skip_chars, 0), budget
+        )
         context.seen.add_read(file, text, span)
         if encoding := document.guessed_encoding:
             values = {**result.summary.values, "encoding": encoding}
@@ -55,7 +61,7 @@ def read_file(
 
 
 def _excerpt(
-    text: str, name: str, first: int, last: int, skip: int, budget: int
+    text: str, name: str, size: str, first: int, last: int, skip: int, budget: int
 ) -> tuple[ToolResult, Span]:
     """The result, and the part of `text` that it shows."""
     if not text:
@@ -66,7 +72,7 @@ def _excerpt(
     last = min(last, total) if last > 0 else total
     if first > last:
         raise ToolError(
-            f"No such lines: {name} has lines 1 to {total}.",
+            f"No such lines: {name} has lines 1 to {total}. Leave out start_line and end_line.",
             "tools.no_such_lines",
             path=name,
             count=total,
@@ -76,7 +82,9 @@ def _excerpt(
     skip = min(skip, len(wanted))
     if utf8_size(wanted[: budget + 1]) <= budget and (first, last, skip) == (1, total, 0):
         summary = Phrase("tools.read", {"path": name, "count": total})
-        return ToolResult(text, summary, output=text), (0, len(text))
+        noted = text.removesuffix("\n") + f"\n[{total} lines, {size}. {_FILTER}]"
+        content = noted if total > _LONG_LINES and utf8_size(noted) <= budget else text
+        return ToolResult(content, summary, output=text), (0, len(text))
 
     shown = whole_lines(wanted[skip:], budget - _NOTE_BYTES)
     covered = wanted[: skip + len(shown)]
@@ -86,7 +94,8 @@ def _excerpt(
     if len(covered) < len(wanted):
         column = len(covered.rpartition("\n")[2])  # not zero inside a very long line
         rest = f"{reached}, skip_chars={column}" if column else f"{reached + 1}"
-        note += f" Cut to fit; for more, call read_file with start_line={rest}."
+        note += f" Cut to fit ({size} in all); for more, call read_file with start_line={rest}."
+        note += f" {_FILTER}"
     summary = Phrase(
         "tools.read_part", {"path": name, "first": first, "last": reached, "total": total}
     )

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tools.builtin.diffs import diff
+from tools.builtin.nearest import missing
 from tools.context import ToolContext, changed_since_approval
 from tools.files.saving import digest, save
 from tools.files.text_files import Unreadable, detect_encoding, line_end_of, plain_lines, read_bytes
@@ -76,7 +77,7 @@ def edit_file(context: ToolContext, path: str, old_text: str, new_text: str) -> 
     def rewrite(document: _EditableFile) -> str:
         name, text = document.name, document.text
         if document.data is None:
-            raise context.missing(context.access.resolve(path), "Create it with write_file.")
+            raise missing(context, context.access.resolve(path), "Create it with write_file.")
         if old_text == new_text:
             raise ToolError(
                 "old_text and new_text are the same, so nothing changed. "
@@ -142,7 +143,12 @@ def _plan(
         data = document.encode(text)
         if len(data) > MAX_EDIT_BYTES:
             limit = MAX_EDIT_BYTES // 2**20
-            raise ToolError(f"The limit is {limit} MB.", "tools.too_large", path=name, limit=limit)
+            raise ToolError(
+                f"The limit is {limit} MB. Use run_command.",
+                "tools.too_large",
+                path=name,
+                limit=limit,
+            )
         if text.count(MASK) > document.text.count(MASK) and MASK in context.mask(document.text):
             raise ToolError(
                 f"{MASK} stands for a secret, which this would overwrite. Edit around it.",
@@ -150,7 +156,11 @@ def _plan(
                 path=name,
             )
         if data == document.data:
-            raise ToolError(f"That would leave {name} as it is.", "tools.no_change", path=name)
+            raise ToolError(
+                f"That would leave {name} as it is: it already has that text.",
+                "tools.no_change",
+                path=name,
+            )
     except (ToolError, Unreadable) as error:
         # Why it fails tells the model something of the file, as a read would.
         return CallPlan(
@@ -218,7 +228,7 @@ def _open(path: Path, name: str) -> _EditableFile:
     if data.startswith(b"%PDF-"):
         raise Unreadable("tools.binary", f"{name} is a PDF, which cannot be edited.", path=name)
     if not os.access(path, os.W_OK) or not path.stat().st_mode & 0o222:
-        raise ToolError(f"{name} is read-only.", "tools.read_only", path=name)
+        raise ToolError(f"{name} is read-only. Tell the user.", "tools.read_only", path=name)
     encoding = detect_encoding(data, name)
     if encoding in ("utf-16", "utf-32"):  # these codecs would write this machine's byte order
         encoding += "-le" if data.startswith(b"\xff\xfe") else "-be"

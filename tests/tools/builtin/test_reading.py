@@ -50,3 +50,16 @@ async def test_a_fifo_or_device_is_refused_without_waiting(box, work):
 async def test_even_a_tiny_budget_is_kept(box, work, budget):
     write(work, {"a": "字" * 500})
     assert len((await box.call("read_file", path="a", budget=budget)).content.encode()) <= budget
+
+
+@pytest.mark.parametrize("budget", [500, 5000])
+async def test_a_long_file_comes_with_its_size_and_how_to_filter_it(box, work, budget):
+    write(work, {"a": "some text\n" * 200})
+    note = (await box.call("read_file", path="a", budget=budget)).content.split("\n")[-1]
+    assert all(fact in note for fact in ("200", "2.0 KB", "search_files"))
+
+
+@pytest.mark.parametrize("path", ["Notes.md", "notes", "src/notes.txt", "ntoes.md"])
+async def test_a_missing_path_names_the_nearest_file(box, work, path):
+    write(work, {"docs/notes.md": "", "other.md": "", "secrets/notes.md": ""})
+    assert (await box.call("read_file", path=path)).content.endswith("Did you mean docs/notes.md?")

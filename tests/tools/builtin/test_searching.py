@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from tests.tools.conftest import worded, write
+from tests.tools.conftest import SECRET, worded, write
 
 pytestmark = pytest.mark.anyio
 
@@ -68,7 +68,8 @@ async def test_catastrophic_patterns_finish(box, work):
 async def test_many_matches_are_cut_with_advice(box, work):
     write(work, {f"{n:03}": "needle\n" * 30 for n in range(50)})
     result = await box.call("search_files", pattern="needle", budget=1000)
-    assert "000: …\n001:1: needle" in result.content
+    assert "000: … 30 in all\n001:1: needle" in result.content
+    assert result.content.startswith("1500 matching lines in 50 files:\n")
     assert "narrow the pattern" in result.content
     assert "narrow" not in result.output
 
@@ -136,3 +137,57 @@ async def test_globs(box, work, arguments, names):
 
 async def test_a_glob_with_endless_choices_is_refused(box):
     assert "too many" in (await box.call("search_files", glob="{a,b}" * 40)).content
+
+
+@pytest.mark.parametrize(
+    ("arguments", "heading"),
+    [
+        ({"pattern": "error", "path": "a.log"}, "17 matching lines in 1 file:"),
+        ({"pattern": "^", "path": "a.log"}, "34 matching lines in 1 file:"),
+        ({"pattern": "^$"}, "0 matches."),
+        ({"pattern": "error"}, "17 matching lines in 1 file, 1 matching name:"),
+        ({"glob": "*.log"}, "1 file:"),
+        ({}, "1 file, 1 folder:"),
+    ],
+)
+async def test_results_start_with_the_exact_count(box, work, arguments, heading):
+    write(work, {"a.log": "error, error\nfine\n" * 17, "docs/errors.md": ""})
+    assert (await box.call("search_files", budget=200, **arguments)).content.startswith(heading)
+
+
+async def test_definitions_come_first_when_results_are_cut(box, work):
+    write(work, {f"a{n}.py": "load(1)\n    load=2,\n" * 9 for n in range(9)})
+    write(work, {"z.py": "load()\n" * 30 + "def test_load():\nload = 1\nasync def load():\n"})
+    assert (await found(box, pattern="load", budget=400))[:3] == [
+        "z.py:33: async def load():",
+        "z.py:32: load = 1",
+        "z.py:31: def test_load():",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "first"),
+    [
+        ("Where are the retries of uploads limited?", "net.py:2: MAX_UPLOAD_RETRY = 3"),
+        ("会议室的预订电话是多少", "b.md:2: 预订会议室请拨 8021"),
+        ("the travel policies", "travel-policy.md (4 B)"),
+    ],
+)
+async def test_a_question_falls_back_to_its_rarest_words(box, work, pattern, first):
+    write(work, {"a.md": "the upload\n" * 40, "net.py": "x\nMAX_UPLOAD_RETRY = 3\n"})
+    write(work, {"b.md": "电话坏了\n预订会议室请拨 8021\n", "travel-policy.md": "none"})
+    result = await box.call("search_files", pattern=pattern)
+    assert result.content.startswith("0 exact matches.")
+    assert result.output.split("\n")[0] == first
+    assert "no exact match" in worded(result.summary)
+
+
+async def test_words_find_nothing_in_secrets(box, work):
+    write(work, {"a": SECRET, ".env": "value"})
+    assert await found(box, pattern="s3cr3t value please") == []
+
+
+async def test_a_listing_ends_with_the_largest_files_below(box, work):
+    write(work, {"a": "1", "b": "22", "c/d/e": "x" * 5000, "c/f": "333", ".env": "x" * 9000})
+    ending = (await box.call("search_files")).content.split("\n")[-1]
+    assert ending == "Largest files below it: c/d/e (5.0 KB), c/f (3 B), b (2 B)"
