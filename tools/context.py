@@ -1,6 +1,7 @@
 """What every tool works with."""
 
 from functools import lru_cache
+from pathlib import Path
 
 from tools.files.seen_files import SeenFiles
 from tools.files.text_files import pdf_text
@@ -14,6 +15,7 @@ class ToolContext:
     def __init__(self, access: AccessRules, mask: Mask, tasks: TaskManager) -> None:
         self.access, self.mask, self.tasks = access, mask, tasks
         self.seen = SeenFiles()  # of masked text, as the model gets it
+        self.broken: set[Path] = set()  # files whose syntax a write broke
         self.pdf_text = lru_cache(maxsize=1)(pdf_text)  # a long document is read in many parts
 
 

@@ -40,6 +40,7 @@ class Tool:
     source: str
     definition: dict[str, Any]
     plan: Callable[[dict[str, Any]], CallPlan]  # runs in a thread, so it may block
+    writes: bool = False  # it changes the file that its `path` argument names
 
 
 class ToolError(Exception):

@@ -19,6 +19,7 @@ from tools.prepared import Prepared
 from tools.process.tasks import TaskManager
 from tools.results import Phrase, TaskInfo, ToolEntry
 from tools.schemas import coerce
+from tools.util.near_misses import mend_arguments, tool_name
 from tools.util.text import brief
 from tools.util.threads import run_in_thread
 
@@ -160,13 +161,17 @@ class Workspace:
 
         `can_ask` is false where calls are approved without asking anyone, as with --yes.
         """
+        tool = None
         try:
             await self.start()
             tool = self._find(name)
+            arguments = mend_arguments(arguments, tool.definition)
             schema = tool.definition["function"]["parameters"]
             plan = await run_in_thread(lambda: tool.plan(coerce(arguments, schema)))
         except Exception as error:
             plan = CallPlan(Phrase("tools.calling", {"tool": brief(name)}), name, failing(error))
+            if tool and tool.writes and (path := arguments.get("path")) and isinstance(path, str):
+                plan = replace(plan, changes=await run_in_thread(lambda: self._shown_name(path)))
         if plan.approval and plan.approval.refusal and not can_ask:
             plan = replace(plan, run=failing(plan.approval.refusal))
         is_granted = plan.approval is not None and self._context.access.covers(plan.approval)
@@ -206,7 +211,14 @@ class Workspace:
     def _is_enabled(self, tool: Tool) -> bool:
         return self._switched_tools.get(tool.name, self._switched_sources.get(tool.source, True))
 
+    def _shown_name(self, path: str) -> str:
+        try:
+            return self._context.access.name(self._context.access.resolve(path))
+        except (OSError, ValueError):  # no file can have that name
+            return brief(path)
+
     def _find(self, name: str) -> Tool:
+        name = tool_name(name, {tool.name: tool.source for tool in self._tools().values()})
         enabled = {name: tool for name, tool in self._tools().items() if self._is_enabled(tool)}
         if name not in enabled:
             raise ToolError(

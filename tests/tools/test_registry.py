@@ -145,8 +145,8 @@ async def test_the_default_definitions_are_small(box):
 
 async def test_unknown_tools_and_bad_arguments_go_back_to_the_model_unasked(box):
     assert "read_file" in (await box.call("cat", path="a")).content
-    assert await box.ask("run_command", cmd="ls") is None
-    result = await box.call("run_command", cmd="ls")
+    assert await box.ask("run_command", do="ls") is None
+    result = await box.call("run_command", do="ls")
     assert result.outcome == "error"
     assert "command: Field required" in result.content
     assert (await box.call("list_tasks", made_up=1)).outcome == "ok"

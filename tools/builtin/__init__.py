@@ -42,4 +42,5 @@ def _tool(function: Callable[..., CallPlan], context: ToolContext) -> Tool:
         "built-in",
         definition,
         lambda arguments: function(context, **signature.validate(arguments)),
+        writes=function in (write_file, edit_file, append_file),
     )

@@ -7,13 +7,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tools.builtin.diffs import diff
+from tools.builtin.loose_edits import nearest_lines, replace_loosely
 from tools.builtin.nearest import missing
 from tools.context import ToolContext, changed_since_approval
 from tools.files.saving import digest, save
+from tools.files.syntax import SyntaxFault, syntax_fault
 from tools.files.text_files import Unreadable, detect_encoding, line_end_of, plain_lines, read_bytes
 from tools.permissions.masking import MASK
 from tools.plans import CallPlan, ToolError, failing, in_thread
 from tools.results import FileChange, Phrase, ToolResult
+from tools.util.text import brief
 
 MAX_EDIT_BYTES = 16 * 2**20
 _REMOVED = re.compile(r"^(-(?:[\w .-]{1,40}[=:](?=[^=\n]))?).+", re.MULTILINE)  # keeps a name
@@ -85,6 +88,12 @@ def edit_file(context: ToolContext, path: str, old_text: str, new_text: str) -> 
                 "tools.edit_same",
                 path=name,
             )
+        if text and not old_text:
+            raise ToolError(
+                "old_text is empty. Give the text to replace, or add text with append_file.",
+                "tools.bad_arguments",
+                tool="edit_file",
+            )
         document.require_valid()
         for line_end in (line_end_of(text), "\r\n", "\n"):  # a file may mix them
             old = _with_line_ends(old_text, line_end)
@@ -97,10 +106,10 @@ def edit_file(context: ToolContext, path: str, old_text: str, new_text: str) -> 
                     path=name,
                 )
             return text.replace(old, _with_line_ends(new_text, line_end))
+        if (edited := replace_loosely(text, old_text, new_text)) is not None:
+            return edited
         hint = _hint(context.mask(plain_lines(text)), old_text)
-        raise ToolError(
-            f"old_text is not in {name}. Copy it exactly. {hint}", "tools.edit_not_found", path=name
-        )
+        raise ToolError(f"old_text is not in {name}. {hint}", "tools.edit_not_found", path=name)
 
     return _plan(context, path, "tools.editing", rewrite, (old_text, new_text))
 
@@ -193,13 +202,21 @@ def _plan(
             "tools.created" if is_new else "tools.edited",
             {"path": name, "added": change.added, "removed": change.removed},
         )
-        return ToolResult(
+        result = ToolResult(
             f"{'Created' if is_new else 'Saved'} {name}.",
             summary,
             output=shown,
             form="diff",
             change=FileChange(str(path), document.data, digest(data)),
         )
+        fault = syntax_fault(path, after)
+        # A fault that the file came with is not news, but a failed repair of the model's own is.
+        if fault and (not before or path in context.broken or not syntax_fault(path, before)):
+            context.broken.add(path)
+            is_free = context.access.for_read(given) is None
+            return _with_fault(result, name, fault, context.mask(after) if is_free else "")
+        context.broken.discard(path)
+        return result
 
     question, refusal = "tools.ask_create" if is_new else "tools.ask_edit", None
     if change.removed and not replacement and not was_seen:
@@ -245,9 +262,19 @@ def _with_line_ends(text: str, line_end: str) -> str:
 
 
 def _hint(text: str, old_text: str) -> str:
-    """Small models misremember spacing. Showing them the true line saves a round."""
-    wanted = "".join(old_text.strip().partition("\n")[0].split())
-    for line in text.split("\n") if wanted else ():
-        if wanted in "".join(line.split()):
-            return f"This line is close:\n{line.rstrip()[:300]}"
-    return "Read the file first."
+    if lines := nearest_lines(text, old_text):
+        return f"Copy it exactly from the file, where the closest is:\n{lines}"
+    return "Read the file and copy it exactly, or add new text with append_file."
+
+
+def _with_fault(result: ToolResult, name: str, fault: SyntaxFault, text: str) -> ToolResult:
+    """`text` is as much of the file as the model may see."""
+    language, number, cause = fault
+    content = f"Saved {name}, but it is not valid {language}: line {number}: {cause}. Fix it."
+    if line := "".join(text.split("\n")[number - 1 : number])[:200]:
+        content += f" That line is:\n{line}"
+    cause = brief(cause, 80)
+    summary = Phrase(
+        "tools.broken", {"path": name, "language": language, "line": number, "cause": cause}
+    )
+    return replace(result, content=content, summary=summary, broken=True)

@@ -138,6 +138,52 @@ async def test_unread_text_survives_a_rewrite_even_after_an_append(box, work):
     assert "edit_file" in result.content and "append_file" in result.content
 
 
+async def test_an_edit_that_misses_only_on_tabs_is_made(box, work):
+    write(work, {"a": "all:\r\n\techo a\r\n"})
+    await edit(box, "    echo a", "    echo a\n    echo b")
+    assert (work / "a").read_bytes() == b"all:\r\n\techo a\r\n\techo b\r\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("a.py", "a = '\\d'\nb = 1\n"), ("a.json", '{\n"b": 1}'), ("a.toml", "\nb = 1")],
+)
+async def test_broken_syntax_is_reported_until_it_is_mended(box, work, name, text):
+    write(work, {name: text})
+    for old, new in [("1", "1 2"), ("2", "3")]:
+        result = await edit(box, old, new, name)
+        assert result.broken and result.change
+        assert "line 2: " in result.content and "line 2: " in worded(result.summary)
+    assert not (await edit(box, "1 3", "4", name)).broken
+
+
+async def test_a_new_file_must_parse_but_an_old_fault_is_not_reported(box, work):
+    assert (await box.call("write_file", path="new.json", content="{")).broken
+    assert not (await box.call("write_file", path="tsconfig.json", content="// a\n{}")).broken
+    write(work, {"old.py": "print 1\n"})
+    assert not (await edit(box, "1", "2", "old.py")).broken
+
+
+async def test_a_fault_shows_no_line_of_a_secret_file(box, work):
+    write(work, {"secrets.json": '{"a": 1, "b": "hidden"}'})
+    result = await edit(box, "1", "1 1", "secrets.json")
+    assert result.broken and "hidden" not in result.content
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "changes"),
+    [
+        ("write_file", {"path": "./a", "content": ""}, "a"),
+        ("edit_file", {"path": "./a", "old_text": "x", "new_text": "y"}, "a"),
+        ("append_file", {"file_path": "./a"}, "a"),
+        ("append_file", {"text": "x"}, ""),
+        ("read_file", {"path": "a", "bad": 1}, ""),
+    ],
+)
+async def test_a_call_names_the_file_that_it_means_to_change(box, tool, arguments, changes):
+    assert (await box.prepare(tool, arguments)).changes == changes
+
+
 LINES = st.lists(st.sampled_from(["a", "b", "", "+c", "-d"]), max_size=12)
 
 

@@ -36,7 +36,7 @@ async def test_a_stdio_server(box, connect, home, monkeypatch, capfd):
     monkeypatch.setenv("OLLAMA_API_KEY", "ours-alone")
     await connect(ex=python(EXAMPLE, env={"API_TOKEN": "for-the-server"}))
     assert box.servers() == [("ex", 4, None)]
-    assert box.names()[7:] == ["ex_add", "ex_pid", "ex_variable", "ex_wait"]
+    assert box.names()[8:] == ["ex_add", "ex_pid", "ex_variable", "ex_wait"]
 
     assert worded((await box.ask("ex_add", a=1, b=2)).question) == "Call add, from ex?"
     await box.always("ex_add", a=1, b=2)
@@ -95,7 +95,7 @@ async def test_boolean_schemas_and_a_failing_resources_list_cost_no_tools(box, c
     await connect(old=python(AWKWARD))
     assert box.servers() == [("old", 42, None)]
     assert box.warnings == ["Skipped huge from old: its schema is too large"]
-    assert box.definitions()[7]["function"]["parameters"]["properties"] == {"x": {}}
+    assert box.definitions()[8]["function"]["parameters"]["properties"] == {"x": {}}
     assert (await box.call("old_extra39")).outcome == "error"
     assert capfd.readouterr() == ("", "")
 
@@ -104,10 +104,10 @@ async def test_forty_tools_can_be_switched_together_or_singly(box, connect):
     await connect(old=python(AWKWARD))
     assert box.switch("old", False)
     assert box.switch("old_pids", True)
-    assert box.names()[7:] == ["old_pids"]
+    assert box.names()[8:] == ["old_pids"]
     assert {entry.source for entry in box.listing()} == {"built-in", "old"}
     assert box.switch("old", True)
-    assert len(box.names()) == 49
+    assert len(box.names()) == 50
 
 
 async def test_a_server_that_died_is_restarted_and_a_stubborn_one_is_ended(box, connect):
@@ -136,7 +136,7 @@ async def test_a_server_that_exits_or_is_missing_is_reported_with_its_own_words(
     assert "no database" in causes["exits"]
     assert "/no/such/thing" in causes["missing"]
     assert sorted(box.warnings) == sorted(causes.values())
-    assert len(box.names()) == 7
+    assert len(box.names()) == 8
 
 
 async def test_a_silent_server_holds_nothing_up(box, home, monkeypatch):

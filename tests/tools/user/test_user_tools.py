@@ -47,8 +47,8 @@ def mine(home):
 async def test_plain_functions_become_tools_that_ask(box, mine, work, capfd):
     write(work, {"json.py": "raise SystemExit('loaded from the working folder')"})
     await box.start()
-    assert (box.names()[7:], box.warnings) == (["add", "greet", "crash", "hang"], [])
-    entry = box.listing()[7]
+    assert (box.names()[8:], box.warnings) == (["add", "greet", "crash", "hang"], [])
+    entry = box.listing()[8]
     assert entry.source == "mine.py"
     assert entry.definition["function"]["parameters"]["properties"] == {
         "a": {"type": "integer", "description": "The first."},
@@ -82,7 +82,7 @@ async def test_a_broken_file_is_named_and_skipped(box, home):
     }
     write(home / "tools", files)
     await box.start()
-    assert box.names()[7:] == ["fine"]
+    assert box.names()[8:] == ["fine"]
     told = "\n".join(box.warnings)
     assert len(box.warnings) == 5
     assert "syntax.py: SyntaxError" in told

@@ -1,0 +1,34 @@
+import json
+
+import pytest
+
+from tools.schemas import definition
+from tools.util.selection import select_tools
+
+TOOLS = [
+    definition(name, description, {"properties": {"id": {"type": "string"}}})
+    for name, description in [
+        ("read_file", "Read a file."),
+        ("wiki_createPage", "Make a new one."),
+        ("weather", "查询城市的天气预报"),
+        ("tracker_list", "List the open issues."),
+    ]
+]
+
+
+def size(definitions):
+    return len(json.dumps(definitions, ensure_ascii=False, separators=(",", ":")).encode())
+
+
+def test_all_are_offered_if_they_fit_and_never_more_than_fit():
+    assert select_tools(TOOLS, "hi", size(TOOLS)) == TOOLS
+    for room in range(2, size(TOOLS), 7):
+        assert size(select_tools(TOOLS, "hi", room, keep=["weather"])) <= room
+
+
+@pytest.mark.parametrize(
+    ("request_text", "index"),
+    [("I am creating pages", 1), ("明天北京天气怎么样", 2), ("Which issue is oldest?", 3)],
+)
+def test_kept_tools_and_the_best_match_stay_in_order(request_text, index):
+    assert select_tools(TOOLS, request_text, 400, keep=["read_file"]) == [TOOLS[0], TOOLS[index]]
