@@ -12,16 +12,19 @@ MAX_BYTES = 4 * MAX_CHARACTERS  # no encoding takes more for a character
 def read_question(words: str) -> Draft | None:
     piped = ""
     if not sys.stdin.isatty():
-        from tools.files.text_files import Unreadable, decode_document
+        from tools.documents.reader import format_of, read_document
+        from tools.files.text_files import Unreadable
 
         data = sys.stdin.buffer.read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
             raise Problem("turn.message_too_long", most=MAX_CHARACTERS)
+        if format_of(data, "stdin") != "text":
+            return Draft(words, piped_file=data)
         try:
-            document = decode_document(data)
+            document = read_document(data, "stdin")
         except Unreadable:
             raise Problem("cli.stdin_not_text") from None
-        if warning := document.warning("stdin"):
+        for warning in document.warnings("stdin"):
             print_stderr(tr(warning))
         piped = document.text.strip("\n")
     if not piped.strip():

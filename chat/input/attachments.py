@@ -1,21 +1,25 @@
 """Files that a message names with `@`, or that are dragged into the terminal."""
 
-import base64
 import os
 import re
 import shlex
 import stat
-from collections.abc import Iterator
+from base64 import b64encode
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
 
-from chat.text.catalogue import Problem
+from chat.text.catalogue import Problem, tr
 from prompts.verbatim import without_code
 from sessions.messages import Attachment
-from tools.files.text_files import Unreadable, parse_document, read_bytes
-from tools.results import Phrase
+from tools.documents.document import Document
+from tools.documents.reader import format_of, read_document
+from tools.files.text_files import Unreadable, read_bytes
+from tools.util.threads import run_in_thread
+
+CanSee = Callable[[], Awaitable[bool]]  # whether the model has vision
 
 _WINDOWS = os.name == "nt"
 _LONGEST_PATH = 1024
@@ -24,23 +28,20 @@ _MOST_ENDINGS = 32  # tried for one `@`; each costs a look at the disk
 
 _AT = re.compile(r"(?<![A-Za-z0-9_@\\/])[@＠]")
 _QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’", "「": "」"}
-_UNQUOTED = re.compile(r"\S+" if _WINDOWS else r"(?:\\ |\S)+")
+_UNQUOTED = re.compile(r"\S+" if _WINDOWS else r"(?:\\ |\S|(?<=\d)\u202f)+")
 # Where a name can end with no space after it: at punctuation that does not go on into a longer
 # name, or where Chinese follows anything but Chinese.
 _ENDING = re.compile(r"[^\w./\\-]|\.(?![A-Za-z0-9_/\\])|-(?!\w)|(?<=[A-Za-z0-9])[^\x00-\u052f]")
 _LINE_RANGE = re.compile(r"(?:[:：]L?|#L)([0-9]{1,9})[-–~～]L?([0-9]{0,9})(?![A-Za-z0-9])")
 _LIKE_A_PATH = re.compile(r"[^.]*[/\\].*\w|.*\.[A-Za-z][A-Za-z0-9]{0,7}")
+_MAX_TYPED_DROPS = 100
 _MAX_MISSING = 20  # each costs a listing of a folder
 _DROP_START = re.compile(r"""(?:& )?['"]?(?:/|\\\\|[A-Za-z]:[\\/]|file:/)""")
-
-_IMAGE = re.compile(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff|RIFF.{4}WEBP", re.DOTALL)
-_OTHER_IMAGE = re.compile(
-    rb"(?P<GIF>GIF8[79]a)|(?P<BMP>BM.{4}\0{4})|(?P<TIFF>II\*\0|MM\0\*)"
-    rb"|\0.{3}ftyp(?:(?P<HEIC>hei[cx]|mif1)|(?P<AVIF>avif))",
-    re.DOTALL,
+_TYPED_DROP = re.compile(
+    r"""(?<![A-Za-z0-9_@＠\\/.~:'"-])(?:(?P<plain>(?:file:)?/(?:\\.|[^\s\\]|\u202f){1,1024})"""
+    r"""|'/(?:[^'\n]|'\\''){1,1024}'|"[A-Za-z]:\\[^"\n]{1,1024}")"""
 )
-_OFFICE_SUFFIXES = (".doc", ".docx", ".xls", ".xlsx", ".ppt", ".pptx", ".odt", ".ods", ".odp")
-_OFFICE_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_DOCUMENT_SUFFIX = re.compile(r"(?i)\.(?:pdf|docx?|xlsx?|pptx?|epub|png|jpe?g|webp|heic|gif)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +51,7 @@ class Mention:
     name: str  # as written, without quotes
     path: Path
     lines: tuple[int, int | None] | None = None  # the first and the last, as in `@notes.md:10-40`
+    is_guess: bool = False  # a path with no `@`, which looks dropped
 
 
 def find(text: str, folder: Path) -> tuple[list[Mention], list[str]]:
@@ -73,6 +75,22 @@ def find(text: str, folder: Path) -> tuple[list[Mention], list[str]]:
             paths = [name for name, _ in readings if _LIKE_A_PATH.fullmatch(name)]
             missing |= dict.fromkeys(paths[-1:])
     return mentions, list(missing)[:_MAX_MISSING]
+
+
+def find_dropped(text: str) -> list[Mention]:
+    """Drops that a terminal sent as keys, and not as a paste.
+
+    People also type paths that they do not want attached. So a path counts only if it is escaped
+    or quoted as terminals do it, or is a document or a picture that ends the message.
+    """
+    found = []
+    end = len(text.rstrip())
+    for match in islice(_TYPED_DROP.finditer(without_code(text)), _MAX_TYPED_DROPS):
+        for path in _dropped_files(_shell_words(match[0])):
+            is_escaped = re.search(r"\\|^file:" if match["plain"] else " ", match[0])
+            if is_escaped or (match.end() == end and _DOCUMENT_SUFFIX.fullmatch(path.suffix)):
+                found.append(Mention(match.start(), match.end(), str(path), path, is_guess=True))
+    return found
 
 
 def similar_file(name: str, folder: Path) -> str | None:
@@ -108,22 +126,32 @@ def dragged(paste: str) -> list[Path]:
     return paths
 
 
-def load(path: Path, name: str) -> tuple[Attachment, Phrase | None]:
-    """The file, called `name`, and a warning if its encoding was a guess."""
-    if _mode(path) == stat.S_IFDIR:
-        raise Problem("attachments.folder", path=name)
+async def load(source: Path | bytes, name: str, can_see: CanSee, *, raw: bool = False) -> Document:
+    """Scanned pages come as pictures only for a model with vision."""
+
+    def read() -> tuple[bytes, str]:
+        if isinstance(source, Path) and _mode(source) == stat.S_IFDIR:
+            raise Problem("attachments.folder", path=name)
+        data = read_bytes(source, name) if isinstance(source, Path) else source
+        return data, format_of(data, name)
+
     try:
-        data = read_bytes(path, name)
-        if _IMAGE.match(data):
-            return Attachment(name, "image", base64.b64encode(data).decode()), None
-        if other := _OTHER_IMAGE.match(data):
-            raise Problem("attachments.image_format", path=name, format=other.lastgroup)
-        if path.suffix.lower() in _OFFICE_SUFFIXES and data.startswith(_OFFICE_STARTS):
-            raise Problem("attachments.office", path=name)
-        document = parse_document(data, name)
-        return Attachment(name, "text", document.text), document.warning(name)
+        data, kind = await run_in_thread(read)
+        pictures = kind != "pdf" or await can_see()
+        return await run_in_thread(lambda: read_document(data, name, raw=raw, pictures=pictures))
     except Unreadable as error:
         raise Problem(error.key, **error.values) from None
+
+
+def to_attachments(document: Document, name: str) -> list[Attachment]:
+    """The text, which a picture has only if something was left out; then the pictures."""
+    has_text = document.text or not document.pictures
+    return [Attachment(name, "text", document.text)] * bool(has_text) + [
+        Attachment(
+            f"{name}, {tr(place.phrase)}" if place else name, "image", b64encode(data).decode()
+        )
+        for data, place in document.pictures
+    ]
 
 
 def cut_to_lines(file: Attachment, first: int, last: int | None) -> Attachment:
@@ -151,11 +179,19 @@ def _readings(text: str) -> Iterator[tuple[str, int]]:
 def _named_by(name: str, folder: Path) -> Path | None:
     if not name.strip("./\\~"):
         return None
-    path = _expand(name, folder)
+    path = _with_narrow_space(_expand(name, folder))
     mode = _mode(path)
     # A bare `@docs` or `@tests` is more often a handle or a decorator than the folder of that name.
     is_handle = mode == stat.S_IFDIR and "/" not in name and "\\" not in name
     return path if mode and not is_handle else None
+
+
+def _with_narrow_space(path: Path) -> Path:
+    """macOS puts one before the "AM" in a screenshot's name, and terminals may make it plain."""
+    if " " not in path.name or _mode(path):
+        return path
+    narrow = path.with_name(re.sub(r"(?i)(?<=\d) (?=[ap]\.? ?m)", "\u202f", path.name))
+    return narrow if _mode(narrow) else path
 
 
 def _expand(name: str, folder: Path) -> Path:
@@ -180,6 +216,7 @@ def _shell_words(line: str) -> list[str]:
 
 def _dropped_files(words: list[str]) -> list[Path]:
     paths = [_from_url(word) if word.startswith("file:/") else Path(word) for word in words]
+    paths = list(map(_with_narrow_space, paths))
     return paths if all(p.is_absolute() and _mode(p) == stat.S_IFREG for p in paths) else []
 
 

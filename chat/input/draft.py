@@ -15,6 +15,7 @@ class Draft(NamedTuple):
     text: str
     pasted: tuple[Span, ...] = ()  # in order, and apart
     piped: str = ""
+    piped_file: bytes = b""  # a document or a picture, not yet read
 
     @classmethod
     def of(cls, pieces: Iterable[tuple[str, bool]]) -> "Draft":

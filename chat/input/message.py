@@ -13,6 +13,7 @@ from chat.text.catalogue import Problem, tr
 from chat.text.escaping import well_formed
 from prompts.sanitizer import Sanitizer
 from sessions.messages import Attachment, Message
+from tools.documents.document import Document
 from tools.workspace import Workspace
 
 PIPED = "stdin"
@@ -27,10 +28,11 @@ async def to_message(
     sanitizer: Sanitizer | None,
     confirm: Confirm,
     emit: Emit,
+    can_see: attachments.CanSee,
 ) -> Message:
     if len(draft.text) + len(draft.piped) > MAX_CHARACTERS:
         raise Problem("turn.message_too_long", most=MAX_CHARACTERS)
-    piped, draft = draft.piped, draft.map(workspace.mask)
+    piped, piped_file, draft = draft.piped, draft.piped_file, draft.map(workspace.mask)
     # Pasted text is not the user's own: an `@path` in it must not attach a file.
     own = (re.sub("[@＠]", "_", text) if is_pasted else text for text, is_pasted in draft.pieces())
     mentions, missing = await asyncio.to_thread(attachments.find, "".join(own), folder)
@@ -39,8 +41,20 @@ async def to_message(
             raise Problem("attachments.mistyped", path=name, similar=similar)
         emit(Notice("attachments.missing", {"path": name}, "warning"))
     files = [Attachment(PIPED, "text", workspace.mask(piped))] if piped else []
+    if piped_file:
+        document = await attachments.load(piped_file, PIPED, can_see)
+        files += _from_document(document, PIPED, workspace, emit)
+    taken = [*draft.pasted, *((found.start, found.end) for found in mentions)]
+    for drop in await asyncio.to_thread(attachments.find_dropped, draft.text):
+        if not any(start < drop.end and drop.start < end for start, end in taken):
+            mentions.append(drop)
     for found in {(each.path, each.lines): each for each in mentions}.values():
-        files.append(await _attach(found, workspace, confirm, emit))
+        try:
+            files += await _attach(found, workspace, confirm, emit, can_see)
+        except Problem as problem:
+            if not found.is_guess:
+                raise
+            emit(Notice("attachments.not_attached", {"cause": tr(problem)}, "warning"))
     message = Message("user", well_formed(draft.text), attachments=tuple(files))
     if draft.pasted:
         message.details["pasted"] = [list(span) for span in draft.pasted]
@@ -54,25 +68,45 @@ async def to_message(
 
 
 async def _attach(
-    mention: attachments.Mention, workspace: Workspace, confirm: Confirm, emit: Emit
-) -> Attachment:
-    file, warning = await asyncio.to_thread(attachments.load, mention.path, mention.name)
+    mention: attachments.Mention,
+    workspace: Workspace,
+    confirm: Confirm,
+    emit: Emit,
+    can_see: attachments.CanSee,
+) -> list[Attachment]:
+    name = mention.name
+    # Line numbers are those of the source, as an editor shows it.
+    document = await attachments.load(mention.path, name, can_see, raw=bool(mention.lines))
     # The `@` may stand in text that the user only quoted, as in "$(cat issue.txt)".
     is_secret = await asyncio.to_thread(workspace.is_secret, str(mention.path))
-    if is_secret and not await confirm(tr("attachments.ask_secret", path=mention.name)):
-        raise Problem("attachments.secret", path=mention.name)
-    if warning:
-        emit(Notice(warning.key, warning.values, "warning"))
+    if is_secret and not await confirm(tr("attachments.ask_secret", path=name)):
+        if mention.is_guess:
+            return []
+        raise Problem("attachments.secret", path=name)
+    if mention.is_guess and document.pictures and not await can_see():
+        raise Problem("attachments.needs_vision", path=name)
+    files = _from_document(document, name, workspace, emit)
     if mention.lines:
-        file = attachments.cut_to_lines(file, *mention.lines)
-    if file.kind == "image":
-        return file
-    workspace.mark_seen(mention.path, file.data)
-    return replace(file, data=workspace.mask(file.data))
+        files = [attachments.cut_to_lines(files[0], *mention.lines)]
+    if not document.is_converted:
+        workspace.mark_seen(mention.path, files[0].data)
+    return files
+
+
+def _from_document(
+    document: Document, name: str, workspace: Workspace, emit: Emit
+) -> list[Attachment]:
+    for warning in document.warnings(name):
+        emit(Notice(warning.key, warning.values, "warning"))
+    return [
+        replace(file, data=workspace.mask(file.data)) if file.kind == "text" else file
+        for file in attachments.to_attachments(document, name)
+    ]
 
 
 def to_draft(message: Message) -> Draft:
     spans = tuple((start, end) for start, end in message.details.get("pasted", ()))
     # Files are attached again by their mentions. Piped input has none, so it comes as a paste.
-    piped = (Draft.of([(file.data, True)]) for file in message.attachments if file.name == PIPED)
+    texts = (file for file in message.attachments if file.kind == "text")
+    piped = (Draft.of([(file.data, True)]) for file in texts if file.name == PIPED)
     return Draft.joined([Draft(message.typed or message.content, spans), *piped])

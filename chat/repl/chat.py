@@ -57,7 +57,11 @@ class Chat:
             services.sanitizer,
             self.confirm,
             services.listeners.emit,
+            self._can_see,
         )
+
+    async def _can_see(self) -> bool:
+        return (await self.conversation.prepare()).vision
 
     async def send(self, question: Message, *, may_return: bool = True) -> TurnEnded:
         """Runs a turn. With `may_return`, a message that cannot fit returns to the prompt."""

@@ -2,12 +2,14 @@
 
 import asyncio
 from contextlib import suppress
+from pathlib import PurePosixPath
 
 import httpx
-from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
 
 from tools.context import ToolContext
-from tools.files.text_files import Document, is_utf8, parse_document
+from tools.documents.document import Document
+from tools.documents.reader import format_of, read_document, read_web_page
+from tools.files.text_files import is_utf8
 from tools.permissions.access import for_fetch
 from tools.plans import CallPlan, OutputCallback, ToolError, timed_out
 from tools.results import Phrase, ToolResult
@@ -30,14 +32,13 @@ def plan_fetch(context: ToolContext, url: str, skip_chars: int) -> CallPlan:
         try:
             async with asyncio.timeout(FETCH_SECONDS):
                 response, body = await _follow(context, address)
-                document = await run_in_thread(lambda: _decode(context, response, body))
-                text = await run_in_thread(lambda: context.mask(_readable(response, document.text)))
+                document = await run_in_thread(lambda: _read(response, body))
+                text = await run_in_thread(lambda: context.mask(document.text))
         except TimeoutError:
             raise timed_out(host, FETCH_SECONDS) from None
         except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:  # or a bad proxy setting
             raise _failed(host, brief(str(error) or type(error).__name__, 100)) from None
-        page = document._replace(text=text)
-        return _excerpt(page, response.status_code, host, max(skip_chars, 0), budget)
+        return _excerpt(document, text, response.status_code, host, max(skip_chars, 0), budget)
 
     return CallPlan(
         Phrase("tools.fetching", {"host": host}), host, run, for_fetch(str(address), host)
@@ -98,32 +99,25 @@ async def _get(address: httpx.URL) -> tuple[httpx.Response, bytes]:
     return response, bytes(body)
 
 
-def _decode(context: ToolContext, response: httpx.Response, body: bytes) -> Document:
+def _read(response: httpx.Response, body: bytes) -> Document:
+    # Only the ending of the path: the rest may be private, and the name can reach a card.
+    ending = PurePosixPath(response.url.path).suffix.lower()
+    name = _host(response.url) + ("/….ipynb" if ending == ".ipynb" else "")
+    if format_of(body, name) not in ("text", "html", "notebook"):
+        return read_document(body, name)
     # Many servers declare Latin-1 for everything, so valid UTF-8 overrides the declaration.
-    if response.charset_encoding and not is_utf8(body) and not body.startswith(b"%PDF-"):
+    if response.charset_encoding and not is_utf8(body):
         with suppress(LookupError, ValueError):
-            return Document(body.decode(response.charset_encoding).removeprefix("\ufeff"))
-    return parse_document(body, _host(response.url), context.pdf_text)
-
-
-def _readable(response: httpx.Response, text: str) -> str:
+            body = body.decode(response.charset_encoding).encode()
     kind = response.headers.get("content-type", "").lower()
-    if "html" not in kind and (kind or "<html" not in text[:1000].lower()):
-        return text
-    options = ConversionOptions(
-        base_url=str(response.url),  # so that the model can follow a link
-        compact_tables=True,
-        extract_metadata=False,
-        skip_images=True,
-        preprocessing=PreprocessingOptions(remove_forms=False),  # some pages are one big form
-    )
-    converted = convert(text, options)
-    losses = "".join(f"\n[{warning.message}]" for warning in converted.warnings[:1])
-    return (converted.content or "").strip() + losses
+    if "html" in kind or (not kind and b"<html" in body[:1000].lower()):
+        return read_web_page(body, name, str(response.url))
+    return read_document(body, name)
 
 
-def _excerpt(page: Document, status: int, host: str, skip: int, budget: int) -> ToolResult:
-    text, encoding = page
+def _excerpt(
+    page: Document, text: str, status: int, host: str, skip: int, budget: int
+) -> ToolResult:
     shown = whole_lines(text[skip:], budget - _NOTE_BYTES)
     if status >= 400:
         summary = _failed(host, f"HTTP {status}").summary
@@ -133,7 +127,7 @@ def _excerpt(page: Document, status: int, host: str, skip: int, budget: int) -> 
         rest = f"for more, call fetch_url with skip_chars={reached}"
         content += f"\n[Cut to fit, of {len(text)} characters; {rest}.]"
     summary = Phrase("tools.fetched", {"host": host, "size": format_size(utf8_size(text))})
-    if encoding:
+    if encoding := page.guessed_encoding:
         summary = Phrase("tools.fetched_guessed", {**summary.values, "encoding": encoding})
     return ToolResult(content, summary, output=shown)
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from tools.files.text_files import Unreadable
 from tools.results import Phrase
 
 PlaceKind = Literal["page", "sheet", "slide", "chapter", "cell"]
@@ -40,17 +41,40 @@ class Omission(NamedTuple):
     note: str  # for the model
 
 
+def left_out_pictures(name: str, count: int) -> list[Omission]:
+    phrase = Phrase("documents.pictures", {"path": name, "count": count})
+    return [Omission(phrase, f"Pictures left out: {count}.")] if count else []
+
+
+def damaged(name: str) -> Unreadable:
+    return Unreadable("documents.damaged", f"{name} is damaged.", path=name)
+
+
+def locked(name: str) -> Unreadable:
+    return Unreadable("documents.locked", f"{name} is encrypted.", path=name)
+
+
+def too_big(name: str) -> Unreadable:
+    return Unreadable("documents.too_big", f"{name} unpacks to too much data.", path=name)
+
+
+class Picture(NamedTuple):
+    data: bytes  # an upright PNG or JPEG
+    place: Place | None = None  # of a scanned page; none if the file is the picture
+
+
 @dataclass(frozen=True)
 class Document:
     sections: tuple[Section, ...]
     left_out: tuple[Omission, ...] = ()
     is_converted: bool = False  # if so, `text` is not what the file holds, and cannot guide an edit
     guessed_encoding: str = ""  # set unless the bytes were valid Unicode
+    pictures: tuple[Picture, ...] = ()
 
     @cached_property
     def text(self) -> str:
         """All of it: first what was left out, then each section under a line like "[page 3]"."""
-        notes = [f"[{omission.note}]" for omission in self.left_out]
+        notes = [f"[{' '.join(each.note for each in self.left_out)}]"] if self.left_out else []
         parts = [f"[{place}]\n{text}" if place else text for text, place in self.sections]
         return "\n\n".join(notes + parts)
 

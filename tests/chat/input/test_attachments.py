@@ -1,3 +1,4 @@
+import asyncio
 import base64
 import os
 import shlex
@@ -6,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chat.input.attachments import dragged, find, load, mention
+from chat.input.attachments import dragged, find, find_dropped, load, mention, to_attachments
 from chat.text.catalogue import Problem
 from sessions.messages import Attachment
+from tests.tools.documents.files import picture
 from tools.files.text_files import MAX_FILE_BYTES
 
-PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 NAMES = (
     "a.txt",
     "a.txt.bak",
@@ -119,37 +120,70 @@ def test_any_other_paste_is_text(folder, monkeypatch, paste):
     assert dragged(paste.format(folder)) == []
 
 
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("summarise {}/my\\ notes.md for me", "my notes.md"),
+        ("总结'{}/my notes.md' ", "my notes.md"),
+        ("see file://{}/a.txt", "a.txt"),
+        ("what is {}/i@2x.png ", "i@2x.png"),
+        ("move {}/i@2x.png away", None),
+        ("delete {}/a.txt", None),
+        ("No such key in '{}/a.txt'", None),
+        ("run `cat {}/my\\ notes.md`", None),
+        ("see http://host{}/my\\ notes.md", None),
+    ],
+)
+def test_a_drop_that_arrives_as_keys(folder, text, name):
+    found = find_dropped(text.format(folder))
+    assert [each.path for each in found] == ([folder / name] if name else [])
+
+
+@pytest.mark.parametrize("space", ["\\ ", "\u202f"])
+def test_a_screenshots_narrow_space_may_have_become_plain(tmp_path, space):
+    (shot := tmp_path / "Shot 9.41.00\u202fAM.png").touch()
+    typed = f"{tmp_path}/Shot\\ 9.41.00{space}AM.png"
+    assert dragged(typed) == [shot]
+    assert find_dropped(f"see {typed}")[0].path == find(f"@{typed}", tmp_path)[0][0].path == shot
+
+
+def attach(path):
+    async def can_see():
+        return True
+
+    return to_attachments(asyncio.run(load(path, path.name, can_see)), path.name)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gb18030", "big5"])
 def test_text_in_any_usual_encoding(tmp_path, encoding):
     text = "請檢查系統狀態，然後告訴我結果。\n謝謝\n"
     (tmp_path / "a").write_text(text, encoding, newline="\r\n")
-    assert load(tmp_path / "a", "a")[0] == Attachment("a", "text", text)
+    assert attach(tmp_path / "a") == [Attachment("a", "text", text)]
 
 
-@pytest.mark.parametrize("data", [PNG, b"\xff\xd8\xff\xe0\0\x10JFIF", b"RIFF\n\0\0\0WEBPVP8 "])
-def test_an_image_is_known_by_its_bytes(tmp_path, data):
-    (tmp_path / "a.txt").write_bytes(data)
-    image, _ = load(tmp_path / "a.txt", "a.txt")
+def test_an_image_is_known_by_its_bytes(tmp_path):
+    (tmp_path / "a.txt").write_bytes(data := picture("PNG"))
+    [image] = attach(tmp_path / "a.txt")
     assert (image.kind, base64.b64decode(image.data)) == ("image", data)
 
 
 @pytest.mark.parametrize(
     ("name", "data", "cause"),
     [
-        ("a.heic", b"\0\0\0\x18ftypheic\0\0\0\0", "HEIC"),
-        ("a.DOCX", b"PK\x03\x04\x14\0\0\0", "Office document"),
+        ("a.heic", b"\0\0\0\x18ftypheic\0\0\0\0", "damaged"),
+        ("a.DOCX", b"PK\x03\x04\x14\0\0\0", "damaged"),
         ("a.bin", bytes(range(256)), "not a text file"),
-        ("a.pdf", b"%PDF-1.4 and no more", "PDF"),
+        ("a.pdf", b"%PDF-1.4 and no more", "damaged"),
     ],
 )
 def test_what_cannot_be_attached_names_the_file_and_the_cause(tmp_path, name, data, cause):
     (tmp_path / name).write_bytes(data)
     with pytest.raises(Problem, match=f"^{name} .*{cause}"):
-        load(tmp_path / name, name)
+        attach(tmp_path / name)
 
 
 def test_a_folder_a_missing_file_and_a_huge_one_are_refused(folder):
     os.truncate(folder / "a.txt", MAX_FILE_BYTES + 1)
     for name, cause in [("src", "folder"), ("gone", "not exist"), ("a.txt", "64 MB")]:
         with pytest.raises(Problem, match=cause):
-            load(folder / name, name)
+            attach(folder / name)

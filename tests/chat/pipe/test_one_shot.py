@@ -192,7 +192,7 @@ def test_wrong_usage(ollark, model, arguments):
 
 
 def test_binary_input_is_refused(ollark, model):
-    done = ollark("what", input=PNG.decode(errors="surrogateescape"))
+    done = ollark("what", input=bytes(range(256)).decode(errors="surrogateescape"))
     assert (done.returncode, "not text" in done.stderr, model.requests) == (1, True, [])
 
 

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from tests.tools.conftest import worded
-from tests.tools.files.test_text_files import pdf
+from tests.tools.documents.files import docx, notebook, pdf
 from tools.builtin import web_pages
 
 pytestmark = pytest.mark.anyio
@@ -73,14 +73,21 @@ async def test_text_in_a_form_is_kept_links_are_whole_and_a_loss_is_told(box, si
     page = '<html><form><p>See <a href="/docs">this</a></p></form>' + "<div>" * 2000 + "deep"
     url = site({"/": (200, {}, page.encode())}).url
     content = (await box.call("fetch_url", url=url)).content
-    assert content.startswith(f"See [this]({url}/docs)")
+    assert content.endswith(f"See [this]({url}/docs)")
     assert "skipped" in content
 
 
 async def test_a_pdf_is_read_and_a_picture_is_not(box, site):
     server = site({"/a": (200, {}, pdf("Report")), "/b": (200, {}, b"\x89PNG\r\n\x1a\n\0\0\0\r")})
-    assert (await box.call("fetch_url", url=f"{server.url}/a")).content == "Report"
+    assert (await box.call("fetch_url", url=f"{server.url}/a")).content == "[page 1]\nReport"
     assert (await box.call("fetch_url", url=f"{server.url}/b")).summary.key == "tools.binary"
+
+
+async def test_documents_are_read_whatever_type_the_server_gives(box, site):
+    plain = {"Content-Type": "text/plain; charset=iso-8859-1"}
+    url = site({"/a": (200, plain, docx("报告")), "/b.ipynb": (200, plain, notebook("x"))}).url
+    assert (await box.call("fetch_url", url=f"{url}/a")).content == "报告"
+    assert (await box.call("fetch_url", url=f"{url}/b.ipynb")).content.startswith("[cell 1]")
 
 
 async def test_always_covers_one_host_and_a_redirect_to_another_is_not_followed(box, site):

@@ -1,0 +1,81 @@
+import io
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+
+from tests.tools.conftest import worded
+from tests.tools.documents.files import SCAN, pdf, text_at
+from tools.documents.reader import read_document
+
+HEAD = ["Item", "Debit", "Credit", "Note"]
+TURNS = ["", "0 1 -1 0 590 0 cm ", "-1 0 0 -1 600 800 cm ", "0 -1 1 0 0 800 cm "]
+
+
+def table(rows, shift=0):
+    """`shift` moves the values to the right of their headings."""
+    return "".join(
+        text_at(50 + 100 * x + shift * bool(x and y), 500 - 15 * y, cell)
+        for y, row in enumerate(rows)
+        for x, cell in enumerate(row)
+        if cell
+    )
+
+
+def lines_of(page):
+    return read_document(pdf(page), "a").sections[0].text.split("\n")
+
+
+def test_pages_keep_their_numbers_past_a_blank_one():
+    assert read_document(pdf("One", "", "Three"), "a").text == "[page 1]\nOne\n\n[page 3]\nThree"
+
+
+@settings(deadline=None, max_examples=40)
+@given(
+    st.lists(st.lists(st.sampled_from(["", "7", "1 250"]), min_size=3, max_size=3), max_size=5),
+    st.sampled_from([0, 50]),
+    st.sampled_from(TURNS),
+)
+def test_an_empty_cell_keeps_its_column(values, shift, turn):
+    rows = [HEAD, *(["Rent", *row] for row in values), ["Total", "1", "2", "3"]]
+    assert lines_of(turn + table(rows, shift)) == [f"|{'|'.join(row)}|" for row in rows]
+
+
+def test_text_around_a_table_stays_text():
+    page = text_at(50, 520, "Costs") + table([HEAD, ["", "", "5"]]) + text_at(50, 470, "End")
+    assert lines_of(page) == ["Costs", "|Item|Debit|Credit|Note|", "|||5||", "End"]
+
+
+def test_a_list_is_no_table():
+    rows = [[f"{n}.", "One of several things to do"] for n in (1, 2, 3)]
+    assert lines_of(table(rows)) == [" ".join(row) for row in rows]
+
+
+def test_form_values_and_comments_are_read():
+    annotations = [
+        "/Subtype/Widget/FT/Tx/T(f1)/TU(Name)/V<FEFF5F204E09>",
+        "/Subtype/Widget/FT/Tx/T(Unfilled)",
+        "/Subtype/Widget/FT/Btn/T(Agreed)/V/Yes/AS/Yes/AP<</N<</Yes<<>>>>>>",
+        "/Subtype/FreeText/Contents(Paid)",
+    ]
+    assert read_document(pdf("Form", annotations=annotations), "a").sections[0].text == (
+        "Form\n[filled] Name: 张三\n[filled] Agreed: checked (Yes)\n[comment] Paid"
+    )
+
+
+@pytest.mark.parametrize("scan", [SCAN, SCAN + text_at(20, 20, "Scanned with an app")])
+def test_scanned_pages_are_named(scan):
+    document = read_document(pdf("Text", scan, scan, "Text", scan), "a.pdf")
+    assert document.text.startswith("[Scanned pages left out: 2-3, 5.]")
+    assert "a.pdf: scanned pages left out: 2-3, 5" in worded(document.left_out[0].phrase)
+    assert not document.pictures
+
+
+def test_the_first_scanned_pages_come_as_pictures():
+    document = read_document(pdf(*[SCAN] * 6), "a", pictures=True)
+    assert (
+        document.text == "[Scanned pages attached as pictures: 1-4. Scanned pages left out: 5-6.]"
+    )
+    assert [place.name for _, place in document.pictures] == list("1234")
+    assert Image.open(io.BytesIO(document.pictures[0].data)).size == (1200, 1600)

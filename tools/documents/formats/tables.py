@@ -1,0 +1,154 @@
+"""Finds a PDF page's tables by where its words stand, so that an empty cell keeps its column."""
+
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+# In heights of a line:
+_CELL_GAP = 0.6  # a space is about 0.25
+_ROW_GAP = 4
+_MAX_COLUMNS = 60
+
+
+class Box(NamedTuple):
+    """A word, or the words of one cell. `start` and `end` are offsets in the page's text."""
+
+    start: int
+    end: int
+    left: float
+    right: float
+    top: float  # grows down the page
+    bottom: float
+
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
+
+    def is_level_with(self, other: "Box") -> bool:
+        overlap = min(self.bottom, other.bottom) - max(self.top, other.top)
+        return overlap > 0.4 * min(self.height, other.height)
+
+
+Line = list[Box]
+Column = tuple[float, float]
+
+
+def table_row(cells: Iterable[str]) -> str:
+    return "|" + "|".join(" ".join(cell.split()).replace("|", "\\|") for cell in cells) + "|"
+
+
+def with_tables(text: str, words: Iterable[Box]) -> str:
+    """`text`, with each table in it rewritten as rows of cells."""
+    parts, position = [], 0
+    for lines, columns in _tables(_lines(words)):
+        cells = [cell for line in lines for cell in line]
+        parts += [text[position : cells[0].start].strip()]
+        parts += map(table_row, _grid(text, cells, columns))
+        position = cells[-1].end
+    return "\n".join(filter(None, [*parts, text[position:].strip()]))
+
+
+def _lines(words: Iterable[Box]) -> list[Line]:
+    """In the page's own order, with words that are close together joined into cells."""
+    lines: list[Line] = []
+    for word in words:
+        last = lines[-1][-1] if lines else None
+        if last is None or word.left < last.left or not word.is_level_with(last):
+            lines.append([word])
+        elif word.left - last.right > _CELL_GAP * max(word.height, last.height):
+            lines[-1].append(word)
+        else:
+            lines[-1][-1] = Box(last.start, word.end, last.left, word.right, last.top, last.bottom)
+    return lines
+
+
+def _tables(lines: list[Line]) -> Iterator[tuple[list[Line], list[Column]]]:
+    """Runs of lines whose cells stand in common columns."""
+    taken = first = 0
+    while first < len(lines):
+        if len(lines[first]) == 1 or not (columns := _widened([], lines[first])):
+            first += 1
+            continue
+        start, head = first, lines[first][0]
+        end, columns = _last_line(lines, first, columns)
+        # Wrapped cells of the first row come before it, and reach down to it.
+        while (
+            start > taken
+            and head.top + 1 < lines[start - 1][0].bottom < head.bottom + _ROW_GAP * head.height
+        ):
+            if not (wider := _widened(columns, lines[start - 1])):
+                break
+            start, columns = start - 1, wider
+        if _is_table(lines[start:end], columns):
+            yield lines[start:end], columns
+            taken = end
+        first = end
+
+
+def _last_line(lines: list[Line], first: int, columns: list[Column]) -> tuple[int, list[Column]]:
+    """Where the table that starts at `first` ends, and its columns."""
+    end, trial = first + 1, columns
+    top, bottom = lines[first][0].top, lines[first][0].bottom
+    for index in range(first + 1, len(lines)):
+        line, cell = lines[index], lines[index][0]
+        is_near = top - 2 * cell.height < cell.top < bottom + _ROW_GAP * cell.height
+        if not is_near or not (wider := _widened(trial, line)):
+            break
+        if len(line) > 1 and line[-1].right < columns[0][0] and cell.top > bottom:
+            break  # something else, further left
+        if index > end and cell.top > bottom and len(wider) > len(columns) + 1:
+            break  # another table, under its own title
+        # A lone line at the margin is a wrapped cell only if the table goes on after it.
+        if len(line) > 1 or cell.left > columns[0][1]:
+            end, columns = index + 1, wider
+        trial, bottom = wider, max(bottom, cell.bottom)
+    return end, columns
+
+
+def _is_table(lines: list[Line], columns: list[Column]) -> bool:
+    """Wide spaces can line up by chance in justified text, and a list has two columns."""
+    rows = [line for line in lines if len(line) > 1]
+    if len(columns) == 2:
+        return len(rows) > 2 and any(row[0].end - row[0].start > 4 for row in rows)
+    gaps = (b.left - a.right > 2 * _CELL_GAP * a.height for row in rows for a, b in pairwise(row))
+    return len(rows) > 2 or (len(lines) > 1 and any(gaps))
+
+
+def _widened(columns: list[Column], line: Line) -> list[Column] | None:
+    """The columns with this line in them, or None if one of its cells would join two."""
+    columns = list(columns)
+    for cell in line:
+        met = [
+            i for i, (left, right) in enumerate(columns) if cell.left < right and left < cell.right
+        ]
+        if len(met) > 1 or len(columns) > _MAX_COLUMNS:
+            return None
+        left, right = columns.pop(met[0]) if met else (cell.left, cell.right)
+        columns.append((min(left, cell.left), max(right, cell.right)))
+    return sorted(columns)
+
+
+def _grid(text: str, cells: list[Box], columns: list[Column]) -> list[list[str]]:
+    lines: list[Line] = []
+    for cell in sorted(cells, key=lambda cell: cell.top):
+        if not lines or not cell.is_level_with(lines[-1][0]):
+            lines.append([])
+        lines[-1].append(cell)
+    rows = [[""] * len(columns) for _ in lines]
+    for row, line in zip(rows, lines, strict=True):
+        for cell in sorted(line):
+            index = max(sum(left <= cell.left for left, _ in columns) - 1, 0)
+            row[index] = f"{row[index]} {text[cell.start : cell.end]}".strip()
+    return [list(row) for row in zip(*_under_headings(list(zip(*rows, strict=True))), strict=True)]
+
+
+def _under_headings(columns: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """Joins a heading and its values where they do not overlap, as with numbers set right."""
+    joined: list[tuple[str, ...]] = []
+    for column in columns:
+        pair = sorted((joined[-1], column), key=lambda each: not each[0]) if joined else None
+        if pair and pair[0][0] and not any(pair[0][1:]) and not pair[1][0]:
+            joined[-1] = (pair[0][0], *pair[1][1:])
+        else:
+            joined.append(column)
+    return joined
