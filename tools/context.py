@@ -1,10 +1,8 @@
 """What every tool works with."""
 
-from functools import lru_cache
 from pathlib import Path
 
 from tools.files.seen_files import SeenFiles
-from tools.files.text_files import pdf_text
 from tools.permissions.access import AccessRules
 from tools.permissions.masking import Mask
 from tools.plans import ToolError
@@ -16,7 +14,6 @@ class ToolContext:
         self.access, self.mask, self.tasks = access, mask, tasks
         self.seen = SeenFiles()  # of masked text, as the model gets it
         self.broken: set[Path] = set()  # files whose syntax a write broke
-        self.pdf_text = lru_cache(maxsize=1)(pdf_text)  # a long document is read in many parts
 
 
 def changed_since_approval(name: str) -> ToolError:

@@ -78,7 +78,9 @@ async def _attach(
     # Line numbers are those of the source, as an editor shows it.
     document = await attachments.load(mention.path, name, can_see, raw=bool(mention.lines))
     # The `@` may stand in text that the user only quoted, as in "$(cat issue.txt)".
-    is_secret = await asyncio.to_thread(workspace.is_secret, str(mention.path))
+    is_secret = await asyncio.to_thread(
+        lambda: document.hides_private_key or workspace.is_secret(mention.path)
+    )
     if is_secret and not await confirm(tr("attachments.ask_secret", path=name)):
         if mention.is_guess:
             return []

@@ -178,7 +178,7 @@ here = pathlib.Path()
 box = Workspace(here, own_folders=[], user_tools=here / "tools", mcp_file=here / "mcp.json",
               log_folder=None, secrets=[], on_warning=print, on_task_end=print)
 asyncio.run(box.settled())
-print(len(box.definitions()), {"pydantic", "mcp", "httpx", "pypdf", "chardet"} & set(sys.modules))
+print(len(box.definitions()), {"pydantic", "mcp", "httpx", "PIL", "chardet"} & set(sys.modules))
 """
     command = [sys.executable, "-P", "-c", script]
     assert subprocess.check_output(command, cwd=tmp_path, text=True) == "8 set()\n"

@@ -51,8 +51,8 @@ def definition_in(line: bytes) -> re.Match[bytes] | None:
     return _DEFINITION.match(line[:_LINE_BYTES])
 
 
-def shown_line(name: str, number: int, line: bytes, at: int) -> str:
+def shown_line(name: str, location: str, line: bytes, at: int) -> str:
     """Of a long line, the part around `at`."""
     left = max(0, min(at - _LINE_BYTES // 4, len(line) - _LINE_BYTES))
     text = line[left : left + _LINE_BYTES].decode(errors="ignore").strip()
-    return f"{name}:{number}: {'…' * (left > 0)}{text}{'…' * (left + _LINE_BYTES < len(line))}"
+    return f"{name}:{location}: {'…' * (left > 0)}{text}{'…' * (left + _LINE_BYTES < len(line))}"

@@ -29,7 +29,8 @@ def find_pattern(scan: Scan, pattern: str, room: int) -> Findings:
             if regex.search(name.encode(errors="replace")) or is_named(source.inside):
                 names += 1
                 found.add(described(source), _NAME)
-        if not (data := scan.text(source)) or not regex.search(data):
+        text = scan.text(source, regex.search)
+        if not (data := text.data) or not regex.search(data):
             continue
         ranks: Counter[int] = Counter()
         for number, line, start, end in _matches(regex, scan.masked(data).encode()):
@@ -37,7 +38,7 @@ def find_pattern(scan: Scan, pattern: str, room: int) -> Findings:
                 break
             ranks[rank := _rank(line, start, end)] += 1
             if found.wants(rank) and (ranks[rank] <= _MAX_MATCHES_PER_FILE or not source.entry):
-                found.add(shown_line(source.name, number, line, start), rank)
+                found.add(shown_line(source.name, text.locate(number), line, start), rank)
         lines, files = lines + ranks.total(), files + bool(ranks)
         if source.entry and max(ranks.values(), default=0) > _MAX_MATCHES_PER_FILE:
             has_more = True

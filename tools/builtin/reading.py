@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from tools.builtin.nearest import missing
 from tools.context import ToolContext, changed_since_approval
+from tools.documents.reader import format_of, read_document
 from tools.files.seen_files import Span
-from tools.files.text_files import Unreadable, parse_document, read_bytes
+from tools.files.text_files import Unreadable, read_bytes
 from tools.plans import CallPlan, ToolError, in_thread
 from tools.results import Phrase, ToolResult
 from tools.util.text import format_size, utf8_size, whole_lines
@@ -16,15 +17,23 @@ _ADVICE = {
     "tools.binary": "Use run_command with a program that reads it.",
 }
 _GUESSED = {"tools.read": "tools.read_guessed", "tools.read_part": "tools.read_part_guessed"}
+_PARTLY = {"tools.read": "documents.read", "tools.read_part": "documents.read_part"}
 _FILTER = "To count or filter lines, call search_files with this path and a pattern."
-_NOTE_BYTES = 130 + len(_FILTER)
+_NOTE_BYTES = 140 + len(_FILTER)
+_TO_EDIT = "\n[To edit it, first call read_file with raw=true.]"
 _LONG_LINES = 50  # more than a small model can count
 
 
 def read_file(
-    context: ToolContext, path: str, start_line: int = 0, end_line: int = 0, *, skip_chars: int = 0
+    context: ToolContext,
+    path: str,
+    start_line: int = 0,
+    end_line: int = 0,
+    *,
+    skip_chars: int = 0,
+    raw: bool = False,
 ) -> CallPlan:
-    """Read a text or PDF file.
+    """Read a text, PDF or Office file.
 
     Args:
         path: file name
@@ -36,20 +45,31 @@ def read_file(
         if context.access.resolve(path) != file:
             raise changed_since_approval(name)
         try:
-            document = parse_document(data := read_bytes(file, name), name, context.pdf_text)
+            document = read_document(data := read_bytes(file, name), name, raw=raw)
         except Unreadable as error:
             if error.key == "tools.missing":
                 raise missing(context, file, "Find the right path with search_files.") from None
             advice = _ADVICE.get(error.key, "")
             raise ToolError(f"{error} {advice}".strip(), error.key, **error.values) from None
+        if document.hides_private_key and not context.access.is_secret(path):  # so nobody was asked
+            cause = f"{name} holds a private key. Only the user can attach it."
+            raise ToolError(cause, "documents.private_key", path=name)
         text = context.mask(document.text)
+        has_source = document.is_converted and format_of(data, name) in ("html", "notebook")
+        advice, call = _TO_EDIT * has_source, "read_file with " + "raw=true, " * raw
+        size, skip = format_size(len(data)), max(skip_chars, 0)
         result, span = _excerpt(
-            text, name, format_size(len(data)), start_line, end_line, max(skip_chars, 0), budget
+            text, name, size, start_line, end_line, skip, budget - len(advice), call
         )
-        context.seen.add_read(file, text, span)
+        result = replace(result, content=result.content + advice)
+        if not document.is_converted:
+            context.seen.add_read(file, text, span)
         if encoding := document.guessed_encoding:
             values = {**result.summary.values, "encoding": encoding}
             return replace(result, summary=Phrase(_GUESSED[result.summary.key], values))
+        if document.left_out:
+            summary = Phrase(_PARTLY[result.summary.key], result.summary.values)
+            return replace(result, summary=summary)
         return result
 
     return CallPlan(
@@ -61,7 +81,7 @@ def read_file(
 
 
 def _excerpt(
-    text: str, name: str, size: str, first: int, last: int, skip: int, budget: int
+    text: str, name: str, size: str, first: int, last: int, skip: int, budget: int, call: str
 ) -> tuple[ToolResult, Span]:
     """The result, and the part of `text` that it shows."""
     if not text:
@@ -94,7 +114,7 @@ def _excerpt(
     if len(covered) < len(wanted):
         column = len(covered.rpartition("\n")[2])  # not zero inside a very long line
         rest = f"{reached}, skip_chars={column}" if column else f"{reached + 1}"
-        note += f" Cut to fit ({size} in all); for more, call read_file with start_line={rest}."
+        note += f" Cut to fit ({size} in all); for more, call {call}start_line={rest}."
         note += f" {_FILTER}"
     summary = Phrase(
         "tools.read_part", {"path": name, "first": first, "last": reached, "total": total}

@@ -2,19 +2,25 @@
 
 import os
 import time
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from tools.builtin.globs import glob_test
 from tools.builtin.walking import Entry, FileTree
 from tools.context import ToolContext
-from tools.files.text_files import Unreadable, decode_document, detect_encoding, read_text
+from tools.documents.document import Document
+from tools.documents.reader import format_of, read_document
+from tools.files.text_files import Unreadable, decode_document, detect_encoding, read_bytes
 from tools.permissions.secret_files import holds_private_key
-from tools.util.text import format_size
+from tools.util.text import brief, format_size
 
 SEARCH_SECONDS = 30
 MAX_SEARCHED_BYTES = 16 * 2**20
+_MAX_NAMED = 3
+_MAX_KEPT_BYTES = 32 * 2**20
+_UNREAD_PAGES = ("documents.scans", "documents.broken_pages")
 _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NOFOLLOW", 0)
 
 
@@ -22,6 +28,16 @@ class Source(NamedTuple):
     name: str  # as results show it
     inside: str = ""  # its path below the searched folder
     entry: Entry | None = None  # None for the one file that the call named
+
+
+class Text(NamedTuple):
+    data: bytes = b""  # UTF-8, and not yet masked
+    places: tuple[tuple[int, str], ...] = ()  # the line on which each begins
+
+    def locate(self, line: int) -> str:
+        """As in "12 (page 3)"."""
+        index = bisect_right(self.places, line, key=lambda place: place[0])
+        return f"{line} ({self.places[index - 1][1]})" if index else str(line)
 
 
 class Scan:
@@ -32,6 +48,9 @@ class Scan:
         self._left_out = self._too_large = self._keys = self._guessed = 0
         self._deadline = float("inf")
         self.timed_out = False
+        self.unread: dict[str, str] = {}  # why a document was not searched whole, by its name
+        self._converted: dict[str, Text] = {}  # kept for a second pass
+        self._kept_bytes = 0
 
     def start(self) -> None:
         self._deadline = min(self._deadline, time.monotonic() + SEARCH_SECONDS)
@@ -67,11 +86,28 @@ class Scan:
                 yield Source(self._prefix + inside, inside, entry)
         self._left_out = tree.left_out
 
-    def text(self, source: Source) -> bytes:
-        """As UTF-8, and not yet masked."""
+    def text(self, source: Source, matches: Callable[[bytes], object]) -> Text:
+        """Empty for a file that cannot be searched. `matches` tells a text worth searching."""
+        if source.name in self._converted:
+            return self._converted[source.name]
         if source.entry is None:
-            return read_text(self._root, source.name).encode()
-        return self._text(source.entry) if source.entry.is_file(follow_symlinks=False) else b""
+            return self._to_text(read_bytes(self._root, source.name), source.name, matches)
+        if not source.entry.is_file(follow_symlinks=False):
+            return Text()
+        try:
+            text = self._to_text(self._bytes(source.entry, source.name), source.name, matches)
+        except OSError:
+            return Text()
+        except Unreadable as error:
+            if not error.key.startswith("tools.binary"):
+                self.unread[source.name] = str(error)
+                self._converted[source.name] = Text()
+            return Text()
+        if holds_private_key(text.data):
+            self._keys += 1
+            self._converted.pop(source.name, None)
+            return Text()
+        return text
 
     def masked(self, data: bytes) -> str:
         """Before matching: a match inside a secret, or a line cut there, would give a part away."""
@@ -79,7 +115,10 @@ class Scan:
 
     def notes(self) -> list[str]:
         left_out = self._keys + self._left_out
+        causes = [brief(cause, 150) for cause in self.unread.values()]
         notes = {
+            f"Not searched: {' '.join(causes[:_MAX_NAMED])}": causes,
+            f"Nor {len(causes) - _MAX_NAMED} more documents.": len(causes) > _MAX_NAMED,
             f"Stopped after {SEARCH_SECONDS} s; narrow the path.": self.timed_out,
             f"Skipped {left_out} ignored, secret or locked entries.": left_out,
             f"Skipped {self._too_large} files over {MAX_SEARCHED_BYTES >> 20} MB.": self._too_large,
@@ -87,32 +126,58 @@ class Scan:
         }
         return [note for note, applies in notes.items() if applies]
 
-    def _text(self, entry: Entry) -> bytes:
-        """A file's text as UTF-8; empty if it is binary, secret or too large."""
+    def _bytes(self, entry: Entry, name: str) -> bytes:
+        """Empty if it is too large."""
+        descriptor = os.open(entry.path, _OPEN_FLAGS)  # `open` would double the whole search
         try:
-            descriptor = os.open(entry.path, _OPEN_FLAGS)  # `open` would double the whole search
-            try:
-                size = os.fstat(descriptor).st_size
-                if size > MAX_SEARCHED_BYTES:
-                    self._too_large += 1
-                    return b""
-                data = os.read(descriptor, min(size, 8192))
-                if b"\0" in data:
-                    detect_encoding(data)  # raises for a binary file, before the rest is read
-                if size > len(data):
-                    data += os.read(descriptor, size - len(data))
-            finally:
-                os.close(descriptor)
-            if not data.isascii() or b"\r" in data or b"\0" in data:
-                document = decode_document(data)
-                self._guessed += bool(document.guessed_encoding)
-                data = document.text.encode()
-        except (OSError, Unreadable):
-            return b""
-        if holds_private_key(data):
-            self._keys += 1
-            return b""
-        return data
+            size = os.fstat(descriptor).st_size
+            data = os.read(descriptor, min(size, 8192))
+            if format_of(data, name) in ("pdf", "office", "notebook"):
+                return read_bytes(Path(entry.path), name)
+            if size > MAX_SEARCHED_BYTES:
+                self._too_large += 1
+                return b""
+            if b"\0" in data:
+                detect_encoding(data)  # raises for a binary file, before the rest is read
+            return data + os.read(descriptor, size - len(data)) if size > len(data) else data
+        finally:
+            os.close(descriptor)
+
+    def _to_text(self, data: bytes, name: str, matches: Callable[[bytes], object]) -> Text:
+        kind = format_of(data, name)
+        if kind not in ("text", "html"):
+            text = self._convert(data, name)
+            if (kept := self._kept_bytes + len(text.data)) <= _MAX_KEPT_BYTES:
+                self._converted[name], self._kept_bytes = text, kept
+            return text
+        plain = data
+        if not data.isascii() or b"\r" in data or b"\0" in data:
+            decoded = decode_document(data, name)
+            self._guessed += bool(decoded.guessed_encoding)
+            plain = decoded.text.encode()
+        # Converting every page of a built site would take minutes, so its source is tried first.
+        if kind == "html" and matches(plain):
+            text = self._convert(data, name)
+            return text if matches(text.data) else Text(plain, ((1, "raw"),))
+        return Text(plain)
+
+    def _convert(self, data: bytes, name: str) -> Text:
+        document = read_document(data, name)
+        if notes := [each.note for each in document.left_out if each.phrase.key in _UNREAD_PAGES]:
+            self.unread[name] = f"{name}: {' '.join(notes)}"
+        return _without_marks(document)
+
+
+def _without_marks(document: Document) -> Text:
+    """With the lines that `read_file` shows, but blank where they are our own words."""
+    parts, places = [""] * bool(document.left_out), []
+    line = 1 + 2 * len(parts)
+    for text, place in document.sections:
+        if place:
+            places.append((line, str(place)))
+        parts.append(f"\n{text}" if place else text)
+        line += parts[-1].count("\n") + 2
+    return Text("\n\n".join(parts).encode(), tuple(places))
 
 
 def is_folder(source: Source) -> bool:

@@ -65,6 +65,9 @@ def search_files(
         found.notes += scan.notes()
         content, output = _worded(found, context.mask, budget)
         summary = Phrase(key, {**values, "count": found.count})
+        if scan.unread and not scan.timed_out:
+            names = brief(", ".join(scan.unread), 80)
+            summary = Phrase("documents.searched", {**summary.values, "names": names})
         return ToolResult(content, summary, output=output, form="list")
 
     async def run(budget: int, on_output: OutputCallback) -> ToolResult:

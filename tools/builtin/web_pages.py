@@ -129,6 +129,8 @@ def _excerpt(
     summary = Phrase("tools.fetched", {"host": host, "size": format_size(utf8_size(text))})
     if encoding := page.guessed_encoding:
         summary = Phrase("tools.fetched_guessed", {**summary.values, "encoding": encoding})
+    elif page.left_out:
+        summary = Phrase("documents.fetched", summary.values)
     return ToolResult(content, summary, output=shown)
 
 

@@ -57,9 +57,10 @@ class _WordIndex:
         self.counts: Counter[str] = Counter()  # of the lines and names that hold each word
 
     def add(self, source: Source) -> None:
-        data = self._scan.text(source)
+        text = self._scan.text(source, self._words_in)
+        data = text.data
         in_path = self._held(source.inside.lower(), self._regexes)
-        in_file = self._held(data.decode().lower(), self._regexes)
+        in_file = self._words_in(data)
         self._total += data.count(b"\n") + 1
         if source.entry and (in_name := self._held(source.entry.name.lower(), in_path)):
             self.counts.update(in_name)
@@ -78,7 +79,9 @@ class _WordIndex:
             hits = self._hits[_Evidence(in_line, in_path, in_file, bool(self._held(name, in_line)))]
             if len(hits) < _MAX_LINES:
                 at = len(line[: min(map(lower.find, in_line))].encode())
-                hits.append((source.name, shown_line(source.name, number, encoded, at)))
+                hits.append(
+                    (source.name, shown_line(source.name, text.locate(number), encoded, at))
+                )
 
     def best(self) -> list[str]:
         scored = [(self._score(evidence), hits) for evidence, hits in self._hits.items()]
@@ -90,6 +93,9 @@ class _WordIndex:
                 ranked.append((score * _FILE_DECAY ** taken[name], line))
                 taken[name] += 1
         return [line for _, line in sorted(ranked, key=lambda pair: -pair[0])[:_MAX_LINES]]
+
+    def _words_in(self, data: bytes) -> Words:
+        return self._held(data.decode().lower(), self._regexes)
 
     def _held(self, text: str, words: Iterable[str]) -> Words:
         return frozenset(w for w in words if w in text and self._regexes[w].search(text))

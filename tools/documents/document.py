@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from tools.files.text_files import Unreadable
+from tools.permissions.secret_files import holds_private_key
 from tools.results import Phrase
 
 PlaceKind = Literal["page", "sheet", "slide", "chapter", "cell"]
@@ -77,6 +78,11 @@ class Document:
         notes = [f"[{' '.join(each.note for each in self.left_out)}]"] if self.left_out else []
         parts = [f"[{place}]\n{text}" if place else text for text, place in self.sections]
         return "\n\n".join(notes + parts)
+
+    @cached_property
+    def hides_private_key(self) -> bool:
+        """Whether its text holds one, which a look at the file's own bytes may not find."""
+        return self.is_converted and holds_private_key(self.text.encode())
 
     def warnings(self, name: str) -> list[Phrase]:
         """What the user should be told."""

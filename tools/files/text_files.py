@@ -1,19 +1,12 @@
-"""Reads text as people save it: in any usual encoding, with any line ends, or as a PDF."""
+"""Reads text as people save it: in any usual encoding, with any line ends."""
 
 import errno
-import io
-import logging
 import os
 import stat
-import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from tools.results import Phrase
-
 MAX_FILE_BYTES = 64 * 2**20
-PDF_SECONDS = 60
 
 
 class Unreadable(Exception):
@@ -24,41 +17,28 @@ class Unreadable(Exception):
         self.key, self.values = key, values
 
 
-class Document(NamedTuple):
+class DecodedText(NamedTuple):
     text: str  # without a byte order mark, and with "\n" line ends
     guessed_encoding: str = ""  # set unless the bytes were valid Unicode; the user should be told
-
-    def warning(self, name: str) -> Phrase | None:
-        values = {"path": name, "encoding": self.guessed_encoding}
-        return Phrase("tools.unknown_encoding", values) if self.guessed_encoding else None
 
 
 def read_text(path: Path, name: str = "") -> str:
     """The file's text, with "\\n" line ends. Errors call it `name`, or else by its path."""
     name = name or str(path)
-    return parse_document(read_bytes(path, name), name).text
+    return decode(read_bytes(path, name), name)
 
 
 def decode(data: bytes, name: str = "") -> str:
     return decode_document(data, name).text
 
 
-def parse_document(
-    data: bytes, name: str, pdf_reader: Callable[[bytes, str], str] | None = None
-) -> Document:
-    """Text or a PDF."""
-    if data.startswith(b"%PDF-"):
-        return Document((pdf_reader or pdf_text)(data, name))
-    return decode_document(data, name)
-
-
-def decode_document(data: bytes, name: str = "") -> Document:
+def decode_document(data: bytes, name: str = "") -> DecodedText:
     encoding = detect_encoding(data, name)
     try:
         text, is_certain = data.decode(encoding), encoding.startswith("utf")
     except UnicodeDecodeError:
         text, is_certain = data.decode(encoding, "replace"), False
-    return Document(plain_lines(text.removeprefix("\ufeff")), "" if is_certain else encoding)
+    return DecodedText(plain_lines(text.removeprefix("\ufeff")), "" if is_certain else encoding)
 
 
 def detect_encoding(data: bytes, name: str = "") -> str:
@@ -131,27 +111,3 @@ def read_bytes(path: Path, name: str, limit: int = MAX_FILE_BYTES) -> bytes:
     raise Unreadable(
         "tools.too_large", f"{name} is larger than {megabytes} MB.", path=name, limit=megabytes
     )
-
-
-def pdf_text(data: bytes, name: str) -> str:
-    import pypdf  # takes 0.2 s
-
-    logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # it would print each flaw it mends
-    deadline = time.monotonic() + PDF_SECONDS
-    pages = []
-    try:
-        for page in pypdf.PdfReader(io.BytesIO(data)).pages:
-            if time.monotonic() > deadline:
-                raise TimeoutError
-            pages.append(page.extract_text().strip())
-    except TimeoutError:
-        raise Unreadable(
-            "tools.pdf_slow", f"{name} takes too long to read.", path=name, seconds=PDF_SECONDS
-        ) from None
-    except pypdf.errors.FileNotDecryptedError:
-        raise Unreadable("tools.pdf_locked", f"{name} needs a password.", path=name) from None
-    except Exception:  # pypdf lets KeyError, TypeError and others out of a damaged file
-        raise Unreadable("tools.pdf_damaged", f"{name} is a damaged PDF.", path=name) from None
-    if not any(pages):
-        raise Unreadable("tools.pdf_no_text", f"{name} holds no text, only pictures.", path=name)
-    return "\n\n".join(pages).encode(errors="replace").decode()  # a font may map to a surrogate

@@ -75,3 +75,10 @@ def test_a_path_in_piped_text_attaches_nothing(ollark, model, tmp_path):
     (tmp_path / "my notes.txt").write_text("milk")
     ollark(input=f"see {tmp_path}/my\\ notes.txt")
     assert "milk" not in last_message(model)["content"]
+
+
+def test_a_private_key_inside_a_document_asks_first(ollark, model, tmp_path):
+    key = files.paragraph("-----BEGIN PRIVATE KEY-----") + files.paragraph("abc")
+    (tmp_path / "a.docx").write_bytes(files.docx(key))
+    assert "may hold a secret" in ollark("Read @a.docx").stderr
+    assert not model.requests

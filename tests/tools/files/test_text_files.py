@@ -1,30 +1,16 @@
-import io
 import os
 
-import pypdf
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.tools.conftest import worded
+from tools.documents.reader import read_document
 from tools.files.text_files import MAX_FILE_BYTES, Unreadable, decode, decode_document, read_text
 
 SIMPLIFIED = ["你好", "备忘", "买牛奶\n", "# 配置\nname = 测试\n", '{"a":"中文"}']
 TRADITIONAL = ["你好", "備忘", "買牛奶\n", "# 設定\nname = 測試\n", "姓名,年齡\n張三,20\n"]
 PROGRAM = "x = 1\n" * 50_000
-
-
-def pdf(text):
-    stream = f"BT /F1 12 Tf 20 100 Td ({text}) Tj ET" if text else ""
-    objects = [
-        "<</Type/Catalog/Pages 2 0 R>>",
-        "<</Type/Pages/Kids[3 0 R]/Count 1>>",
-        "<</Type/Page/Parent 2 0 R/MediaBox[0 0 200 200]/Contents 4 0 R"
-        "/Resources<</Font<</F1<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>>>",
-        f"<</Length {len(stream)}>>\nstream\n{stream}\nendstream",
-    ]
-    body = "".join(f"{n} 0 obj\n{o}\nendobj\n" for n, o in enumerate(objects, 1))
-    return f"%PDF-1.4\n{body}trailer\n<</Root 1 0 R/Size 5>>\nstartxref\n0\n%%EOF".encode()
 
 
 @pytest.mark.parametrize(
@@ -59,7 +45,7 @@ def test_valid_utf8_is_read_as_it_is(text):
     "data", ["測試".encode("big5"), b"25\xb0C", "系统状态正常".encode() + b"\xff"]
 )
 def test_a_guess_is_marked_as_one(data):
-    assert "is a guess" in worded(decode_document(data).warning("a.txt"))
+    assert "is a guess" in worded(*read_document(data, "a.txt").warnings("a.txt"))
 
 
 @pytest.mark.parametrize(
@@ -98,18 +84,6 @@ def test_any_bytes_give_text_or_a_named_cause(data):
         assert worded(error) == "The input is not text"
 
 
-def test_pdf(tmp_path, capfd):
-    (tmp_path / "a.pdf").write_bytes(pdf("Quarterly report"))
-    assert read_text(tmp_path / "a.pdf") == "Quarterly report"
-    assert capfd.readouterr().err == ""
-
-
-def locked_pdf(path):
-    writer = pypdf.PdfWriter(io.BytesIO(pdf("hidden")))
-    writer.encrypt("password")
-    writer.write(path)
-
-
 def huge(path):
     path.touch()
     os.truncate(path, MAX_FILE_BYTES + 1)
@@ -123,9 +97,6 @@ def huge(path):
         (os.mkfifo, "is a pipe"),
         (huge, "64 MB"),
         (lambda path: path.write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"), "not a text file"),
-        (lambda path: path.write_bytes(b"%PDF-1.4 torn"), "damaged"),
-        (lambda path: path.write_bytes(pdf("")), "scan"),
-        (locked_pdf, "password"),
         (lambda path: path.symlink_to(path), "Could not read"),
     ],
 )
