@@ -148,7 +148,7 @@ def to_attachments(document: Document, name: str) -> list[Attachment]:
     has_text = document.text or not document.pictures
     return [Attachment(name, "text", document.text)] * bool(has_text) + [
         Attachment(
-            f"{name}, {tr(place.phrase)}" if place else name, "image", b64encode(data).decode()
+            f"{name} ({tr(place.phrase)})" if place else name, "image", b64encode(data).decode()
         )
         for data, place in document.pictures
     ]

@@ -34,7 +34,7 @@ def test_a_model_without_vision_is_told_of_a_scanned_page(ollark, model, tmp_pat
 
 def test_a_model_with_vision_gets_a_scanned_page(ollark, model):
     model.capabilities.append("vision")
-    assert "stdin, page 2" in ollark("Read", input=piped(MIXED)).stderr
+    assert "stdin (page 2)" in ollark("Read", input=piped(MIXED)).stderr
     [image] = last_message(model)["images"]
     assert base64.b64decode(image).startswith(b"\xff\xd8")
 
