@@ -86,6 +86,7 @@ def make_workspace(
         secrets=hidden - {""},
         on_warning=lambda phrase: emit(Notice(phrase.key, phrase.values, "warning")),
         on_task_end=lambda phrase, ok: emit(TaskEnded(phrase, ok)),
+        data_folder=folders.data,
     )
 
 

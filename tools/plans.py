@@ -21,6 +21,7 @@ class RequiredApproval:
     permission: Permission
     grants: tuple[Grant, ...] = ()  # any one covers the call; "always" gives the first
     refusal: "ToolError | None" = None  # if set, only a person can approve; else this is the result
+    prefix: Grant | None = None  # a wider rule that the user may save
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +33,8 @@ class CallPlan:
     private: bool = False  # needs no approval, but shows the output of calls that did
     uninterruptible: bool = False  # once begun, it finishes and reports even if cancelled
     changes: str = ""  # the name of the file that the call means to change, even if it cannot
+    unasked: "Callable[[], CallPlan] | None" = None  # plans it for the sandbox, if it can run there
+    outside: "CallPlan | None" = None  # to ask for, if the sandbox stops it
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,10 +14,12 @@ _CUT = "\n[Cut to fit.]"
 
 
 class Prepared:
-    def __init__(self, plan: CallPlan, mask: Mask, *, is_granted: bool) -> None:
+    def __init__(
+        self, plan: CallPlan, mask: Mask, *, is_granted: bool, saves: bool = False
+    ) -> None:
         self._plan, self._mask = plan, mask
         self._finishing: asyncio.Task[ToolResult] | None = None
-        self.approval = plan.approval
+        self.approval, self.outside = plan.approval, plan.outside
         self.activity = self._clean_phrase(plan.activity)
         self.changes = self._clean(plan.changes)
         self.private = plan.private or plan.approval is not None
@@ -30,6 +32,8 @@ class Prepared:
                 detail=self._clean(asked.detail),
                 always=asked.always and self._clean_phrase(asked.always),
             )
+            if not saves or mask(asked.detail) != asked.detail:  # no secret goes into a rule
+                self.permission = replace(self.permission, can_save=False, prefix="")
 
     async def run(self, budget: int, on_output: OutputCallback) -> ToolResult:
         """`budget` is the most UTF-8 bytes that the result's content may have."""

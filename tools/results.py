@@ -21,6 +21,8 @@ class Permission:
     detail: str  # exactly what will run, whole
     form: Literal["text", "diff"] = "text"
     always: Phrase | None = None  # what "always" would cover; None if it is not on offer
+    can_save: bool = False  # "always" can be kept for the working folder
+    prefix: str = ""  # on offer to keep too: every simple command that starts with these words
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +43,7 @@ class ToolResult:
     last_line: str = ""  # of a command's output; stays in view when the row folds
     change: FileChange | None = None
     broken: bool = False  # the change was saved, and left the file's syntax broken
+    was_stopped: bool = False  # it failed, it seems at the sandbox's boundary
 
 
 @dataclass(frozen=True, slots=True)

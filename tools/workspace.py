@@ -15,9 +15,10 @@ from tools.mcp.config import McpServerConfig, read_servers
 from tools.permissions.access import AccessRules
 from tools.permissions.masking import Mask
 from tools.plans import CallPlan, Tool, ToolError, failing
+from tools.policy import Permissions
 from tools.prepared import Prepared
 from tools.process.tasks import TaskManager
-from tools.results import Phrase, TaskInfo, ToolEntry
+from tools.results import FileChange, Phrase, TaskInfo, ToolEntry, ToolResult
 from tools.schemas import coerce
 from tools.util.near_misses import mend_arguments, tool_name
 from tools.util.text import brief
@@ -44,10 +45,13 @@ class Workspace:
         secrets: Collection[str],
         on_warning: Callable[[Phrase], None],
         on_task_end: Callable[[Phrase, bool], None],
+        data_folder: Path | None = None,
     ) -> None:
+        """`data_folder` holds the saved rules, and a sandbox that was downloaded."""
         mask = Mask(secrets)
-        access = AccessRules(folder, [*own_folders, user_tools, mcp_file])
-        self._context = ToolContext(access, mask, TaskManager(mask, on_task_end))
+        access = AccessRules(folder, [*own_folders, user_tools, mcp_file], data_folder)
+        self._context = ToolContext(access, mask, TaskManager(mask, on_task_end), data_folder)
+        self.permissions = Permissions(self._context, on_warning)
         self._user_tools, self._mcp_file, self._log_folder = user_tools, mcp_file, log_folder
         self._warn = on_warning
         self._local_tools: list[Tool] = []
@@ -168,14 +172,27 @@ class Workspace:
             arguments = mend_arguments(arguments, tool.definition)
             schema = tool.definition["function"]["parameters"]
             plan = await run_in_thread(lambda: tool.plan(coerce(arguments, schema)))
+            if plan.unasked and can_ask:
+                plan = await run_in_thread(plan.unasked)
         except Exception as error:
             plan = CallPlan(Phrase("tools.calling", {"tool": brief(name)}), name, failing(error))
             if tool and tool.writes and (path := arguments.get("path")) and isinstance(path, str):
                 plan = replace(plan, changes=await run_in_thread(lambda: self._shown_name(path)))
-        if plan.approval and plan.approval.refusal and not can_ask:
-            plan = replace(plan, run=failing(plan.approval.refusal))
-        is_granted = plan.approval is not None and self._context.access.covers(plan.approval)
-        return Prepared(plan, self._context.mask, is_granted=is_granted)
+        return await self.permissions.apply(plan, can_ask=can_ask)
+
+    async def run_own(self, command: str, budget: int) -> ToolResult:
+        """A command that the user typed: it neither asks nor is confined."""
+        from tools.builtin.commands import MAX_COMMAND_SECONDS, run_command
+
+        plan = await run_in_thread(
+            lambda: run_command(self._context, command, False, MAX_COMMAND_SECONDS)
+        )
+        return await Prepared(plan, self._context.mask, is_granted=True).run(budget, lambda _: None)
+
+    async def take_changes(self) -> list[FileChange]:
+        """What commands have changed under `--auto`, since the last call."""
+        context = self._context
+        return await run_in_thread(context.changes.take_changes) if context.may_have_changes else []
 
     def remember(self, prepared: Prepared) -> None:
         """The user answered "always"."""
@@ -194,6 +211,7 @@ class Workspace:
             self._loading.cancel()
             await asyncio.wait([self._loading])
         await asyncio.gather(self._context.tasks.close(), *(s.close() for s in self._servers))
+        await run_in_thread(self._context.close)
 
     def _tools(self) -> dict[str, Tool]:
         """By name, in an order that does not depend on which server connected first."""

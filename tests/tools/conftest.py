@@ -24,6 +24,7 @@ class Box(Workspace):
             secrets=[SECRET],
             on_warning=lambda phrase: self.warnings.append(worded(phrase)),
             on_task_end=lambda phrase, ok: self.endings.append((worded(phrase), ok)),
+            data_folder=home,
         )
 
     async def ask(self, tool, /, **arguments):

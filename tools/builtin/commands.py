@@ -1,11 +1,11 @@
 """Shell commands, in the foreground or as background tasks."""
 
 import shutil
+from dataclasses import replace
 
 from tools.context import ToolContext
-from tools.permissions.access import for_command
-from tools.plans import CallPlan, OutputCallback, ToolError, in_thread
-from tools.process.processes import ChildProcess
+from tools.plans import CallPlan, OutputCallback, RunFunction, ToolError, in_thread
+from tools.process.processes import ChildProcess, Launch
 from tools.process.tasks import BackgroundTask
 from tools.results import Phrase, ToolResult
 from tools.util.text import brief, cut_middle, format_size, tail, utf8_size
@@ -32,30 +32,45 @@ def run_command(
     subject = brief(context.mask(command))
     named = {"command": subject}
 
-    async def run(budget: int, on_output: OutputCallback) -> ToolResult:
-        async with context.tasks.spawn(command, context.access.folder) as process:
-            exited = await process.follow(_STARTUP_SECONDS if background else seconds, on_output)
-            if not exited and not background:
-                await process.stop()
-                verdict = f"Stopped after {seconds} s. Give a longer timeout, or background=true."
-                summary = Phrase("tools.timed_out", {**named, "seconds": seconds})
-                return await process_result(process, verdict, summary, budget, failed=True)
-            verdict = f"Exit status {process.status}."
-            summary = Phrase("tools.ran", {**named, "status": process.status or 0})
-            if await process.is_alive():  # asked for, or it left something behind with "&"
-                task = context.tasks.to_background(command, process)
-                verdict = f"Running as background task {task}; list_tasks reports on it."
-                summary = Phrase("tools.task_started", {**named, "id": task})
-                if exited:
-                    verdict = f"Exit status {process.status}. What it started goes on. {verdict}"
-            return await process_result(
-                process, verdict, summary, budget, failed=bool(process.status)
-            )
+    async def report(process: ChildProcess, budget: int, on_output: OutputCallback) -> ToolResult:
+        exited = await process.follow(_STARTUP_SECONDS if background else seconds, on_output)
+        if not exited and not background:
+            await process.stop()
+            verdict = f"Stopped after {seconds} s. Give a longer timeout, or background=true."
+            summary = Phrase("tools.timed_out", {**named, "seconds": seconds})
+            return await process_result(process, verdict, summary, budget, failed=True)
+        verdict = f"Exit status {process.status}."
+        summary = Phrase("tools.ran", {**named, "status": process.status or 0})
+        if await process.is_alive():  # asked for, or it left something behind with "&"
+            task = context.tasks.to_background(command, process)
+            verdict = f"Running as background task {task}; list_tasks reports on it."
+            summary = Phrase("tools.task_started", {**named, "id": task})
+            if exited:
+                verdict = f"Exit status {process.status}. What it started goes on. {verdict}"
+        return await process_result(process, verdict, summary, budget, failed=bool(process.status))
 
-    approval = for_command(
-        command, Phrase("tools.ask_background" if background else "tools.ask_command")
-    )
-    return CallPlan(Phrase("tools.running", named), subject, run, approval)
+    def runner(launch: Launch | None = None, *, is_tracked: bool = False) -> RunFunction:
+        async def run(budget: int, on_output: OutputCallback) -> ToolResult:
+            process, has_returned = None, False
+            if is_tracked:
+                context.changes.watch(lambda: has_returned and (not process or process.is_stopped))
+            try:
+                async with context.tasks.spawn(launch or command, context.access.folder) as process:
+                    return await report(process, budget, on_output)
+            finally:
+                has_returned = True
+
+        return run
+
+    def unasked() -> CallPlan:
+        from tools.builtin.confined import unasked_plan  # most chats run no command
+
+        return unasked_plan(context, command, asking, runner, background=background)
+
+    question = Phrase("tools.ask_background" if background else "tools.ask_command")
+    approval = context.access.for_command(command, question)
+    asking = CallPlan(Phrase("tools.running", named), subject, runner(), approval)
+    return replace(asking, unasked=unasked)
 
 
 async def process_result(

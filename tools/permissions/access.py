@@ -1,23 +1,38 @@
 """The approval rules: what is free, what asks, and what "always" covers."""
 
+import glob
 import json
 import os
+import re
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tools.files.text_files import Unreadable, read_bytes
+from tools.permissions.saved_rules import SavedRules
 from tools.permissions.secret_files import holds_private_key, is_secret_file, is_secret_folder
 from tools.plans import Grant, RequiredApproval
 from tools.results import Permission, Phrase
 
+if TYPE_CHECKING:
+    from tools.permissions.shell_syntax import Word
+
+WRITE_INSIDE: Grant = ("write", "")
+MAX_CHECKED_WORDS = 1000
+
 
 class AccessRules:
-    def __init__(self, folder: Path, own_folders: Sequence[Path]) -> None:
+    def __init__(
+        self, folder: Path, own_folders: Sequence[Path], data_folder: Path | None = None
+    ) -> None:
         self.folder = _real(folder)
+        self.saved = SavedRules(self.folder, data_folder) if data_folder else None
         # Settings are often links into a repository of dotfiles, and are ours there too.
         ours = [path for own in own_folders for path in (own, *_links_in(own))]
-        self._own = {str(_real(path)).lower() for path in ours}
+        self.own = {_real(path) for path in ours}
+        self._own = {str(path).lower() for path in self.own}
+        self._given_own = [_real(own.parent) / own.name for own in own_folders]
         self._home = _real(Path("~"))
         self._granted: set[Grant] = set()
 
@@ -35,10 +50,31 @@ class AccessRules:
         return str(path)
 
     def covers(self, approval: RequiredApproval) -> bool:
-        return not approval.refusal and not self._granted.isdisjoint(approval.grants)
+        """Blocks."""
+        return not approval.refusal and any(
+            grant in self._granted or (self.saved is not None and grant in self.saved)
+            for grant in approval.grants
+        )
 
     def remember(self, approval: RequiredApproval) -> None:
         self._granted.update(approval.grants[:1])
+
+    def granted(self) -> list[Grant]:
+        return sorted(self._granted)
+
+    def forget(self, grant: Grant) -> None:
+        self._granted.discard(grant)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the working folder can be read without asking."""
+        return self.for_read(".", search=True) is None
+
+    def could_plant_settings(self) -> bool:
+        """Whether writing in the working folder could make or swap one of our folders."""
+        inside = [own for own in self._given_own if own.is_relative_to(self.folder)]
+        fixed = {own for own in inside if own.exists() and not own.is_symlink()}
+        return any(fixed.isdisjoint((own, *own.parents)) for own in inside)
 
     def is_own(self, path: str) -> bool:
         """Whether `path` itself is one of our folders or files."""
@@ -73,8 +109,8 @@ class AccessRules:
         folder = path if whole_folder else path.parent
         # Agreeing to ~/notes.txt must not open every folder below the home folder.
         kind = "search" if whole_folder else "files"
-        grants = [(kind, str(folder))] if self._is_broad(folder) else []
-        grants += [("tree", str(f)) for f in (folder, *folder.parents) if not self._is_broad(f)]
+        grants = [(kind, str(folder))] if self.is_broad(folder) else []
+        grants += [("tree", str(f)) for f in (folder, *folder.parents) if not self.is_broad(f)]
         always = Phrase("tools.always_read", {"folder": self.name(folder)})
         return RequiredApproval(Permission(question, str(path), always=always), tuple(grants))
 
@@ -83,26 +119,47 @@ class AccessRules:
         in_git = _in_git(path) or _in_git(Path(given))  # .git may be a link
         if self._is_inside(path) and not in_git and not self.is_secret(given):
             always = Phrase("tools.always_write")
-            return RequiredApproval(Permission(question, diff, "diff", always), (("write", ""),))
+            return RequiredApproval(Permission(question, diff, "diff", always), (WRITE_INSIDE,))
         return RequiredApproval(Permission(question, diff, "diff"))
 
-    def _is_inside(self, path: Path) -> bool:
-        return path.is_relative_to(self.folder) and not self._is_broad(self.folder)
+    def for_command(self, command: str, question: Phrase) -> RequiredApproval:
+        from tools.permissions.prefixes import prefix_of, simple_words
 
-    def _is_broad(self, folder: Path) -> bool:
+        words = simple_words(command)
+        prefix = prefix_of(words)
+        if prefix and self._names_secret(words):
+            prefix = None
+        rule = ("prefix", prefix) if prefix else None
+        always = Phrase("tools.always_command")
+        permission = Permission(
+            question, command, always=always, can_save=True, prefix=prefix or ""
+        )
+        return RequiredApproval(
+            permission, (("command", command), *filter(None, [rule])), prefix=rule
+        )
+
+    def _names_secret(self, words: "list[Word]") -> bool:
+        patterns = (word.pattern for word in words if word.pattern)
+        matches = (name for each in patterns for name in glob.iglob(each, root_dir=self.folder))  # noqa: PTH207
+        names = [part for word in words[1:] for part in re.split("[=@:]", word.text)]
+        names += islice(matches, MAX_CHECKED_WORDS)
+        existing = (name for name in names if name and os.path.lexists(self.folder / name))
+        return len(names) >= MAX_CHECKED_WORDS or any(map(self.is_secret, existing))
+
+    def _is_inside(self, path: Path) -> bool:
+        return path.is_relative_to(self.folder) and not self.is_broad(self.folder)
+
+    def is_broad(self, folder: Path) -> bool:
         """The home folder, or above it."""
         return _folded(self._home).is_relative_to(_folded(folder)) or folder == folder.parent
-
-
-def for_command(command: str, question: Phrase) -> RequiredApproval:
-    always = Phrase("tools.always_command")
-    return RequiredApproval(Permission(question, command, always=always), (("command", command),))
 
 
 def for_fetch(url: str, host: str) -> RequiredApproval:
     question = Phrase("tools.ask_fetch", {"host": host})
     always = Phrase("tools.always_host", {"host": host})
-    return RequiredApproval(Permission(question, url, always=always), (("host", host),))
+    return RequiredApproval(
+        Permission(question, url, always=always, can_save=True), (("host", host),)
+    )
 
 
 def for_call(tool: str, source: str, arguments: dict[str, Any]) -> RequiredApproval:
@@ -110,7 +167,7 @@ def for_call(tool: str, source: str, arguments: dict[str, Any]) -> RequiredAppro
     detail = f"{tool} {json.dumps(arguments, ensure_ascii=False, indent=2)}"
     always = Phrase("tools.always_tool", {"tool": tool})
     return RequiredApproval(
-        Permission(question, detail, always=always), (("tool", f"{source}/{tool}"),)
+        Permission(question, detail, always=always, can_save=True), (("tool", f"{source}/{tool}"),)
     )
 
 

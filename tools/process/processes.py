@@ -6,9 +6,10 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from tools.permissions.masking import Mask
 from tools.plans import OutputCallback
@@ -30,6 +31,13 @@ _GUARD_SCRIPT = (
 )
 
 
+class Launch(NamedTuple):
+    """A command line that enters the sandbox."""
+
+    program: list[str]
+    environment: Mapping[str, str]
+
+
 class ChildProcess(asyncio.SubprocessProtocol):
     """A shell command or a program, in its own session, so it gets no terminal and no Ctrl+C."""
 
@@ -42,16 +50,23 @@ class ChildProcess(asyncio.SubprocessProtocol):
         self._exited = asyncio.Event()
         self._drained = asyncio.Event()
         self._guard: asyncio.Task[None] | None = None
+        self._is_confined = False
         self.pid = 0
         self.status: int | None = None
 
-    async def start(self, command: str | list[str], folder: Path, given: bytes = b"") -> None:
+    async def start(
+        self, command: str | list[str] | Launch, folder: Path, given: bytes = b""
+    ) -> None:
+        environment = self._mask.environment()
+        if isinstance(command, Launch):
+            environment, self._is_confined = dict(command.environment), True
+            command = command.program
         loop = asyncio.get_running_loop()
         options: dict[str, Any] = {
             "stdin": subprocess.PIPE if given else subprocess.DEVNULL,
             "stderr": subprocess.STDOUT,
             "cwd": folder,
-            "env": self._mask.environment() | _NON_INTERACTIVE,
+            "env": environment | _NON_INTERACTIVE,
             "start_new_session": True,
         }
         if isinstance(command, str):
@@ -78,6 +93,8 @@ class ChildProcess(asyncio.SubprocessProtocol):
 
     async def is_alive(self) -> bool:
         """Whether it, or anything that it started, still runs."""
+        if self._has_left_sandbox():
+            return False
         return not self._exited.is_set() or await run_in_thread(lambda: _has_family(self.pid))
 
     async def ended(self) -> None:
@@ -89,7 +106,8 @@ class ChildProcess(asyncio.SubprocessProtocol):
         if (transport := self._transport) is None:
             return
         try:
-            await end_family(self.pid)
+            if not self._has_left_sandbox():
+                await end_family(self.pid)
             await _wait_for(_GRACE_SECONDS, self._exited)
             await _wait_for(_FRAME_SECONDS, self._drained)
         finally:
@@ -97,6 +115,15 @@ class ChildProcess(asyncio.SubprocessProtocol):
             transport.close()
             if self._guard:
                 self._guard.cancel()
+
+    def _has_left_sandbox(self) -> bool:
+        """Bubblewrap's first process holds the pipe until every other has ended."""
+        has_ended = self._exited.is_set() and self._drained.is_set()
+        return self._is_confined and sys.platform == "linux" and has_ended
+
+    @property
+    def is_stopped(self) -> bool:
+        return self._transport is None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.SubprocessTransport, transport)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tools.permissions.masking import Mask
-from tools.process.processes import ChildProcess
+from tools.process.processes import ChildProcess, Launch
 from tools.results import Phrase, TaskInfo
 from tools.util.text import brief
 
@@ -42,7 +42,7 @@ class TaskManager:
 
     @asynccontextmanager
     async def spawn(
-        self, command: str | list[str], folder: Path, given: bytes = b""
+        self, command: str | list[str] | Launch, folder: Path, given: bytes = b""
     ) -> AsyncIterator[ChildProcess]:
         """A process that ends with the block, unless it is sent to the background."""
         process = ChildProcess(self._mask)

@@ -156,10 +156,10 @@ async def test_always_covers_writes_inside_the_folder_but_not_git_or_secrets(box
     assert not list(work.iterdir())
 
 
-async def test_no_command_is_safe_by_name_and_always_covers_the_exact_one(box):
-    await box.always("run_command", command="sort in")
-    assert await box.ask("run_command", command="sort in") is None
-    for command in ("sort -o out in", "echo a > f", "ls", "sort in; true", "echo " + "a" * 9000):
+async def test_always_covers_the_exact_command(box):
+    await box.always("run_command", command="make in")
+    assert await box.ask("run_command", command="make in") is None
+    for command in ("sort -o out in", "echo a > f", "make", "make in; true", "echo " + "a" * 9000):
         assert (await box.ask("run_command", command=command)).detail == command
 
 

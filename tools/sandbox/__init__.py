@@ -1,0 +1,1 @@
+"""Runs commands that nobody has approved, where they can do no harm."""
