@@ -6,7 +6,9 @@ _IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"
 _TOKEN = re.compile(
     rf"([{_IDEOGRAPHS}]+)|[A-Z]{{2,}}s?(?![a-z])|\d+|[A-Z]?[^\W\d_A-Z{_IDEOGRAPHS}]+"
 )
-_SUFFIX = re.compile(r"(?<=...)(ations?|ions?|ated?|ates|ating|ings?|ie[sd]|e[sd]|(?<!s)s|[ey])$")
+_SUFFIX = re.compile(
+    r"(?<=...)(ations?|ions?|ated?|ates|ating|ings?|ie[sd]|e[sd]?|(?<!s)s|(?<![aeou])y)$"
+)
 _DOUBLED = re.compile(r"(?<=..([bdgmnprt]))\1$")  # what is left of "running"
 _FILLER = re.compile(
     r"about|all|an[dy]?|a[mst]|are|be|been|but|by|can|could|did|do|does|for|from|ha[sd]|have|how"
