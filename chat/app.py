@@ -79,7 +79,7 @@ def make_workspace(
     hidden = secrets(settings) | {feishu.app_secret, feishu.webhook_url, feishu.webhook_secret}
     return Workspace(
         folder,
-        own_folders=[folders.config, folders.data],
+        own_folders=[folders.config, folders.data, folders.cache],
         user_tools=folders.tools,
         mcp_file=folders.mcp_file,
         log_folder=folders.logs if keeps_logs else None,

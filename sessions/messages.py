@@ -28,6 +28,9 @@ class Details(TypedDict, total=False):
     fixes: list[list[str]]  # user: each typo fix, as wrong and right
     pasted: list[list[int]]  # user: each pasted block, as start and end
     thought_seconds: float  # assistant
+    folders: list[list[str]]  # user: each one mentioned, as written, its absolute path and glob
+    own_attachments: int  # user: how many the user gave; the rest were found in folders
+    sources: list[list[Any]]  # user: what it was answered from, as path, text, place and lines
     kept: int  # summary: how many of the messages before it are still sent
     summary: dict[str, Any]  # tool: the row's sentence, as a catalogue "key" and its "values"
     output: str | None  # tool: what the user sees; None if that is the content

@@ -1,10 +1,10 @@
 """A call that is ready to run. Every result leaves through here, masked and within its budget."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import replace
 
 from tools.files.text_files import Unreadable
-from tools.permissions.masking import Mask
 from tools.plans import CallPlan, OutputCallback, ToolError
 from tools.results import Permission, Phrase, ToolResult
 from tools.util.text import brief, head, utf8_size
@@ -15,7 +15,7 @@ _CUT = "\n[Cut to fit.]"
 
 class Prepared:
     def __init__(
-        self, plan: CallPlan, mask: Mask, *, is_granted: bool, saves: bool = False
+        self, plan: CallPlan, mask: Callable[[str], str], *, is_granted: bool, saves: bool = False
     ) -> None:
         self._plan, self._mask = plan, mask
         self._finishing: asyncio.Task[ToolResult] | None = None

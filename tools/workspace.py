@@ -1,6 +1,7 @@
 """Every tool of one conversation: built in, the user's own, and those of MCP servers."""
 
 import asyncio
+import sys
 import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
@@ -88,6 +89,19 @@ class Workspace:
         configs, problems = read_servers(self._mcp_file, self._context.access.folder)
         self._context.mask.add(secret for config in configs for secret in config.secrets)
         return configs, problems
+
+    @property
+    def access(self) -> AccessRules:
+        return self._context.access
+
+    async def fetch(self, url: str) -> ToolResult:
+        """A whole page, as `fetch_url` reads it. For an address that the user typed."""
+        pages = await run_in_thread(lambda: import_module("tools.builtin.web_pages"))
+        try:
+            plan = pages.plan_fetch(self._context, url, 0)
+        except ToolError as error:
+            return ToolResult(str(error), error.summary, "error")
+        return await Prepared(plan, self.mask, is_granted=True).run(sys.maxsize, lambda text: None)
 
     def mask(self, text: str) -> str:
         """`text` without our secrets or the keys in mcp.json. Works before `start`."""

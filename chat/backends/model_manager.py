@@ -1,10 +1,10 @@
-"""Pulls and creates models on an Ollama, through the `ollama` package."""
+"""Pulls and creates models on an Ollama, and embeds texts, through the `ollama` package."""
 
 import asyncio
 import importlib
 import os
 import re
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import aclosing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -75,22 +75,48 @@ async def create(http: JsonClient, model: str, recipe: Json) -> None:
         raise Problem("backend.import_failed", model=model, detail=brief(str(refused))) from None
 
 
+async def embed(http: JsonClient, model: str, texts: list[str]) -> Sequence[Sequence[float]]:
+    """A vector for each text, all of one length."""
+    client = await _client(http)
+    from ollama import ResponseError
+
+    try:
+        async with client:
+            vectors = (await client.embed(model, texts)).embeddings
+    except ResponseError as error:
+        raise http.refusal(error.status_code, str(error.error), model) from None
+    except ConnectionError as error:  # the package's name for `httpx.ConnectError`
+        raise http.failure(httpx.ConnectError(str(error))) from None
+    except httpx.HTTPError as error:
+        raise http.failure(error) from None
+    except (AttributeError, TypeError, ValueError):
+        raise http.garbled() from None
+    if len(vectors) != len(texts) or len(set(map(len, vectors))) != 1 or not vectors[0]:
+        raise http.garbled()
+    return vectors
+
+
+async def _client(http: JsonClient) -> "AsyncClient":
+    await _import_ollama()
+    from ollama import AsyncClient
+
+    return AsyncClient(
+        http.address.url,
+        transport=http.new_transport(),
+        timeout=httpx.Timeout(None, connect=10),
+        event_hooks={"response": [http.limit_size]},
+    )
+
+
 async def _follow(
     http: JsonClient,
     model: str,
     start: Callable[["AsyncClient"], Awaitable[AsyncIterator["ProgressResponse"]]],
     on_step: Callable[["ProgressResponse"], None] = lambda step: None,
 ) -> None:
-    await _import_ollama()
-    from ollama import AsyncClient, ResponseError
+    client = await _client(http)
+    from ollama import ResponseError
 
-    timeout = httpx.Timeout(None, connect=10)
-    client = AsyncClient(
-        http.address.url,
-        transport=http.new_transport(),
-        timeout=timeout,
-        event_hooks={"response": [http.limit_size]},
-    )
     status = None
     try:
         steps = cast("AsyncGenerator[ProgressResponse, Any]", await start(client))

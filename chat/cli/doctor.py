@@ -218,5 +218,5 @@ class _Silent(ConsoleDialogue):
     def notify(self, text: str) -> None:
         pass
 
-    def progress(self, label: str, done: int, total: int) -> None:
+    def progress(self, label: str, done: int, total: int, amount: str = "") -> None:
         pass

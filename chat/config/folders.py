@@ -11,16 +11,18 @@ class Folders:
     config: Path
     data: Path
     logs: Path
+    cache: Path
 
     @classmethod
     def find(cls) -> Self:
         if home := os.environ.get("OLLARK_HOME"):
             root = Path(home).expanduser().absolute()
-            return cls(root, root, root / "logs")
+            return cls(root, root, root / "logs", root / "cache")
         from platformdirs import PlatformDirs
 
         folders = PlatformDirs("ollark", appauthor=False)
-        return cls(folders.user_config_path, folders.user_data_path, folders.user_log_path)
+        paths = folders.user_config_path, folders.user_data_path, folders.user_log_path
+        return cls(*paths, folders.user_cache_path)
 
     @property
     def settings_file(self) -> Path:
@@ -37,6 +39,10 @@ class Folders:
     @property
     def personas(self) -> Path:
         return self.config / "personas"
+
+    @property
+    def indexes(self) -> Path:
+        return self.cache / "index"
 
     @property
     def store_file(self) -> Path:

@@ -33,6 +33,7 @@ class Settings:
     model: str | None = None
     host: str | None = field(default=None, repr=False)  # may hold a password
     keys: dict[str, str] = field(default_factory=dict, repr=False)  # by host
+    embedding_model: str | None = None
     system: str | None = None
     persona: str | None = None
     think: Think | None = None

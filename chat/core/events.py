@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from chat.core.approvals import Approval, Decision
+from chat.core.sources import Source
 from sessions.messages import ToolCall
 from tools.results import Phrase, ToolResult
 
@@ -39,6 +40,19 @@ class Waiting:
     """Nothing will arrive until the server has done this."""
 
     reason: Literal["loading", "reading", "summarising", "calling"]
+
+
+@dataclass(frozen=True, slots=True)
+class Indexing:
+    """How far a folder's index has come, in files read or passages embedded."""
+
+    step: Literal["reading", "embedding"]
+    done: int
+    total: int
+
+    @property
+    def label(self) -> Phrase:
+        return Phrase("folders.reading" if self.step == "reading" else "folders.embedding")
 
 
 @dataclass(slots=True)
@@ -100,11 +114,13 @@ class TurnEnded:
     tokens_per_second: float = 0.0
     cause: Exception | None = None  # what `error` was made from
     hit_round_limit: bool = False
+    sources: tuple[Source, ...] = field(default=(), kw_only=True)  # sent from folders
 
 
 Event = (
     TurnStarted
     | Waiting
+    | Indexing
     | ReasoningDelta
     | AnswerDelta
     | AnswerWasReasoning

@@ -2,6 +2,7 @@
 
 from chat.core.events import Outcome, ToolChanged, TurnEnded, TurnStarted
 from chat.core.reply import AnswerPart, ReasoningPart, Reply, ToolPart
+from chat.core.sources import own_attachments, sources_of
 from chat.text.catalogue import tr
 from sessions.messages import Message, ToolCall
 from tools.results import Phrase, ToolResult
@@ -10,12 +11,13 @@ OUTCOMES: dict[str, Outcome] = {"cut_off": "cut_off", "cancelled": "cancelled", 
 
 
 def turn_started(session: str, model: str, question: Message) -> TurnStarted:
+    folders = (name for name, _, _ in question.details.get("folders", ()))
     return TurnStarted(
         session,
         model,
         question.typed or question.content,
         tuple((wrong, right) for wrong, right in question.details.get("fixes", ())),
-        tuple(file.name for file in question.attachments),
+        (*(file.name for file in own_attachments(question)), *folders),
     )
 
 
@@ -35,7 +37,8 @@ def replay_turn(turn: list[Message]) -> tuple[TurnStarted, Reply]:
         elif message.call_id in calls:
             reply.parts.append(ToolPart(_finished_call(calls[message.call_id], message)))
     outcome = OUTCOMES.get(turn[-1].status, "complete")
-    reply.end = TurnEnded(outcome, reply.answer, tools=len(calls))
+    sources = sources_of(turn[0]) if reply.answer else ()
+    reply.end = TurnEnded(outcome, reply.answer, tools=len(calls), sources=sources)
     return turn_started("", model, turn[0]), reply
 
 

@@ -19,7 +19,7 @@ MAX_DEPTH = 40
 
 _PERMISSION = "title color tool.name tool.question tool.detail project time facts note buttons"
 VARIABLES = {
-    "response-card.json": "title color page model answer error"
+    "response-card.json": "title color page model answer sources error"
     " thinking.title thinking.text thinking.open calls.title calls.text calls.open",
     "permission-card.json": _PERMISSION,
     "permission-card-static.json": _PERMISSION,

@@ -11,6 +11,7 @@ from chat.core.approvals import Approver
 from chat.core.errors import as_problem
 from chat.core.events import (
     Event,
+    Indexing,
     Notice,
     TaskEnded,
     ToolChanged,
@@ -70,7 +71,7 @@ class Mirror:
         self._tasks: set[asyncio.Task[None]] = set()
 
     def handle(self, event: Event) -> None:
-        if self._sender.closing.is_set() or isinstance(event, Notice | ToolOutput):
+        if self._sender.closing.is_set() or isinstance(event, Notice | ToolOutput | Indexing):
             return
         if isinstance(event, ToolChanged):
             self._track_approval(event)

@@ -8,6 +8,7 @@ from typing import Self
 from chat.core.events import ToolChanged, TurnEnded
 from chat.core.folding import IN_PROGRESS, is_open
 from chat.core.reply import ReasoningPart, Reply, ToolPart
+from chat.core.sources import cite
 from chat.feishu import markdown
 from chat.feishu.card_templates import Card, card_size, to_json
 from chat.feishu.cards import CardFactory, shorten
@@ -145,6 +146,8 @@ class ReplyLayout:
         reply, cards, number = self.reply, self.cards, self.start.number
         title_key, color = _HEADERS["full" if next_start else reply.state]
         title, error = cards.label(title_key), "" if next_start else self._error()
+        cited = reply.end.sources if reply.end and not next_start else ()
+        sources = shorten(one_line(cite(cited, cards.translate)), MAX_OUTPUT)
         answer, reasoning = markdown.sanitize(text), "" if next_start else self._reasoning()
         if not (answer.strip() or error or reasoning or rows):  # a card cannot be empty
             answer = Markdown(cards.label("card.nothing") if reply.end else "…")
@@ -155,6 +158,7 @@ class ReplyLayout:
             page=cards.label("card.page", number=number) if next_start or number > 1 else "",
             model=reply.model,
             answer=answer,
+            sources=sources,
             error=error,
             thinking={
                 "title": cards.label("card.reasoning"),
@@ -171,7 +175,7 @@ class ReplyLayout:
             card = json.loads(markdown.without_contacts(to_json(card)))
         calls = reply.calls[self.start.call :][: len(rows)]
         headlines = "\n".join("{} {} · {}".format(*self._headline(call)) for call in calls)
-        plain_text = "\n\n".join(filter(None, (title, text, error, headlines)))
+        plain_text = "\n\n".join(filter(None, (title, text, sources, error, headlines)))
         return RenderedCard(card, plain_text, next_start)
 
     def _error(self) -> str:

@@ -7,8 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from chat.core.events import Emit, Notice
+from chat.core.sources import own_attachments
 from chat.input import attachments
 from chat.input.draft import MAX_CHARACTERS, Draft
+from chat.input.places import find_places, without
 from chat.text.catalogue import Problem, tr
 from chat.text.escaping import well_formed
 from prompts.sanitizer import Sanitizer
@@ -34,8 +36,9 @@ async def to_message(
         raise Problem("turn.message_too_long", most=MAX_CHARACTERS)
     piped, piped_file, draft = draft.piped, draft.piped_file, draft.map(workspace.mask)
     # Pasted text is not the user's own: an `@path` in it must not attach a file.
-    own = (re.sub("[@＠]", "_", text) if is_pasted else text for text, is_pasted in draft.pieces())
-    mentions, missing = await asyncio.to_thread(attachments.find, "".join(own), folder)
+    own = "".join(re.sub("[@＠]", "_", text) if pasted else text for text, pasted in draft.pieces())
+    places = await asyncio.to_thread(find_places, own, folder)
+    mentions, missing = await asyncio.to_thread(attachments.find, without(places, own), folder)
     for name in missing:
         if similar := await asyncio.to_thread(attachments.similar_file, name, folder):
             raise Problem("attachments.mistyped", path=name, similar=similar)
@@ -45,6 +48,7 @@ async def to_message(
         document = await attachments.load(piped_file, PIPED, can_see)
         files += _from_document(document, PIPED, workspace, emit)
     taken = [*draft.pasted, *((found.start, found.end) for found in mentions)]
+    taken += [(place.start, place.end) for place in places]
     for drop in await asyncio.to_thread(attachments.find_dropped, draft.text):
         if not any(start < drop.end and drop.start < end for start, end in taken):
             mentions.append(drop)
@@ -55,11 +59,18 @@ async def to_message(
             if not found.is_guess:
                 raise
             emit(Notice("attachments.not_attached", {"cause": tr(problem)}, "warning"))
+    for url in dict.fromkeys(place.name for place in places if not place.scope):
+        page = await workspace.fetch(url)
+        if page.outcome != "ok":
+            raise Problem("folders.not_fetched", cause=page.summary)
+        files.append(Attachment(url, "text", page.content))
     message = Message("user", well_formed(draft.text), attachments=tuple(files))
+    if folders := [[well_formed(place.name), *place.scope] for place in places if place.scope]:
+        message.details["folders"] = folders
     if draft.pasted:
         message.details["pasted"] = [list(span) for span in draft.pasted]
     if sanitizer:
-        spans = sorted([*draft.pasted, *((found.start, found.end) for found in mentions)])
+        spans = sorted({*taken, *((found.start, found.end) for found in mentions)})
         fixed = sanitizer.fix(draft.text, spans)
         if fixed.fixes:
             message.typed, message.content = message.content, well_formed(fixed.text)
@@ -109,6 +120,6 @@ def _from_document(
 def to_draft(message: Message) -> Draft:
     spans = tuple((start, end) for start, end in message.details.get("pasted", ()))
     # Files are attached again by their mentions. Piped input has none, so it comes as a paste.
-    texts = (file for file in message.attachments if file.kind == "text")
+    texts = (file for file in own_attachments(message) if file.kind == "text")
     piped = (Draft.of([(file.data, True)]) for file in texts if file.name == PIPED)
     return Draft.joined([Draft(message.typed or message.content, spans), *piped])

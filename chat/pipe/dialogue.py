@@ -49,7 +49,7 @@ class ConsoleDialogue:
             answer = await self._ask("", f"{prompt} ")
         return numbers.index(answer) if answer in numbers else None
 
-    def progress(self, label: str, done: int, total: int) -> None:
+    def progress(self, label: str, done: int, total: int, amount: str = "") -> None:
         now, same = time.monotonic(), label == self._label
         if not sys.stderr.isatty() or os.getenv("TERM") == "dumb":
             if not same:
@@ -60,7 +60,7 @@ class ConsoleDialogue:
             # The cursor rests below the bar, so whatever comes next has a line of its own.
             over_the_last = "\x1b[A\r\x1b[K" * (self._label is not None)
             columns = shutil.get_terminal_size().columns - 1
-            bar = widgets.progress(label, done, total, format_size(total), columns)
+            bar = widgets.progress(label, done, total, amount or format_size(total), columns)
             print(over_the_last + console.draw(bar, columns)[0], file=sys.stderr, flush=True)
             self._drawn_at = now
         self._label = label

@@ -13,6 +13,7 @@ from chat.core.events import (
     AnswerDelta,
     AnswerWasReasoning,
     Event,
+    Indexing,
     Notice,
     ReasoningDelta,
     TaskEnded,
@@ -21,7 +22,9 @@ from chat.core.events import (
     TurnStarted,
     Waiting,
 )
+from chat.core.sources import cite
 from chat.input.message import PIPED
+from chat.pipe.dialogue import ConsoleDialogue
 from chat.text.catalogue import tr
 from chat.text.escaping import one_line, visible, well_formed
 from chat.text.stdio import give_up_stdout, print_stderr
@@ -60,9 +63,12 @@ class TextPrinter:
         self._stdout = stdout
         self._on_terminal = sys.stdout.isatty()
         self._has_written = self._in_text = False
+        self._progress: ConsoleDialogue | None = None
         self._newlines = ""  # held back: those that end a text are not part of the answer
 
     def handle(self, event: Event) -> None:
+        if not isinstance(event, Indexing):
+            self._progress = None  # the next bar must not be drawn over other lines
         match event:
             case AnswerDelta(text):
                 self._write(text)
@@ -73,6 +79,9 @@ class TextPrinter:
                 _name_attachments(event)
             case Waiting():
                 self._end_text()
+            case Indexing(_, done, total):
+                self._progress = self._progress or ConsoleDialogue(allow_downloads=False)
+                self._progress.progress(tr(event.label), done, total, f"{done}/{total}")
             case AnswerWasReasoning():
                 self._end_text()
                 print_stderr(tr("screen.was_reasoning"))
@@ -88,6 +97,8 @@ class TextPrinter:
                 print_stderr(one_line(tr(summary)))
             case TurnEnded(error=error):
                 self._end_text()
+                if event.sources:
+                    print_stderr(one_line(cite(event.sources, tr)))
                 if error:
                     print_stderr(tr(error))
 
@@ -167,5 +178,9 @@ def _fields(event: Event) -> dict[str, Any]:
                 "tools": tools,
                 "tokens": tokens,
                 "tokens_per_second": round(speed, 1),
+                "sources": [
+                    source._asdict() | {"place": source.place and source.place._asdict()}
+                    for source in event.sources
+                ],
             }
     return asdict(event)

@@ -57,6 +57,7 @@ class Services:
             find_model=self._find_model,
             answer_format=self.mode.format,
             may_raise_window=self.mode.one_shot,
+            index_folder=self.folders.indexes if self.storage.saves else None,
         )
         if not session.messages and not session.system:
             self.use_system(agent, self.settings.system, self.settings.persona)

@@ -10,6 +10,7 @@ from chat.core.events import (
     AnswerDelta,
     AnswerWasReasoning,
     Event,
+    Indexing,
     Level,
     Notice,
     ReasoningDelta,
@@ -32,7 +33,7 @@ from chat.terminal.blocks import (
     StaticBlock,
     ToolBlock,
 )
-from chat.terminal.parts import UserMessage, duration, finished_part, footer
+from chat.terminal.parts import UserMessage, duration, finished_part, footer, sources_row
 from chat.terminal.widgets import note
 from chat.text.catalogue import tr
 from sessions.messages import Message
@@ -79,6 +80,8 @@ class ChatView:
                 self._close_answer(lambda: [tr("screen.was_reasoning")])
             case TurnStarted():
                 self._wait, self._wait_began = "connecting", now
+            case Indexing():
+                self._wait, self._wait_began = "reading", now
             case TurnEnded():
                 self._in_turn = False
             case _:
@@ -105,6 +108,8 @@ class ChatView:
 
         if not self._close_answer(facts) and not end.error:
             self.note(tr("screen.stopped"), "info")
+        if end.sources:
+            self.add("answer", sources_row(end.sources, is_open=False))
         if end.error:
             self.note(tr(end.error), "error")
 
@@ -127,6 +132,8 @@ class ChatView:
                 end = reply.end if part is reply.parts[-1] else None
                 shown = finished_part(part, start.model, is_open=False, end=end)
                 self.add("answer" if isinstance(part, AnswerPart) else "row", shown)
+            if reply.end and reply.end.sources:
+                self.add("answer", sources_row(reply.end.sources, is_open=False))
 
     def toggle_live(self) -> bool:
         """Opens, or folds again, the reasoning and calls in progress. False if there are none."""

@@ -13,6 +13,7 @@ from rich.text import Text
 
 from chat.core.events import TurnEnded, TurnStarted
 from chat.core.reply import Part, ReasoningPart, ToolPart
+from chat.core.sources import Source, cite
 from chat.terminal.cells import clip, fold, width, wrap
 from chat.terminal.markdown.stream import render
 from chat.terminal.theme import ACCENT, BAD, GOOD, PLAIN, QUIET, STRONG, WARNING
@@ -181,6 +182,15 @@ def tool_row(
         yield indented(grid([Column(width=1), Column()], items, 1))
     elif output := result.output.replace("\r\n", "\n").rstrip():
         yield indented(Wrapped(output, QUIET))
+
+
+@group()
+def sources_row(sources: Sequence[Source], *, is_open: bool) -> Iterator[RenderableType]:
+    """It wraps, where other rows are cut: a source that is out of sight cannot be checked."""
+    yield marked("§", ACCENT, f"{one_line(cite(sources, tr))} {'▾' if is_open else '▸'}", QUIET)
+    for source in sources if is_open else ():
+        yield indented(Wrapped(one_line(source.label(tr))))
+        yield indented(indented(Wrapped(source.text.strip("\n"), QUIET)))
 
 
 @group()

@@ -10,6 +10,7 @@ from chat.core.approvals import Approval
 from chat.core.events import (
     AnswerDelta,
     Event,
+    Indexing,
     Level,
     ReasoningDelta,
     ToolChanged,
@@ -31,7 +32,7 @@ from chat.terminal.parts import UserMessage, duration, permission_request
 from chat.terminal.prompt import Prompt
 from chat.terminal.questions import Picker, Question
 from chat.terminal.viewer import Viewer
-from chat.terminal.widgets import clipped, indented, name_table, note
+from chat.terminal.widgets import clipped, indented, name_table, note, progress
 from chat.text.catalogue import tr
 from chat.text.escaping import one_line
 from sessions.messages import Message
@@ -44,7 +45,7 @@ class InlineScreen:
     def __init__(self, prompt: Prompt, controller: Controller) -> None:
         self.prompt, self._display, self.controller = prompt, prompt.display, controller
         chat = self._chat = controller.chat
-        self.progress: RenderableType | None = None  # of a download
+        self.progress: RenderableType | None = None  # of a download or an index
         self.view = self._display.view = ChatView(
             lambda: chat.conversation.model,
             hide_reasoning=chat.services.settings.reasoning == "hide",
@@ -148,6 +149,9 @@ class InlineScreen:
             self._display.show_text()
             return
         self.progress = None
+        if isinstance(event, Indexing):
+            label, done, total = f"· {tr(event.label)}", event.done, event.total
+            self.progress = progress(label, done, total, f"{done}/{total}", self._display.width)
         self.view.handle(event, echo=not self._chat.services.mode.one_shot)
         if self._display.viewer and isinstance(event, ToolChanged | TurnEnded):
             self._display.viewer.update(self._chat.session.last_turns(EVERY_TURN))

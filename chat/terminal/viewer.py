@@ -12,9 +12,10 @@ from chat.core.context.compaction import split_turns
 from chat.core.events import TurnEnded, TurnStarted
 from chat.core.history import replay_turn
 from chat.core.reply import AnswerPart, Part
+from chat.core.sources import Source
 from chat.terminal.cells import fold
 from chat.terminal.console import draw
-from chat.terminal.parts import UserMessage, finished_part
+from chat.terminal.parts import UserMessage, finished_part, sources_row
 from chat.terminal.widgets import clipped
 from chat.terminal.writer import STYLE_CODE
 from chat.text.catalogue import tr
@@ -29,10 +30,11 @@ class Entry:
     start: TurnStarted
     part: Part | None = None  # None for the user's message
     end: TurnEnded | None = None
+    sources: tuple[Source, ...] = ()  # if so, the entry is their row
 
     @property
     def folds(self) -> bool:
-        return self.part is not None and not isinstance(self.part, AnswerPart)
+        return bool(self.sources or (self.part and not isinstance(self.part, AnswerPart)))
 
 
 class Viewer:
@@ -57,6 +59,8 @@ class Viewer:
         for turn, (start, reply) in enumerate(map(replay_turn, turns[first:]), first):
             self._entries += (Entry(turn, start, part) for part in (None, *reply.parts))
             self._entries[-1].end = reply.end
+            if reply.end and reply.end.sources:
+                self._entries.append(Entry(turn, start, sources=reply.end.sources))
         self._drawn.clear()
         self._top = min(self._top, (len(self._entries) - 1, self._top[1]))
 
@@ -146,6 +150,8 @@ class Viewer:
             shown = (
                 finished_part(entry.part, entry.start.model, is_open=is_open, end=entry.end)
                 if entry.part
+                else sources_row(entry.sources, is_open=is_open)
+                if entry.sources
                 else UserMessage(entry.start, whole=True)
             )
             rows = [row for line in draw(shown, self._columns) for row in self._fitted(line)]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from chat.config.options import OPTIONS
 from chat.repl.chat import Chat
-from chat.repl.commands import history, model, revert, tools
+from chat.repl.commands import folders, history, model, revert, tools
 from chat.repl.screen import Choice
 from chat.text.catalogue import Problem, tr
 
@@ -57,6 +57,7 @@ TABLE = (
     Command("set", "[option value]", "commands.about_set", model.set_option, words(*OPTIONS)),
     Command("context", "[size]", "commands.about_context", model.context),
     Command("compact", "", "commands.about_compact", model.compact_now),
+    Command("folders", "[drop [path]]", "folders.about", folders.folders, words("drop")),
     Command("tools", "[on|off name]", "commands.about_tools", tools.tools, words("on", "off")),
     Command("tasks", "[stop N]", "commands.about_tasks", tools.tasks, words("stop"), at_once=True),
     Command("revert", "[file]", "commands.about_revert", revert.revert_changes),
