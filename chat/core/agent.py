@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator
+from pathlib import Path
 
 from chat.backends.base import Backend, Json
 from chat.config.settings import Settings
@@ -10,6 +11,7 @@ from chat.core.context.meter import Meter
 from chat.core.context.warming import Warmer
 from chat.core.conversation import Conversation, FindModel
 from chat.core.events import Emit, Event, TurnEnded
+from chat.core.retrieval.retriever import Retriever
 from chat.core.turn.loop import Turn
 from sessions.messages import Message
 from sessions.session import Session
@@ -29,6 +31,7 @@ class Agent:
         find_model: FindModel | None = None,
         answer_format: str | Json | None = None,
         may_raise_window: bool = False,
+        index_folder: Path | None = None,
     ) -> None:
         """`notify` gets the events that come while nobody is iterating over `run`."""
         self.session, self.workspace = session, workspace
@@ -43,6 +46,7 @@ class Agent:
         )
         self.meter = Meter(self.conversation)
         self.warmer = Warmer(self.conversation, self.meter)
+        self.retriever = Retriever(self.conversation, self.meter, index_folder)
         self._approver, self._notify = approver, notify
         self._may_raise_window = may_raise_window
         self._turn: asyncio.Task[None] | None = None
@@ -57,10 +61,14 @@ class Agent:
         while self._turn and not self._turn.done():
             await asyncio.wait([self._turn])
         self.warmer.stop()
+        self.retriever.pause()
         question = Message("user", message) if isinstance(message, str) else message
-        turn = Turn(self.conversation, self.meter, self._approver, self._may_raise_window)
+        turn = Turn(
+            self.conversation, self.meter, self._approver, self.retriever, self._may_raise_window
+        )
         events = self._events = asyncio.Queue[Event]()
         task = self._turn = asyncio.create_task(turn.run(question))
+        task.add_done_callback(lambda _: self.retriever.resume())
         try:
             while not isinstance(event := await events.get(), TurnEnded):
                 yield event
@@ -88,6 +96,7 @@ class Agent:
         self.warmer.stop()
         if self._turn and self.stop():
             await asyncio.wait([self._turn])
+        await self.retriever.close()
         await self.conversation.writer.close(self.session.close)
 
     def _emit(self, event: Event) -> None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from chat.core.approvals import Approval, Approver
 from chat.core.conversation import Conversation
 from chat.core.events import Notice, ToolChanged, ToolOutput, ToolState
+from chat.core.retrieval.retriever import Retriever
 from sessions.messages import Message, Status, ToolCall
 from tools.results import Phrase, ToolResult
 from tools.workspace import Prepared
@@ -19,9 +20,12 @@ STATUSES: dict[str, Status] = {"ok": "complete", "error": "failed", "denied": "d
 
 
 class CallRunner:
-    def __init__(self, conversation: Conversation, approver: Approver) -> None:
+    def __init__(
+        self, conversation: Conversation, approver: Approver, retriever: Retriever
+    ) -> None:
         self.results: list[tuple[ToolCall, ToolResult]] = []
         self._conversation, self._approver = conversation, approver
+        self._retriever = retriever
         self._workspace, self._emit = conversation.workspace, conversation.emit
 
     async def run(self, calls: tuple[ToolCall, ...], budget: int) -> None:
@@ -40,7 +44,9 @@ class CallRunner:
 
     async def _run(self, call: ToolCall, budget: int) -> None:
         can_ask = not self._approver.approves_all
-        prepared = await self._workspace.prepare(call.name, call.arguments, can_ask=can_ask)
+        prepared = await self._retriever.prepare(call) or await self._workspace.prepare(
+            call.name, call.arguments, can_ask=can_ask
+        )
         row = ToolChanged(call, "input-available", prepared.activity, prepared.private)
         self._emit(row)
         try:

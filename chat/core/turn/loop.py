@@ -12,6 +12,8 @@ from chat.core.conversation import Conversation
 from chat.core.errors import as_notice, as_problem
 from chat.core.events import Notice, Outcome, TurnEnded
 from chat.core.history import turn_started
+from chat.core.retrieval.retriever import Retriever
+from chat.core.sources import sources_of
 from chat.core.turn.calls import CallRunner
 from chat.core.turn.inference import Inference
 from chat.text.catalogue import Problem
@@ -29,11 +31,17 @@ JUST_ANSWER = "Call no more tools. Answer my question now, in plain words, from 
 
 class Turn:
     def __init__(
-        self, conversation: Conversation, meter: Meter, approver: Approver, may_raise_window: bool
+        self,
+        conversation: Conversation,
+        meter: Meter,
+        approver: Approver,
+        retriever: Retriever,
+        may_raise_window: bool,
     ) -> None:
         self._conversation, self._meter, self._emit = conversation, meter, conversation.emit
         self._may_raise_window = may_raise_window
-        self._calls = CallRunner(conversation, approver)
+        self._calls = CallRunner(conversation, approver, retriever)
+        self._retriever = retriever
         self._inferences: list[Inference] = []
         self._hit_round_limit = False
 
@@ -59,7 +67,8 @@ class Turn:
             outcome = "cut_off" if isinstance(error, StreamCut) else "failed"
         finally:
             conversation.save_settings()
-            self._emit(self._ending(outcome, problem))
+            end = self._ending(outcome, problem)
+            self._emit(replace(end, sources=sources_of(question) if end.answer else ()))
 
     async def _prepare(self, question: Message) -> None:
         info = await self._conversation.prepare()
@@ -68,6 +77,7 @@ class Turn:
                 raise Problem("turn.no_vision", name=file.name, model=info.name)
         await self._meter.learn_window()
         await self._conversation.settle_tools()
+        await self._retriever.attach(question)
 
     async def _answer(self) -> None:
         hint, rounds = "", 0
