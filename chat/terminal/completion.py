@@ -41,7 +41,9 @@ class ChatCompleter(Completer):
     ) -> AsyncGenerator[Completion, None]:
         found = await self._for_command(document.text_before_cursor)
         found = found or list(self.get_completions(document, complete_event))
-        for completion in found + await self._near(document, {each.text for each in found}):
+        for completion in found:
+            yield completion
+        for completion in await self._near(document, {each.text for each in found}):
             yield completion
 
     async def _near(self, document: Document, offered: set[str]) -> list[Completion]:

@@ -70,6 +70,22 @@ class Composer:
         # Esc must act at once, and not make an Enter that follows it into Alt+Enter.
         self.app.ttimeoutlen = self.app.timeoutlen = 0.03
 
+    def awaits_completions(self) -> bool:
+        return bool((state := self.buffer.complete_state) and not state.completions)
+
+    def complete_later(self) -> None:
+        """A Tab that comes before the first completion would be lost."""
+        state = self.buffer.complete_state
+
+        def choose(buffer: Buffer) -> None:
+            if buffer.complete_state is state and self.awaits_completions():
+                return
+            buffer.on_completions_changed -= choose
+            if buffer.complete_state is state:
+                buffer.complete_next()
+
+        self.buffer.on_completions_changed += choose
+
     def connect(self, completer: Completer, earlier: Callable[[], Iterable[Draft]]) -> None:
         self.buffer.completer = completer
         self.buffer.history = InputHistory(lambda: map(self.pastes.shown, earlier()))

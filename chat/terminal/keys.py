@@ -74,6 +74,9 @@ class KeyHandler:
         bind("up", when=writing & is_empty & has_queued, do=self._take_back_queued)
         bind("up", when=asked, do=lambda: self.questions.move(-1))
         bind("down", when=asked, do=lambda: self.questions.move(1))
+        bind(
+            "tab", when=writing & Condition(composer.awaits_completions), do=composer.complete_later
+        )
         bind("tab", when=asked, do=lambda: self.questions.move(1))
         bind(
             "backspace",
