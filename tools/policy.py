@@ -9,7 +9,7 @@ from tools.context import ToolContext
 from tools.permissions.access import WRITE_INSIDE
 from tools.plans import CallPlan, Grant, failing
 from tools.prepared import Prepared
-from tools.results import Phrase
+from tools.results import Phrase, ToolResult
 from tools.sandbox.boundary import CannotConfine
 from tools.util.threads import run_in_thread
 
@@ -58,6 +58,14 @@ class Permissions:
             is_granted = is_granted or await run_in_thread(lambda: self._access.covers(approval))
         saves = self._access.saved is not None
         return Prepared(plan, self._context.mask, is_granted=is_granted, saves=saves)
+
+    async def outside(self, prepared: Prepared, result: ToolResult) -> Prepared | None:
+        """The same call again, to be asked for, if the sandbox stopped it."""
+        if not (result.was_stopped and prepared.outside):
+            return None
+        again = await self.apply(prepared.outside)
+        again.stopped = result
+        return again
 
     async def save(self, prepared: Prepared, *, prefix: bool) -> None:
         """Keeps an approval for this folder, if that was on offer."""

@@ -20,6 +20,7 @@ class Prepared:
         self._plan, self._mask = plan, mask
         self._finishing: asyncio.Task[ToolResult] | None = None
         self.approval, self.outside = plan.approval, plan.outside
+        self.stopped: ToolResult | None = None  # what came of the same call in the sandbox
         self.activity = self._clean_phrase(plan.activity)
         self.changes = self._clean(plan.changes)
         self.private = plan.private or plan.approval is not None
@@ -60,6 +61,9 @@ class Prepared:
 
     def denied(self, reason: str) -> ToolResult:
         advice = f"Reason: {reason}" if reason else "Do not try it again."
+        if self.stopped:
+            refusal = self._clean(f"The user did not let it run outside. {advice}")
+            return replace(self.stopped, content=f"{self.stopped.content}\n{refusal}")
         content = self._clean(f"The user denied this call. {advice}")
         return ToolResult(content, self._about("tools.denied"), "denied")
 

@@ -53,6 +53,7 @@ class Workspace:
         access = AccessRules(folder, [*own_folders, user_tools, mcp_file], data_folder)
         self._context = ToolContext(access, mask, TaskManager(mask, on_task_end), data_folder)
         self.permissions = Permissions(self._context, on_warning)
+        self.folder = access.folder
         self._user_tools, self._mcp_file, self._log_folder = user_tools, mcp_file, log_folder
         self._warn = on_warning
         self._local_tools: list[Tool] = []
@@ -203,10 +204,15 @@ class Workspace:
         )
         return await Prepared(plan, self._context.mask, is_granted=True).run(budget, lambda _: None)
 
+    @property
+    def may_have_changes(self) -> bool:
+        return self._context.may_have_changes
+
     async def take_changes(self) -> list[FileChange]:
         """What commands have changed under `--auto`, since the last call."""
-        context = self._context
-        return await run_in_thread(context.changes.take_changes) if context.may_have_changes else []
+        if not self.may_have_changes:
+            return []
+        return await run_in_thread(self._context.changes.take_changes)
 
     def remember(self, prepared: Prepared) -> None:
         """The user answered "always"."""

@@ -68,6 +68,7 @@ class Doctor:
             await self._check("doctor.window", self._window(), needs=model)
             await self._check("doctor.clipboard", self._clipboard())
             await self._check("doctor.tools", self._tools())
+            await self._check("sandbox.title", self._sandbox())
             await self._check("doctor.feishu", self._feishu(), needs=settings)
         count = self._failures
         print("\n" + (tr("doctor.problems", count=count) if count else tr("doctor.all_well")))
@@ -208,6 +209,17 @@ class Doctor:
             yield False, text
         if not servers and not faults:
             yield True, tr("doctor.no_mcp", file=folders.mcp_file)
+
+    async def _sandbox(self) -> AsyncIterator[Finding]:
+        """Ollark works without one, so that is no failure."""
+        workspace = make_workspace(
+            Path.cwd(), self._settings, self._folders, lambda event: None, keeps_logs=False
+        )
+        self._cleanup.push_async_callback(workspace.close)
+        if problem := await workspace.permissions.sandbox_problem():
+            yield None, tr("sandbox.missing", cause=problem)
+        else:
+            yield True, tr("sandbox.works")
 
     async def _feishu(self) -> AsyncIterator[Finding]:
         for ok, notice in await check_feishu(self._settings.feishu):

@@ -66,8 +66,12 @@ def _dispatch() -> int:
         print(shtab.complete(subcommand_parser(*SUBCOMMANDS), flags.completion))
         return 0
     draft = read_question(" ".join(flags.question))
-    if draft is None and (flags.question or flags.json or not sys.stdin.isatty()):
+    if draft is None and (flags.question or flags.json or flags.shell or not sys.stdin.isatty()):
         parser.error(tr("cli.no_question"))
+    if flags.shell:
+        if flags.json or flags.format:
+            parser.error(tr("shell.not_with"))
+        flags.plain = flags.no_tools = flags.no_copy = True
     import asyncio
 
     from chat.cli.run import run

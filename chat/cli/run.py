@@ -49,6 +49,15 @@ async def run(flags: argparse.Namespace, draft: Draft | None) -> int:
             signals.stop_reply = lambda: (
                 bool(prompt and prompt.display.is_covered) or controller.stop()
             )
+            if flags.auto:
+                from chat.repl.commands.permissions import start_auto
+
+                await start_auto(controller.chat.services)
+            if flags.shell and draft:
+                from chat.cli.shell import propose
+
+                gc.enable()
+                return await propose(controller.chat, draft, signals)
             app.start_mirror(controller.chat.services, asked=flags.feishu)
             gc.freeze()
             gc.enable()

@@ -11,6 +11,7 @@ from chat.core.context.meter import Meter
 from chat.core.context.warming import Warmer
 from chat.core.conversation import Conversation, FindModel
 from chat.core.events import Emit, Event, TurnEnded
+from chat.core.file_changes import ChangeRecorder
 from chat.core.retrieval.retriever import Retriever
 from chat.core.turn.loop import Turn
 from sessions.messages import Message
@@ -97,6 +98,7 @@ class Agent:
         if self._turn and self.stop():
             await asyncio.wait([self._turn])
         await self.retriever.close()
+        await ChangeRecorder(self.conversation).record()  # those of a background command
         await self.conversation.writer.close(self.session.close)
 
     def _emit(self, event: Event) -> None:

@@ -21,6 +21,7 @@ class Decision:
     source: Literal["terminal", "feishu", "nobody"]
     who: str = ""  # a Feishu approver's open id
     reason: str = ""  # for the model, with a denial
+    saved: Literal["", "exact", "prefix"] = ""  # with "always": the rule to keep for this folder
 
 
 class Approver:

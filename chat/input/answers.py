@@ -22,14 +22,22 @@ def read_decision(text: str, permission: Permission) -> Decision | None:
         return Decision("once", "terminal")
     if _plain(text) in ("a", "always") and permission.always:
         return Decision("always", "terminal")
+    if _plain(text) in ("s", "save") and permission.can_save:
+        return Decision("always", "terminal", saved="exact")
+    if _plain(text) in ("p", "prefix") and permission.prefix:
+        return Decision("always", "terminal", saved="prefix")
     word, *reason = re.split(r"[\s,，:：]+", text.strip(), maxsplit=1)
     return Decision("deny", "terminal", reason="".join(reason)) if _plain(word) in NO else None
 
 
 def decision_hint(permission: Permission) -> str:
-    if permission.always:
-        return tr("screen.answers_with_always", scope=tr(permission.always))
-    return tr("screen.answers")
+    if not permission.always:
+        return tr("screen.answers")
+    hint = tr("screen.answers_with_always", scope=tr(permission.always))
+    if not permission.can_save:
+        return hint
+    key = "sandbox.answers_prefix" if permission.prefix else "sandbox.answers_save"
+    return f"{hint}\n{tr(key, prefix=permission.prefix)}"
 
 
 def _plain(text: str) -> str:

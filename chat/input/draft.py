@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 MAX_CHARACTERS = 16_000_000  # several times the largest window of any model
 COMMAND = re.compile(r"[/／]([A-Za-z]{1,20}|\?|(?=\s*\Z))(?:\s+(.*))?", re.DOTALL)
+# Not "!!", "!?", "!=" or a Markdown image, which start messages.
+SHELL_COMMAND = re.compile(r"! *([\w./~$(\"'].*)", re.DOTALL)
 PASTE_MARK = "\x1e"  # around each paste, in input history
 
 Span = tuple[int, int]
@@ -58,3 +60,10 @@ class Draft(NamedTuple):
         is_pasted = self.pasted and self.pasted[0][0] == 0 and "\n" in self.text.strip()
         match = None if is_pasted else COMMAND.fullmatch(self.text)
         return (match[1], (match[2] or "").strip()) if match else None
+
+    @property
+    def shell_command(self) -> str | None:
+        """What follows a `!` that was typed. Pasted text never runs."""
+        is_pasted = self.pasted and self.pasted[0][0] == 0
+        match = None if is_pasted else SHELL_COMMAND.fullmatch(self.text)
+        return match[1].strip() if match else None

@@ -34,7 +34,7 @@ class ApprovalPrompt:
 
         permission = approval.permission
         print_stderr(f"{tr(permission.question)}\n{permission.detail}")
-        await _typing_pause()
+        await typing_pause()
         print_stderr(decision_hint(permission))
         decision = None
         try:
@@ -58,7 +58,7 @@ class ApprovalPrompt:
             services.listeners.emit(notice)
 
 
-async def _typing_pause() -> None:
+async def typing_pause() -> None:
     """Drops what is typed until the keyboard has been still for a moment."""
     from prompt_toolkit.input.typeahead import clear_typeahead
 

@@ -56,6 +56,9 @@ class LineScreen:
         console.console_for(text).print(widgets.name_table(rows))
         print_stderr(text.getvalue().removesuffix("\n"))
 
+    def show(self, text: str, form: str) -> None:
+        print_stderr(text)
+
     def recap(self, turns: Sequence[list[Message]]) -> None:
         for start, reply in map(replay_turn, turns):
             print_stderr(f"❯ {start.text}\n{reply.answer}\n")

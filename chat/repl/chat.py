@@ -18,7 +18,7 @@ from chat.input.message import to_draft, to_message
 from chat.repl.screen import Screen
 from chat.repl.services import Services
 from chat.text.catalogue import tr
-from sessions.messages import Message
+from sessions.messages import Attachment, Message
 from sessions.session import Session
 
 TURNS_REDRAWN = 3
@@ -33,6 +33,7 @@ class Chat:
         self.window_share: float | None = None
         self.activity: tuple[str, float] | None = None  # what is awaited, and since when
         self.is_over = False
+        self.outputs: list[Attachment] = []  # of the user's own commands, for the next message
         self.background: set[asyncio.Task[Any]] = set()
         self._copy_lock = asyncio.Lock()
         self._hints_shown: set[str] = set()
@@ -104,6 +105,7 @@ class Chat:
         before, is_new = self.agent, not session.settings
         self.agent = self.services.agent_for(session)
         self.services.workspace.forget_seen()
+        self.outputs.clear()
         if is_new:
             new, old = self.conversation, before.conversation
             new.wanted_model, new.think, new.options = old.wanted_model, old.think, {**old.options}

@@ -7,6 +7,7 @@ from typing import Any
 from chat.core.events import TurnEnded
 from chat.input.draft import Draft
 from chat.repl.chat import Chat
+from chat.repl.commands.own_command import run_own_command
 from chat.repl.commands.registry import run_command, runs_at_once
 from chat.text.catalogue import tr
 
@@ -91,6 +92,9 @@ class Controller:
             await self.chat.conversation.prepare()
 
     async def _handle(self, draft: Draft) -> None:
+        if command := draft.shell_command:
+            await run_own_command(self.chat, command)
+            return
         try:
             if draft.command and await run_command(self.chat, *draft.command):
                 return
@@ -100,7 +104,10 @@ class Controller:
             if not draft.command or len(draft.command[1].split()) > 2:
                 self.chat.screen.restore_draft(draft)
             raise
+        question.attachments += tuple(self.chat.outputs)
         await self.chat.send(question)
+        if question in self.chat.session.messages:  # and not back at the prompt
+            self.chat.outputs.clear()
 
     async def _run(self, work: Coroutine[Any, Any, Any]) -> Any:
         """As a task of its own, which `stop` can cancel without ending the chat."""

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 
 from chat.core.events import Level
 from chat.input.draft import Draft
@@ -37,6 +37,9 @@ class Screen(Protocol):
 
     def table(self, rows: Sequence[tuple[str, str]]) -> None:
         """Names, each with a line about it."""
+
+    def show(self, text: str, form: Literal["text", "diff"]) -> None:
+        """Output, with every character and space of it."""
 
     def recap(self, turns: Sequence[list[Message]]) -> None:
         """Shows stored turns again."""

@@ -42,7 +42,7 @@ class DraftQueue:
         """Removes the messages, and the commands that were meant to follow one. Returns both."""
         messages, dropped, queued, self.drafts = [first] if first else [], [], self.drafts, []
         for draft in queued:
-            if not draft.command:
+            if not (draft.command or draft.shell_command):
                 messages.append(draft)
             elif messages:
                 dropped.append(draft)

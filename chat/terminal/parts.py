@@ -197,8 +197,12 @@ def sources_row(sources: Sequence[Source], *, is_open: bool) -> Iterator[Rendera
 def permission_request(permission: Permission) -> Iterator[RenderableType]:
     """Exactly what will run: every character and every space of it."""
     yield marked("?", WARNING, tr(permission.question), STRONG)
-    for line in permission.detail.split("\n"):
-        style = DIFF_STYLES.get(line[:1], QUIET) if permission.form == "diff" else PLAIN
+    yield from exact_lines(permission.detail, permission.form)
+
+
+def exact_lines(text: str, form: str) -> Iterator[RenderableType]:
+    for line in text.split("\n"):
+        style = DIFF_STYLES.get(line[:1], QUIET) if form == "diff" else PLAIN
         yield Verbatim(line, style, ("  │ ", "  ┆ "))
 
 

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Sequence
 
-from rich.console import RenderableType
+from rich.console import Group, RenderableType
 
 from chat.core.approvals import Approval
 from chat.core.events import (
@@ -28,7 +28,7 @@ from chat.terminal.completion import ChatCompleter
 from chat.terminal.draft_queue import Offer
 from chat.terminal.input_area import InputArea
 from chat.terminal.keys import Callbacks
-from chat.terminal.parts import UserMessage, duration, permission_request
+from chat.terminal.parts import UserMessage, duration, exact_lines, permission_request
 from chat.terminal.prompt import Prompt
 from chat.terminal.questions import Picker, Question
 from chat.terminal.viewer import Viewer
@@ -78,6 +78,9 @@ class InlineScreen:
 
     def table(self, rows: Sequence[tuple[str, str]]) -> None:
         self._add("note", indented(name_table(rows)))
+
+    def show(self, text: str, form: str) -> None:
+        self._add("note", Group(*exact_lines(text, form)))
 
     def recap(self, turns: Sequence[list[Message]]) -> None:
         self.view.recap(turns)
@@ -139,6 +142,7 @@ class InlineScreen:
             chat.session.id if chat.services.storage.saves else tr("screen.not_saved"),
             "" if share is None else tr("screen.context", percent=round(100 * share)),
             tr("screen.tasks", count=running) if running else "",
+            tr("sandbox.auto") if chat.services.workspace.permissions.auto else "",
             tr("screen.mirrored") if chat.services.mirror.active else "",
             tr("screen.how_to_stop") if self.controller.is_busy else "",
         )

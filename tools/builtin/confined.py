@@ -14,6 +14,7 @@ from tools.util.text import brief, utf8_size
 from tools.util.threads import run_in_thread
 
 NAMES_SHOWN = 5
+_DENIAL_BYTES = 100  # kept free for the user's answer, if the sandbox stops the command
 _STOPPED = "[The sandbox may have stopped a part of this.]"
 _UNREACHABLE = "[It is sandboxed: nothing can connect to it.]"
 
@@ -41,10 +42,13 @@ def unasked_plan(
         if not confined and not context.auto:
             return asking
         if not confined:
+            if asking.approval and context.access.covers(asking.approval):
+                return outside(asking.approval.permission.question)  # or it might run twice
             confined = confinement.for_changing(command)
             boundary = confined.boundary
             uncovered = context.changes.before_command([*boundary.hidden, *boundary.locked])
             boundary = replace(boundary, locked=[*boundary.locked, *uncovered])
+            confinement.require_settled(boundary, is_shared=context.changes.is_watching)
             confined = replace(confined, boundary=boundary)
         boundary = confined.boundary
         launch = Launch(confinement.command_line(boundary, command), boundary.environment)
@@ -85,7 +89,7 @@ def _with_notes(
     known += ["[The row for .. is not real.]"] * confined.shows_parent
 
     async def run_and_note(budget: int, on_output: OutputCallback) -> ToolResult:
-        reserved = utf8_size("\n\n".join([*known, _STOPPED, _UNREACHABLE]))
+        reserved = utf8_size("\n".join([*known, _STOPPED])) + _DENIAL_BYTES
         result = await run(max(budget - reserved, budget // 2), on_output)
         notes, summary = list(known), result.summary
         is_stopped = await run_in_thread(lambda: was_stopped(result.output))

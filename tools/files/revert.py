@@ -1,4 +1,4 @@
-"""Takes back a change to a file, without losing work done since."""
+"""Takes back a change to a file, a link or a folder, without losing work done since."""
 
 import os
 import stat
@@ -6,8 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
+from tools.files.entries import LINK, content_of, digest_of, mode_of
 from tools.files.saving import digest, save
-from tools.files.text_files import Unreadable, read_bytes
+from tools.files.text_files import Unreadable
 from tools.results import FileChange, Phrase
 
 Outcome = Literal["done", "conflict", "failed"]
@@ -21,30 +22,44 @@ def revert(
     `keep` is called before the file is touched. `name` is what the user reads for the path.
     """
     path, named = Path(change.path), {"path": name}
+    wanted = None if change.before is None else digest(change.before)
     try:
-        current = read_bytes(path, name) if os.path.lexists(path) else None
-        if current == change.before:
-            return Phrase("tools.revert_needless", named), "done"
-        if path.is_symlink():
+        if os.path.realpath(path.parent) != str(path.parent):  # it would land somewhere else
             return Phrase("tools.revert_refused", named), "failed"
-        if _digest(current) != change.after_digest:
+        mode = mode_of(path)
+        current = None if mode is None else digest_of(path, mode, name)
+        if current == wanted and (mode is None or change.mode in (None, mode)):
+            return Phrase("tools.revert_needless", named), "done"
+        if current not in (wanted, change.after_digest):
+            if path.is_symlink():
+                return Phrase("tools.revert_refused", named), "failed"
             if keep is None:
                 return Phrase("tools.revert_refused", named), "conflict"
-            mode = None if current is None else path.stat().st_mode
-            keep(FileChange(change.path, current, _digest(change.before), mode))
-        if change.before is None:
-            path.unlink()
-            return Phrase("tools.revert_removed", named), "done"
-        # A file that has gone may have been private, so it comes back so unless its mode is known.
-        save(path, change.before, new_mode=0o600)
-        if current is None and change.mode is not None:
-            path.chmod(stat.S_IMODE(change.mode))
+            work = None if mode is None else content_of(path, mode, name)
+            keep(FileChange(change.path, work, wanted, mode))
+        _restore(path, mode, change)
     except Unreadable as error:
         return Phrase(error.key, error.values), "failed"
     except OSError as error:
         return Phrase("tools.cannot_write", named | {"cause": error.strerror or ""}), "failed"
-    return Phrase("tools.reverted", named), "done"
+    return Phrase("tools.revert_removed" if wanted is None else "tools.reverted", named), "done"
 
 
-def _digest(data: bytes | None) -> str | None:
-    return None if data is None else digest(data)
+def _restore(path: Path, mode: int | None, change: FileChange) -> None:
+    kind = stat.S_IFMT(change.mode or 0) or stat.S_IFREG
+    stays = change.before is not None and kind != stat.S_IFLNK
+    if mode is not None and not (stays and stat.S_IFMT(mode) == kind):
+        (path.rmdir if stat.S_ISDIR(mode) else path.unlink)()  # a folder goes only if it is empty
+    if change.before is None:
+        return
+    if kind == stat.S_IFLNK:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.symlink_to(os.fsdecode(change.before.removeprefix(LINK)))
+        return
+    if kind == stat.S_IFDIR:
+        path.mkdir(parents=True, exist_ok=True)
+    else:
+        # A file that has gone may have been private, so it comes back so unless its mode is known.
+        save(path, change.before, new_mode=0o600)
+    if change.mode is not None:
+        path.chmod(stat.S_IMODE(change.mode))

@@ -42,6 +42,7 @@ class Confinement:
         self.sandbox = Sandbox(access.folder, data_folder, mask)
         self._survey = Survey(access)
         self._history = GitHistory(access.folder, self.sandbox)
+        self._protected: set[Path] = set()  # from every command that may still be writing
 
     def for_looking(self, command: str) -> Confined | None:
         """None unless it only reads. Raises `CannotConfine` if the answer inside could be wrong."""
@@ -54,6 +55,13 @@ class Confinement:
         """For any command under `--auto`. Raises `CannotConfine` if it must ask."""
         with _as_refusal():
             return self._for_changing(command)
+
+    def require_settled(self, boundary: Boundary, *, is_shared: bool) -> None:
+        """A task that is running could swap a path for a link just before it is mounted."""
+        protected = {*boundary.hidden, *boundary.locked}
+        if is_shared and not protected <= self._protected:
+            raise CannotConfine("sandbox.ask_task_running")
+        self._protected = protected
 
     def command_line(self, boundary: Boundary, command: str) -> list[str]:
         if len(boundary.hidden) + len(boundary.locked) > MAX_PROTECTED:

@@ -61,7 +61,7 @@ def needs_outside(command: str, folder: Path, is_withheld: Callable[[Path], bool
         # A lone "/" is as often a separator, and listing the root fails anyway.
         if name.strip("/") and "\0" not in name:
             path = Path(os.path.realpath(folder / os.path.expanduser(name)))  # noqa: PTH111
-            if os.path.lexists(path) and is_withheld(path):
+            if _is_real(path) and is_withheld(path):
                 return word
     return None
 
@@ -80,4 +80,9 @@ def met_boundary(output: str, folder: Path, is_withheld: Callable[[Path], bool])
         place for name in set(names) if "\0" not in name for place in (name, shutil.which(name))
     )
     paths = (Path(os.path.realpath(folder / place)) for place in places if place)
-    return any(os.path.lexists(path) and is_withheld(path) for path in paths)
+    return any(_is_real(path) and is_withheld(path) for path in paths)
+
+
+def _is_real(path: Path) -> bool:
+    """It exists, or could be made. A pattern such as `/error/` is no path."""
+    return os.path.lexists(path) or (len(path.parts) > 2 and os.path.lexists(path.parent))

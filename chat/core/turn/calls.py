@@ -6,9 +6,11 @@ from dataclasses import replace
 from chat.core.approvals import Approval, Approver
 from chat.core.conversation import Conversation
 from chat.core.events import Notice, ToolChanged, ToolOutput, ToolState
+from chat.core.file_changes import ChangeRecorder
 from chat.core.retrieval.retriever import Retriever
 from sessions.messages import Message, Status, ToolCall
 from tools.results import Phrase, ToolResult
+from tools.util.threads import finish_despite_cancel
 from tools.workspace import Prepared
 
 STATES: dict[str, ToolState] = {
@@ -27,6 +29,7 @@ class CallRunner:
         self._conversation, self._approver = conversation, approver
         self._retriever = retriever
         self._workspace, self._emit = conversation.workspace, conversation.emit
+        self.changes = ChangeRecorder(conversation)
 
     async def run(self, calls: tuple[ToolCall, ...], budget: int) -> None:
         before = len(self.results)
@@ -42,10 +45,12 @@ class CallRunner:
                     ToolChanged(call, "input-available", summary), result, "cancelled"
                 )
 
-    async def _run(self, call: ToolCall, budget: int) -> None:
+    async def _run(self, call: ToolCall, budget: int, again: Prepared | None = None) -> None:
         can_ask = not self._approver.approves_all
-        prepared = await self._retriever.prepare(call) or await self._workspace.prepare(
-            call.name, call.arguments, can_ask=can_ask
+        prepared = (
+            again
+            or await self._retriever.prepare(call)
+            or await self._workspace.prepare(call.name, call.arguments, can_ask=can_ask)
         )
         row = ToolChanged(call, "input-available", prepared.activity, prepared.private)
         self._emit(row)
@@ -62,15 +67,21 @@ class CallRunner:
                     key = "screen.denied_by" if decision.choice == "deny" else "screen.approved_by"
                     self._emit(Notice(key, {"who": decision.who}))
             result = await self._obey(row, prepared, budget)
+            again = await self._workspace.permissions.outside(prepared, result)
         except asyncio.CancelledError:
             await self._finish(row, prepared.cancelled(), "cancelled")
             raise
+        if again:  # the sandbox stopped it
+            await self._run(call, budget, again)
+            return
         await self._finish(row, result, STATUSES[result.outcome])
 
     async def _obey(self, row: ToolChanged, prepared: Prepared, budget: int) -> ToolResult:
         if row.decision and row.decision.choice == "deny":
             return prepared.denied(row.decision.reason)
-        if row.decision and row.decision.choice == "always":
+        if row.decision and row.decision.saved:
+            await self._workspace.permissions.save(prepared, prefix=row.decision.saved == "prefix")
+        elif row.decision and row.decision.choice == "always":
             self._workspace.remember(prepared)
         return await prepared.run(budget, lambda text: self._emit(ToolOutput(row.call.id, text)))
 
@@ -91,14 +102,12 @@ class CallRunner:
             },
         )
 
-        def store() -> None:
-            session = self._conversation.session
-            if change:
-                session.record_change(change.path, change.before, change.after_digest, change.mode)
-            session.append(message)
+        async def store() -> None:
+            await self.changes.record(change)
+            await self._conversation.writer.save(self._conversation.session.append, message)
 
         try:
-            await self._conversation.writer.save(store)
+            await finish_despite_cancel(store())
         finally:
             state = STATES[result.outcome]
             self._emit(replace(row, state=state, summary=result.summary, result=result))

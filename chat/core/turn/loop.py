@@ -67,6 +67,7 @@ class Turn:
             outcome = "cut_off" if isinstance(error, StreamCut) else "failed"
         finally:
             conversation.save_settings()
+            self._calls.changes.report()
             end = self._ending(outcome, problem)
             self._emit(replace(end, sources=sources_of(question) if end.answer else ()))
 

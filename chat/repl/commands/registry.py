@@ -7,7 +7,7 @@ from pathlib import Path
 
 from chat.config.options import OPTIONS
 from chat.repl.chat import Chat
-from chat.repl.commands import folders, history, model, revert, tools
+from chat.repl.commands import diff, folders, history, model, permissions, revert, tools
 from chat.repl.screen import Choice
 from chat.text.catalogue import Problem, tr
 
@@ -30,7 +30,8 @@ def words(*options: str) -> Callable[[Chat], Awaitable[Sequence[Choice]]]:
 
 
 async def show_help(chat: Chat, argument: str) -> None:
-    chat.screen.table([(f"/{each.name} {each.usage}", tr(each.about)) for each in TABLE])
+    rows = [(f"/{each.name} {each.usage}", tr(each.about)) for each in TABLE]
+    chat.screen.table([*rows, ("!COMMAND", tr("shell.about_own"))])
     chat.screen.notify(tr("commands.keys"))
 
 
@@ -60,6 +61,15 @@ TABLE = (
     Command("folders", "[drop [path]]", "folders.about", folders.folders, words("drop")),
     Command("tools", "[on|off name]", "commands.about_tools", tools.tools, words("on", "off")),
     Command("tasks", "[stop N]", "commands.about_tasks", tools.tasks, words("stop"), at_once=True),
+    Command("auto", "[on|off]", "sandbox.about_auto", permissions.auto, words("on", "off")),
+    Command(
+        "permissions",
+        "[remove N]",
+        "sandbox.about_permissions",
+        permissions.permissions,
+        words("remove"),
+    ),
+    Command("diff", "[file]", "sandbox.about_diff", diff.show_diff),
     Command("revert", "[file]", "commands.about_revert", revert.revert_changes),
     Command("feishu", "[on|off]", "commands.about_feishu", tools.feishu, words("on", "off")),
     Command("exit", "", "commands.about_exit", leave, at_once=True),

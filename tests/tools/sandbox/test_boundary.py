@@ -158,6 +158,9 @@ async def test_a_task_goes_on_until_it_is_stopped(auto, project):
     result = await unasked(auto, f"setsid sleep 600.{os.getpid()} >/dev/null 2>&1 &")
     assert "task 1" in result.content
     await until(sleeping)
+    await unasked(auto, "touch beside")
+    write(project, {"new/.env": CANARY})
+    assert await auto.ask("run_command", command="touch beside")
     assert await auto.stop_task(1)
     await until(lambda: not sleeping())
     timed_out = await unasked(auto, f"sleep 600.{os.getpid()}", timeout=1)
