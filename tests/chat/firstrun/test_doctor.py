@@ -32,6 +32,14 @@ def test_all_is_well(examine, server, folders):
     assert not folders.store_file.exists()
 
 
+def test_it_says_why_there_is_no_sandbox(examine, server, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.setattr(sys, "platform", "linux")
+    report, failures = examine(host=server.url)
+    assert "bubblewrap is not installed" in report
+    assert not failures
+
+
 def test_it_speaks_chinese(examine, server):
     use_language("zh-Hant")
     try:
