@@ -1,6 +1,5 @@
 """Who may run what in one workspace: `--auto`, and the rules that the user has given."""
 
-import tempfile
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -26,6 +25,8 @@ class Permissions:
         """Returns why it cannot be, if so."""
 
         def check() -> Phrase | None:
+            import tempfile  # kept off the launch
+
             access = self._access
             has_temporary_files = (
                 Path(tempfile.gettempdir()).resolve().is_relative_to(access.folder)

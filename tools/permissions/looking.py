@@ -28,6 +28,7 @@ class Look:
     read: list[Path] = field(default_factory=list)  # contents
     searched: list[Path] = field(default_factory=list)  # contents, at any depth
     git: Literal["", "names", "contents"] = ""
+    may_read: bool = False  # a word names a file, even if it seems to be a pattern or a value
     follows_links: bool = False
     shows_owners: bool = False
     shows_parent: bool = False  # as `ls -la` does
@@ -62,6 +63,7 @@ def look_of(text: str, folder: Path) -> Look:
             found = _find(arguments, look)
         elif name == "xargs" and piped:
             look.programs.add(name)
+            look.searched += piped  # it splits a name at spaces, which can make any option of it
             _for_each(list(dropwhile(known.XARGS_FLAGS.__contains__, arguments)), piped, look)
         elif name == "git":
             _git(arguments, look)
@@ -117,6 +119,9 @@ def _program(name: str, arguments: list[str], look: Look, given: list[Path] | No
     if name in known.SCRIPTS or (is_grep and options.isdisjoint({"e", "regexp"})):
         if not operands or (not is_grep and not known.SCRIPTS[name].fullmatch(operands[0])):
             raise NotReading
+        # After its script, `awk` takes even an option for a file.
+        if not is_grep and arguments[-len(operands) :] != operands:
+            raise NotReading
         operands = operands[1:]
     paths = [look.folder / operand for operand in operands]
     is_deep = (is_grep and "r" in options) or not options.isdisjoint({"R", "recursive"})
@@ -124,6 +129,7 @@ def _program(name: str, arguments: list[str], look: Look, given: list[Path] | No
     look.shows_owners |= is_long or name == "stat"
     look.shows_parent |= is_long and not options.isdisjoint({"a", "all"})
     if program.takes == "contents":
+        look.may_read |= any(os.path.isfile(look.folder / word) for word in arguments)  # noqa: PTH113
         look.follows_links |= "R" in options or bool(given)
         look.searched += given or []
         # Given a folder, `diff` reads the files in it.

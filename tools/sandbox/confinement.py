@@ -101,7 +101,7 @@ class Confinement:
                     raise CannotConfine("sandbox.ask_needs_outside", name=access.name(link))
         # A program that shows only names and sizes would get those of a hidden file wrong.
         hidden = [Path(path) for path in found.secret_folders]
-        if look.read or searched or look.git == "contents":
+        if look.read or look.may_read or searched or look.git == "contents":
             hidden = [*_secrets(found), *_repository_settings(found)]
         if look.git and not self._has_repository(found):
             raise NotReading  # `git diff` then compares any two files
@@ -115,6 +115,11 @@ class Confinement:
                 if any(f"{n}/".startswith(tuple(names)) for n in self._history.tracked(boundary)):
                     raise CannotConfine("sandbox.ask_differs")  # git would take it for changed
         hidden = _outermost(hidden)
+        for path in map(Path.resolve, look.paths) if hidden else ():
+            if _is_under(path.parent, hidden):
+                raise CannotConfine("sandbox.ask_needs_outside", name=access.name(path))
+        if not set(hidden).isdisjoint(map(Path.resolve, look.read)):
+            raise NotReading
         deep = [*searched, *(path.resolve() for path in look.walked)]
         shallow = {path.resolve() for path in look.listed if look.shows_owners}
         left_out = [

@@ -51,6 +51,9 @@ du --files0-from=.env
 cat notes.txt
 wc *
 ls .ssh
+stat .ssh/id
+awk 1 -F .env
+cat values
 cat a.txt | xargs cat
 du ~
 du -sh ..
@@ -88,7 +91,8 @@ async def test_the_answer_is_the_same_as_outside(box, project):
 
 
 async def test_all_else_asks(box, project, user):
-    write(project, {".env": CANARY, "notes.txt": KEY, ".ssh/id": CANARY})
+    write(project, {".env": CANARY, "notes.txt": KEY, ".ssh/id": CANARY, "values": CANARY})
+    (project / ".env.local").symlink_to("values")
     (project / "leaves").symlink_to(user / "outside.txt")
     (project / "src/up").symlink_to(project)
     os.mkfifo(project / "pipe")
