@@ -1,5 +1,6 @@
 """Named system prompts: the files in the user's folder, over a few built-in ones."""
 
+import re
 from pathlib import Path
 
 _BUILT_IN = Path(__file__).with_name("builtin_personas")
@@ -26,3 +27,9 @@ def _files(folder: Path) -> dict[str, Path]:
         for path in sorted(place.glob("[!.]*"), key=lambda path: path.name.casefold(), reverse=True)
         if path.suffix.lower() in _SUFFIXES and path.is_file()
     }
+
+
+def parse(text: str) -> tuple[str, bool]:
+    """The prompt, and whether it is offered tools: not if its first line is `tools: off`."""
+    prompt, found = re.subn(r"(?i)\A\s*tools\s*[:：=]\s*(?:off|false|no)[ \t]*(?:\n|\Z)", "", text)
+    return prompt.strip(), not found

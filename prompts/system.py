@@ -1,8 +1,4 @@
-"""The system prompt of a new session. It holds no clock, so a server's cache stays valid.
-
-The tool guidance shows examples, since a small model that is only told not to call a tool for a
-greeting still does.
-"""
+"""The system prompt of a new session. It holds no clock, so a server's cache stays valid."""
 
 from pathlib import Path
 

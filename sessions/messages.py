@@ -22,11 +22,21 @@ class Attachment:
     data: str  # an image is in base64
 
 
+class ReadAhead(TypedDict):
+    path: str
+    text: str
+    summary: dict[str, Any]  # as in `Details`
+
+
 class Details(TypedDict, total=False):
     """What it takes to redraw or resend a message. Stored and exported as JSON, by these keys."""
 
     fixes: list[list[str]]  # user: each typo fix, as wrong and right
     pasted: list[list[int]]  # user: each pasted block, as start and end
+    place: str  # user: the system, the date, the folder and its AGENTS.md
+    listing: str  # user: the folder's files
+    read_ahead: list[ReadAhead]  # user: the files that it names
+    not_done: list[str]  # user: the changes that failed in its turn, by file or command
     thought_seconds: float  # assistant
     folders: list[list[str]]  # user: each one mentioned, as written, its absolute path and glob
     own_attachments: int  # user: how many the user gave; the rest were found in folders

@@ -62,3 +62,8 @@ class TaskInfo:
     exit_status: int | None
     seconds: float
     last_line: str
+
+
+# The built-in tools, for code that must not load them.
+FILE_WRITERS = ("write_file", "edit_file", "append_file")
+BUILT_IN = ("list_tasks", "read_file", "search_files", *FILE_WRITERS, "run_command", "fetch_url")

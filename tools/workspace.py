@@ -113,6 +113,10 @@ class Workspace:
         """Whether reading this file must ask. Works before `start`, and reads the file."""
         return self._context.access.is_secret(str(path))
 
+    def is_open_to_reading(self, path: str = ".") -> bool:
+        """Whether it can be read without asking. Blocks."""
+        return self._context.access.for_read(path, search=True) is None
+
     def folder_overview(self, max_entries: int = 40) -> "Overview":
         """The top of the working folder; empty in the home folder or above. Blocks."""
         from tools.builtin.overview import folder_overview

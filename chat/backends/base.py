@@ -90,6 +90,10 @@ class Backend(Protocol):
     @property
     def is_local(self) -> bool: ...
 
+    @property
+    def is_private(self) -> bool:
+        """Whether the server is on this machine or its own network, as far as its address tells."""
+
     async def models(self) -> list[str]:
         """The installed chat models, newest first, without cloud models."""
 

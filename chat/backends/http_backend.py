@@ -11,12 +11,14 @@ from chat.backends.address import Address
 from chat.backends.base import Chunk
 from chat.backends.stream_parser import StreamParser
 from chat.text.catalogue import Problem
-from tools.util.network import is_loopback
+from tools.util.network import ip_address, is_loopback
 
 if TYPE_CHECKING:
     from chat.backends.json_client import JsonClient
 
 log = logging.getLogger(__name__)
+
+PRIVATE_DOMAINS = (".localhost", ".local", ".lan", ".internal", ".home.arpa", ".ts.net")
 
 
 class HttpBackend:
@@ -31,6 +33,12 @@ class HttpBackend:
     @property
     def is_local(self) -> bool:
         return is_loopback(self.address.host)
+
+    @property
+    def is_private(self) -> bool:
+        if address := ip_address(host := self.address.host):
+            return not address.is_global
+        return "." not in host or host.endswith(PRIVATE_DOMAINS)
 
     @cached_property
     def http(self) -> "JsonClient":

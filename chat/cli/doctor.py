@@ -18,6 +18,7 @@ from chat.backends.ollama import Ollama
 from chat.config.folders import Folders
 from chat.config.settings import Settings
 from chat.core.events import Event, Notice
+from chat.core.prompting.tool_mode import choose_mode
 from chat.feishu.check import check as check_feishu
 from chat.firstrun import programs
 from chat.firstrun.connection import default_model
@@ -156,9 +157,11 @@ class Doctor:
         except Problem as problem:
             yield False, f"{problem} {others}"
             return
+        mode = choose_mode(info, self._settings.steps, has_stumbled=False)
         traits = {
-            "doctor.calls_tools": info.tools,
-            "doctor.no_tools": not info.tools,
+            "doctor.is_guided": mode == "guided",
+            "doctor.calls_tools": mode == "native",
+            "doctor.no_tools": not mode,
             "doctor.sees": info.vision and self._backend.manages_models,
             "doctor.thinks": info.thinking and self._backend.manages_models,
             "doctor.cloud": info.cloud,

@@ -43,6 +43,7 @@ class Settings:
     keep_alive: str | int | None = None
     warm: Literal["local", "always", "never"] = "local"
     tools: bool = True
+    steps: Literal["auto", "native", "guided"] = "auto"
     copy: bool = True
     lang: Language | None = None
     typos: TypoSettings = field(default_factory=TypoSettings)

@@ -81,7 +81,7 @@ def _value(name: str, value: object) -> object:
             return read_language(tag) if tag else None
         case "think", _:
             return read_think(str(value))
-        case "warm" | "reasoning", str(word):
+        case "warm" | "reasoning" | "steps", str(word):
             return word.lower()
         case "keep_alive", _:
             if not _DURATION.fullmatch(duration := str(value).lower()):

@@ -14,6 +14,7 @@ from chat.core.events import Emit, Event, TurnEnded
 from chat.core.file_changes import ChangeRecorder
 from chat.core.retrieval.retriever import Retriever
 from chat.core.turn.loop import Turn
+from chat.core.turn.rounds import Rounds
 from sessions.messages import Message
 from sessions.session import Session
 from tools.workspace import Workspace
@@ -64,11 +65,11 @@ class Agent:
         self.warmer.stop()
         self.retriever.pause()
         question = Message("user", message) if isinstance(message, str) else message
-        turn = Turn(
+        rounds = Rounds(
             self.conversation, self.meter, self._approver, self.retriever, self._may_raise_window
         )
         events = self._events = asyncio.Queue[Event]()
-        task = self._turn = asyncio.create_task(turn.run(question))
+        task = self._turn = asyncio.create_task(Turn(rounds, question).run())
         task.add_done_callback(lambda _: self.retriever.resume())
         try:
             while not isinstance(event := await events.get(), TurnEnded):

@@ -1,6 +1,6 @@
 """An open session together with its model: what the next request will be."""
 
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,9 +8,11 @@ from chat.backends.base import Backend, Json, ModelInfo, Request
 from chat.config.options import Think
 from chat.config.settings import Settings
 from chat.core.events import Emit
+from chat.core.prompting.guided_transcript import as_guided
+from chat.core.prompting.tool_mode import Mode, choose_mode
 from chat.core.store_writer import StoreWriter
 from prompts.system import compose
-from sessions.messages import Message
+from sessions.messages import Attachment, Message
 from sessions.session import Session
 from tools.workspace import Workspace
 
@@ -45,20 +47,22 @@ class Conversation:
         # Where a summary failed, the turns before this message are left out. That is not stored,
         # so they are summarised at the next chance.
         self.first_sent: Message | None = None
+        self.offered: Collection[str] | None = None  # the tools chosen for a turn; None is all
+        self.forced_mode: Mode | None = None  # for the rest of a turn
 
     async def prepare(self) -> ModelInfo:
         """Learns what the model can do. Quick once that is known."""
         if self.info is None:
             await self.use_model(self.wanted_model)
         assert self.info
-        if self._wants_tools:
+        if self.mode:
             await self.workspace.start()
         self._compose_system()
         return self.info
 
     async def settle_tools(self) -> None:
         """Gives MCP servers their time to connect, so that the list of tools stays the same."""
-        if self._wants_tools:
+        if self.mode:
             await self.workspace.settled()
 
     async def use_model(self, name: str | None) -> None:
@@ -78,13 +82,51 @@ class Conversation:
         return messages
 
     @property
-    def tools(self) -> Sequence[Json]:
-        return self.workspace.definitions() if self._wants_tools else ()
+    def mode(self) -> Mode | None:
+        """How the model calls tools; None if it has none."""
+        # A forced format leaves the model no way to write a call.
+        allowed = self.settings.tools and self.session.settings.get("tools", True)
+        if not (allowed and self.info) or self.answer_format:
+            return None
+        has_stumbled = self.model in self.session.settings.get("stumbled", ())
+        return self.forced_mode or choose_mode(
+            self.info, self.settings.steps, has_stumbled=has_stumbled
+        )
 
-    def set_system(self, text: str | None) -> None:
+    @property
+    def tools(self) -> Sequence[Json]:
+        tools = self.workspace.definitions() if self.mode else ()
+        if self.offered is None:
+            return tools
+        return [tool for tool in tools if tool["function"]["name"] in self.offered]
+
+    @property
+    def is_guided(self) -> bool:
+        return self.mode == "guided" and bool(self.tools)
+
+    @property
+    def thinks(self) -> bool:
+        return bool(self.info and self.info.thinking and self.think is not False)
+
+    @property
+    def has_own_system(self) -> bool:
+        return self.session.settings.get("system_for") == "user"
+
+    @property
+    def shows_surroundings(self) -> bool:
+        """A model in the cloud learns of this machine only through its calls."""
+        is_ours = self.info and not self.info.cloud and self.backend.is_private
+        return bool(is_ours and self.mode and self.offered != ())
+
+    def note_stumble(self) -> None:
+        """The model has refused its tools, or could not write a call."""
+        if self.tools and self.model not in (models := self.session.settings.get("stumbled", [])):
+            self.session.settings["stumbled"] = [*models, self.model]
+
+    def set_system(self, text: str | None, *, tools: bool = True) -> None:
         """The user's own system prompt, sent exactly as it is; None goes back to the default."""
         self.session.system = text or ""
-        self.session.settings["system_for"] = None if text is None else "user"
+        self.session.settings.update(system_for=None if text is None else "user", tools=tools)
         self._compose_system()
         self.save_settings()
 
@@ -106,19 +148,29 @@ class Conversation:
             return replace(message, thinking="") if message.thinking else message
         if message.details.get("stub"):
             return replace(message, content=STUB.format(tool=message.tool_name))
+        if message.role == "user" and (preface := _preface(message)) and self.shows_surroundings:
+            message = replace(message, content=f"{preface}\n\n{message.content}")
         if message.attachments and self.info and not self.info.vision:
             texts = tuple(file for file in message.attachments if file.kind == "text")
             return replace(message, attachments=texts)
         return message
 
-    def request(self, messages: Sequence[Message] | None = None) -> Request:
-        """The next request, or one like it with other messages."""
-        if messages is None:
-            messages = [*self.opening(self.session.summary), *self.as_sent(self.history)]
+    def next_request(self, hint: str = "") -> Request:
+        """A hint is for this request alone: it is never stored."""
+        return self.request_for(self.session.summary, self.history, hint)
+
+    def request_for(self, summary: str | None, turns: Iterable[Message], hint: str) -> Request:
+        messages = [*self.opening(summary), *self.as_sent(turns)]
+        if self.is_guided:
+            return self.request(as_guided(messages, self.tools, hint))
+        return self.request(messages + [Message("user", hint)] * bool(hint), self.tools)
+
+    def request(self, messages: Sequence[Message] = (), tools: Sequence[Json] = ()) -> Request:
+        """With the model and its options, and just these messages."""
         return Request(
             self.model,
             messages,
-            self.tools,
+            tools,
             self.think if self.info and self.info.thinking else None,
             dict(self.options),
             self.answer_format,
@@ -140,12 +192,6 @@ class Conversation:
         self.session.settings.update(model=self.model, think=self.think, options=dict(self.options))
         self.writer.save_later(self.session.save)
 
-    @property
-    def _wants_tools(self) -> bool:
-        # A forced format leaves the model no way to write a call.
-        allowed = self.settings.tools and not self.answer_format
-        return bool(allowed and self.info and self.info.tools)
-
     def _compose_system(self) -> None:
         """Keeps the stored prompt for as long as the model and the offer of tools are the same."""
         made_for = [self.model, bool(self.tools)]
@@ -153,3 +199,13 @@ class Conversation:
             self.session.system = compose(self.info.system, bool(self.tools))
             self.session.settings["system_for"] = made_for
             self.save_settings()
+
+
+def _preface(question: Message) -> str:
+    """It goes before the message, as a small model attends most to what it read last."""
+    details = question.details
+    files = tuple(
+        Attachment(file["path"], "text", file["text"]) for file in details.get("read_ahead", ())
+    )
+    surroundings = "\n".join(filter(None, (details.get("place"), details.get("listing"))))
+    return Message("user", surroundings, attachments=files).prompt

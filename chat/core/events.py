@@ -115,6 +115,13 @@ class TurnEnded:
     cause: Exception | None = None  # what `error` was made from
     hit_round_limit: bool = False
     sources: tuple[Source, ...] = field(default=(), kw_only=True)  # sent from folders
+    not_done: tuple[str, ...] = ()  # changes that failed and were never made good
+
+    @property
+    def warning(self) -> Notice | None:
+        """Stands beside the answer, whatever that claims."""
+        names = ", ".join(self.not_done)
+        return Notice("turn.not_done", {"names": names}, "warning") if names else None
 
 
 Event = (

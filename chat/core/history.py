@@ -25,6 +25,11 @@ def replay_turn(turn: list[Message]) -> tuple[TurnStarted, Reply]:
     """`turn` is a question and all that followed it."""
     reply, model = Reply(), ""
     calls: dict[str, ToolCall] = {}
+    for file in turn[0].details.get("read_ahead", ()):
+        call = ToolCall(f"ahead-{file['path']}", "read_file", {"path": file["path"]})
+        result = Message("tool", file["text"], details={"summary": file["summary"], "output": None})
+        calls[call.id] = call
+        reply.parts.append(ToolPart(_finished_call(call, result)))
     for message in turn[1:]:
         if message.role == "assistant":
             model = message.model
@@ -37,8 +42,11 @@ def replay_turn(turn: list[Message]) -> tuple[TurnStarted, Reply]:
         elif message.call_id in calls:
             reply.parts.append(ToolPart(_finished_call(calls[message.call_id], message)))
     outcome = OUTCOMES.get(turn[-1].status, "complete")
+    not_done = tuple(turn[0].details.get("not_done", ()))
     sources = sources_of(turn[0]) if reply.answer else ()
-    reply.end = TurnEnded(outcome, reply.answer, tools=len(calls), sources=sources)
+    reply.end = TurnEnded(
+        outcome, reply.answer, tools=len(calls), not_done=not_done, sources=sources
+    )
     return turn_started("", model, turn[0]), reply
 
 

@@ -179,7 +179,7 @@ class ReplyLayout:
         return RenderedCard(card, plain_text, next_start)
 
     def _error(self) -> str:
-        if not (error := self.reply.end and self.reply.end.error):
+        if not (error := self.reply.end and (self.reply.end.error or self.reply.end.warning)):
             return ""
         if error.key in _PRIVATE_ERRORS:
             return self.cards.label("card.request_refused")

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from chat.core.events import Emit, Notice
+from chat.core.prompting.intent import PIPED
 from chat.core.sources import own_attachments
 from chat.input import attachments
 from chat.input.draft import MAX_CHARACTERS, Draft
@@ -17,8 +18,6 @@ from prompts.sanitizer import Sanitizer
 from sessions.messages import Attachment, Message
 from tools.documents.document import Document
 from tools.workspace import Workspace
-
-PIPED = "stdin"
 
 Confirm = Callable[[str], Awaitable[bool]]
 

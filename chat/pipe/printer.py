@@ -22,8 +22,8 @@ from chat.core.events import (
     TurnStarted,
     Waiting,
 )
+from chat.core.prompting.intent import PIPED
 from chat.core.sources import cite
-from chat.input.message import PIPED
 from chat.pipe.dialogue import ConsoleDialogue
 from chat.text.catalogue import tr
 from chat.text.escaping import one_line, visible, well_formed
@@ -99,8 +99,8 @@ class TextPrinter:
                 self._end_text()
                 if event.sources:
                     print_stderr(one_line(cite(event.sources, tr)))
-                if error:
-                    print_stderr(tr(error))
+                for notice in filter(None, (event.warning, error)):
+                    print_stderr(tr(notice))
 
     def _write(self, text: str) -> None:
         if not self._in_text:
@@ -137,8 +137,8 @@ class JsonPrinter:
             _name_attachments(event)
         if isinstance(event, TurnEnded):
             self._stdout.flush()
-            if event.error:
-                print_stderr(tr(event.error))
+            for notice in filter(None, (event.warning, event.error)):
+                print_stderr(tr(notice))
 
 
 def _name_attachments(start: TurnStarted) -> None:
@@ -175,6 +175,7 @@ def _fields(event: Event) -> dict[str, Any]:
                 "outcome": outcome,
                 "answer": answer,
                 "error": tr(error) if error else None,
+                "not_done": event.not_done,
                 "tools": tools,
                 "tokens": tokens,
                 "tokens_per_second": round(speed, 1),

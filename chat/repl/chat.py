@@ -81,7 +81,7 @@ class Chat:
         if mode.one_shot:
             return end
         last = self.session.messages[-1]
-        if end.outcome == "complete" and not last.thinking:
+        if end.outcome == "complete" and not (last.thinking or self.conversation.is_guided):
             self.agent.warmer.mark_cached()
         if isinstance(end.cause, TooLarge) and last is question and may_return:
             await self._return_to_prompt(question, end.cause)

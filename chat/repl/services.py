@@ -65,7 +65,8 @@ class Services:
 
     def use_system(self, agent: Agent, text: str | None, persona: str | None) -> None:
         if persona:
-            agent.conversation.set_system(self._read_persona(persona))
+            text, has_tools = personas.parse(self._read_persona(persona))
+            agent.conversation.set_system(text, tools=has_tools)
         elif text is not None:
             agent.conversation.set_system(text)
 
@@ -80,6 +81,6 @@ class Services:
 
     def _read_persona(self, name: str) -> str:
         if path := personas.find(name, self.folders.personas):
-            return read_text(path).strip()
+            return read_text(path)
         hint = suggestion(name, personas.names(self.folders.personas))
         raise Problem("cli.unknown_persona", name=name, hint=hint, folder=self.folders.personas)

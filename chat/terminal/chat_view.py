@@ -21,8 +21,8 @@ from chat.core.events import (
 )
 from chat.core.folding import REASONING_LINGERS
 from chat.core.history import replay_turn
+from chat.core.prompting.intent import PIPED
 from chat.core.reply import AnswerPart, Part, ReasoningPart, Reply, ToolPart
-from chat.input.message import PIPED
 from chat.terminal.blocks import (
     AnswerBlock,
     Block,

@@ -52,7 +52,7 @@ class AnswerPanel(Panel):
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         room, facts = options.max_width - 6, list(filter(None, self.footer))
         while len(facts) > 1 and width(" · ".join(facts)) > room:
-            del facts[-2]
+            del facts[-2 if len(facts) > 2 or not facts[0].startswith("✗") else -1]
         self.title = Text(clip(one_line(self.model), room))
         self.subtitle = Text(clip(" · ".join(facts), room))
         parts = super().__rich_console__(console, options)
@@ -132,6 +132,7 @@ class UserMessage:
 
 def footer(end: TurnEnded, copied: str = "") -> list[str]:
     return [
+        one_line(tr(end.warning)) if end.warning else "",
         tr("screen.tools", count=end.tools) if end.tools else "",
         tr("screen.tokens", count=end.tokens) if end.tokens else "",
         tr("screen.speed", speed=round(end.tokens_per_second)) if end.tokens_per_second else "",

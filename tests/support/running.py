@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -20,8 +21,15 @@ def in_order(*replies):
 
 
 def said(request):
-    """The conversation of a request, less the system prompt."""
-    return [(m["role"], m["content"]) for m in request["messages"] if m["role"] != "system"]
+    """The conversation of a request, less the system prompt and what is told of the folder."""
+    return [
+        (
+            message["role"],
+            re.sub(r"\A\[.*working folder .*\]\nFiles: .*\n\n", "", message["content"]),
+        )
+        for message in request["messages"]
+        if message["role"] != "system"
+    ]
 
 
 class Command:

@@ -28,7 +28,7 @@ def syntax_fault(path: Path, text: str) -> SyntaxFault | None:
         if suffix in (".py", ".pyi", ".pyw"):
             warnings.filterwarnings("ignore", module=_FILENAME)  # they would print on the screen
             compile(text, _FILENAME, "exec", dont_inherit=True)
-        elif suffix == ".json" and not _WITH_COMMENTS.search(path.as_posix()):
+        elif suffix in (".json", ".ipynb") and not _WITH_COMMENTS.search(path.as_posix()):
             json.loads(text)
         elif suffix == ".toml":
             tomllib.loads(text)

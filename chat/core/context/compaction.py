@@ -21,6 +21,7 @@ INSTRUCTION = (
 SHORTER = " Use at most {words} words, and put what I told you first."
 UP_TO_LAST_SENTENCE = re.compile(r".*(?:\n|[。！？；]|[.!?;](?=\s))", re.DOTALL)
 MAX_SUMMARY_TOKENS = 1000
+MIN_NOTES_BESIDE_CALL = 200  # characters; less than that only announces the call
 MAX_REQUESTS = 3  # a history of many windows would otherwise take minutes on a CPU
 
 Turn = list[Message]
@@ -132,11 +133,10 @@ def _shortened(meter: Meter, turn: Turn, tokens: int, room: int) -> Turn:
 async def _summarise(
     conversation: Conversation, meter: Meter, earlier: str, turns: list[Message]
 ) -> str:
-    history = [*conversation.opening(earlier), *conversation.as_sent(turns)]
     room = _summary_room(meter)
 
     async def ask(instruction: str, tools: Sequence[Json]) -> tuple[str, bool]:
-        request = conversation.request([*history, Message("user", instruction)])
+        request = conversation.request_for(earlier, turns, instruction)
         request = replace(
             request,
             tools=tools,
@@ -147,7 +147,7 @@ async def _summarise(
         return await _read_notes(conversation, request)
 
     # With tools, the request shares its start with the last one, so the server has it cached.
-    tools = conversation.tools
+    tools = () if conversation.is_guided else conversation.tools
     notes, is_cut = await ask(INSTRUCTION, tools)
     if not notes and tools:
         tools = ()
@@ -180,6 +180,6 @@ async def _read_notes(conversation: Conversation, request: Request) -> tuple[str
                 notes += text
             case AnswerWasReasoning():
                 notes = ""
-            case ToolCall():
+            case ToolCall() if len(notes) < MIN_NOTES_BESIDE_CALL:
                 return "", False
     return notes.strip(), is_cut

@@ -3,12 +3,12 @@
 import json
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 from chat.backends.base import Json, Request, tool_names
 from chat.backends.tokens import Estimator
 from chat.core.conversation import Conversation
 from chat.core.events import Waiting
+from chat.core.prompting.step_schema import guide_for
 from chat.text.catalogue import Problem
 from sessions.messages import Message
 
@@ -42,7 +42,7 @@ class Meter:
         if key not in self._windows:
             if not quietly:
                 conversation.emit(Waiting("loading"))
-            window = await conversation.backend.window(conversation.request(()))
+            window = await conversation.backend.window(conversation.request())
             self._windows[key] = window
 
     async def set_window(self, size: int | None, *, quietly: bool = False) -> None:
@@ -75,6 +75,8 @@ class Meter:
         return self.count(self._conversation.opening(None)) + self.tools(self._conversation.tools)
 
     def tools(self, definitions: Sequence[Json]) -> int:
+        if definitions and self._conversation.is_guided:
+            return self.estimator.count(guide_for(definitions))
         return self.estimator.count(_json(definitions)) if definitions else 0
 
     def count(self, messages: Iterable[Message]) -> int:
@@ -105,7 +107,7 @@ class Meter:
             return
         starts = range(0, len(text), -(-len(text) // SAMPLES))
         part = "\n".join(text[start : start + SAMPLE_CHARACTERS] for start in starts)
-        request = replace(self._conversation.request([Message("user", part)]), tools=())
+        request = self._conversation.request([Message("user", part)])
         with suppress(Problem):
             usage = await self._conversation.backend.warm(request)
             self._learn([part], usage.prompt_tokens)
@@ -136,7 +138,7 @@ class Meter:
         """All that a count of the first `length` messages depends on."""
         conversation, session = self._conversation, self._conversation.session
         last = conversation.history[length - 1 : length] if length else []
-        tools = tool_names(conversation.tools)
+        tools = tool_names(conversation.tools), conversation.mode
         sizes = [len(message.content) for message in last]
         return conversation.model, session.system, session.summary, tools, last, sizes
 

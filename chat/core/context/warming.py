@@ -5,10 +5,14 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from chat.backends.base import Request
 from chat.core.context.compaction import compact, oldest_turns
 from chat.core.context.meter import Meter
+from chat.core.context.tool_choice import choose_tools
 from chat.core.conversation import Conversation
+from chat.core.prompting.surroundings import new_listing, new_place
 from chat.text.catalogue import Problem
+from sessions.messages import Message
 
 CACHE_LIFE = 240  # seconds; Ollama unloads a model after five idle minutes
 
@@ -50,16 +54,28 @@ class Warmer:
             if self._may_warm():
                 await meter.learn_window(quietly=True)
                 await conversation.settle_tools()
+                choose_tools(conversation, meter, None)
             await self._compact_early()
             self._on_change()
             fits = meter.limit is None or meter.used() <= meter.limit
             if self._may_warm() and fits and self._cached != self._state():
-                request = conversation.request()
+                request = await self._next_request()
                 usage = await conversation.backend.warm(request)
                 self.mark_cached()
                 if usage.prompt_tokens and conversation.session.messages:
                     meter.correct(request, usage.prompt_tokens)
                     self._on_change()
+
+    async def _next_request(self) -> Request:
+        """With a stand-in for the next message: some templates render a last turn differently."""
+        conversation, stand_in = self._conversation, Message("user", "…")
+        history = [*conversation.history, stand_in]
+        if conversation.shows_surroundings:
+            if place := await new_place(conversation.workspace, history):
+                stand_in.details["place"] = place
+            if not conversation.is_guided:
+                stand_in.details["listing"] = await new_listing(conversation.workspace, history)
+        return conversation.request_for(conversation.session.summary, history, "")
 
     async def _compact_early(self) -> None:
         conversation, meter = self._conversation, self._meter
@@ -80,7 +96,7 @@ class Warmer:
     def _state(self) -> object:
         session = self._conversation.session
         return (
-            self._conversation.request(()),
+            self._conversation.request((), self._conversation.tools),
             session.system,
             session.summary,
             session.messages[-1:],

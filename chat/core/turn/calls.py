@@ -1,7 +1,9 @@
 """Running a reply's tool calls. Every call gets exactly one result, also when cancelled."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from chat.core.approvals import Approval, Approver
 from chat.core.conversation import Conversation
@@ -26,6 +28,7 @@ class CallRunner:
         self, conversation: Conversation, approver: Approver, retriever: Retriever
     ) -> None:
         self.results: list[tuple[ToolCall, ToolResult]] = []
+        self._failures: dict[str, tuple[str, object]] = {}  # by base name: path, file's state
         self._conversation, self._approver = conversation, approver
         self._retriever = retriever
         self._workspace, self._emit = conversation.workspace, conversation.emit
@@ -44,6 +47,36 @@ class CallRunner:
                 await self._finish(
                     ToolChanged(call, "input-available", summary), result, "cancelled"
                 )
+
+    async def run_unasked(self, call: ToolCall, budget: int) -> ToolResult | None:
+        """For a call of our own, which is not stored. None if it would ask, or fails."""
+        prepared = await self._workspace.prepare(call.name, call.arguments)
+        if prepared.approval:
+            return None
+        result = await prepared.run(budget, lambda text: None)
+        if result.outcome != "ok":
+            return None
+        self.results.append((call, result))
+        self._emit(ToolChanged(call, "input-available", prepared.activity))
+        self._emit(ToolChanged(call, "output-available", result.summary, result=result))
+        return result
+
+    def failed_changes(self) -> list[str]:
+        """The files that a change failed on or broke, and that nothing has changed since."""
+        return [path for path, state in self._failures.values() if self._state(path) == state]
+
+    def _note_change(self, path: str, result: ToolResult) -> None:
+        # By base name, as a model often has the folder wrong at first.
+        self._failures.pop(Path(path).name, None)
+        is_as_wanted = result.outcome == "ok" or result.summary.key == "tools.no_change"
+        if result.broken or not is_as_wanted:
+            self._failures[Path(path).name] = path, self._state(path)
+
+    def _state(self, path: str) -> object:
+        with suppress(OSError, ValueError, RuntimeError):
+            status = (self._workspace.folder / Path(path).expanduser()).stat()
+            return status.st_ino, status.st_mtime_ns, status.st_size
+        return None
 
     async def _run(self, call: ToolCall, budget: int, again: Prepared | None = None) -> None:
         can_ask = not self._approver.approves_all
@@ -74,6 +107,8 @@ class CallRunner:
         if again:  # the sandbox stopped it
             await self._run(call, budget, again)
             return
+        if prepared.changes:
+            self._note_change(prepared.changes, result)
         await self._finish(row, result, STATUSES[result.outcome])
 
     async def _obey(self, row: ToolChanged, prepared: Prepared, budget: int) -> ToolResult:

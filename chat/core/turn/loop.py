@@ -1,53 +1,32 @@
 """The turn loop: store the message, infer, run the calls, and infer again until it answers."""
 
-import json
-from collections import Counter
-from dataclasses import replace
-
-from chat.backends.base import BadToolCall, Overflow, StreamCut
-from chat.core.approvals import Approver
-from chat.core.context.fitting import TooLarge, make_room, result_budget
-from chat.core.context.meter import Meter
-from chat.core.conversation import Conversation
+from chat.backends.base import BadToolCall, StreamCut
+from chat.core.context.tool_choice import choose_tools
 from chat.core.errors import as_notice, as_problem
 from chat.core.events import Notice, Outcome, TurnEnded
 from chat.core.history import turn_started
-from chat.core.retrieval.retriever import Retriever
 from chat.core.sources import sources_of
-from chat.core.turn.calls import CallRunner
-from chat.core.turn.inference import Inference
+from chat.core.turn.briefing import add_listing, add_place, read_ahead
+from chat.core.turn.guided import GuidedTurn
+from chat.core.turn.inference import Refused, Step
+from chat.core.turn.rounds import Rounds
 from chat.text.catalogue import Problem
 from sessions.messages import Message
 
-MAX_ROUNDS = 25
-MAX_REPEATS = 3
-MAX_REFUSALS = 4
 TRY_AGAIN = (
     "Your last reply was empty or not a valid tool call. Call one of the offered tools by its "
     "exact name, with valid JSON arguments, or answer in plain words."
 )
-JUST_ANSWER = "Call no more tools. Answer my question now, in plain words, from what you have."
 
 
 class Turn:
-    def __init__(
-        self,
-        conversation: Conversation,
-        meter: Meter,
-        approver: Approver,
-        retriever: Retriever,
-        may_raise_window: bool,
-    ) -> None:
-        self._conversation, self._meter, self._emit = conversation, meter, conversation.emit
-        self._may_raise_window = may_raise_window
-        self._calls = CallRunner(conversation, approver, retriever)
-        self._retriever = retriever
-        self._inferences: list[Inference] = []
-        self._hit_round_limit = False
+    def __init__(self, rounds: Rounds, question: Message) -> None:
+        self._rounds, self._question = rounds, question
+        self._conversation, self._emit = rounds.conversation, rounds.conversation.emit
 
-    async def run(self, question: Message) -> None:
+    async def run(self) -> None:
         """However it ends, it emits `TurnStarted` first and `TurnEnded` last."""
-        conversation = self._conversation
+        conversation, question = self._conversation, self._question
         outcome: Outcome = "cancelled"
         problem = None
         try:
@@ -55,112 +34,86 @@ class Turn:
                 await conversation.add(question)
             finally:
                 self._emit(turn_started(conversation.session.id, conversation.model, question))
-            await self._prepare(question)
-            await self._answer()
+            await self._prepare()
+            if conversation.is_guided:
+                await GuidedTurn(self._rounds, question).run()
+            else:
+                await self._run_natively()
             if schema := conversation.answer_format:
                 from chat.core.turn.answer_format import check_answer  # jsonschema takes 0.1 s
 
-                check_answer(self._ending("complete", None).answer, schema)
+                check_answer(self._answer(), schema)
             outcome = "complete"
         except Exception as error:
             problem = as_problem(error)
             outcome = "cut_off" if isinstance(error, StreamCut) else "failed"
         finally:
+            conversation.forced_mode = None
             conversation.save_settings()
-            self._calls.changes.report()
-            end = self._ending(outcome, problem)
-            self._emit(replace(end, sources=sources_of(question) if end.answer else ()))
+            self._rounds.calls.changes.report()
+            self._emit(self._end(outcome, problem))
 
-    async def _prepare(self, question: Message) -> None:
-        info = await self._conversation.prepare()
+    async def _prepare(self) -> None:
+        conversation, question, meter = self._conversation, self._question, self._rounds.meter
+        info = await conversation.prepare()
         for file in question.attachments:
             if file.kind == "image" and not info.vision:
                 raise Problem("turn.no_vision", name=file.name, model=info.name)
-        await self._meter.learn_window()
-        await self._conversation.settle_tools()
-        await self._retriever.attach(question)
+        await meter.learn_window()
+        await conversation.settle_tools()
+        choose_tools(conversation, meter, question)
+        await add_place(self._rounds, question)
+        await add_listing(self._rounds, question)
+        await read_ahead(self._rounds, question)
+        await self._rounds.retriever.attach(question)
 
-    async def _answer(self) -> None:
-        hint, rounds = "", 0
-        while True:
+    async def _run_natively(self) -> None:
+        rounds, conversation, hint = self._rounds, self._conversation, ""
+        while not rounds.must_stop():
+            may_guide = bool(conversation.tools) and conversation.settings.steps != "native"
+            step = Step(hint, withholds_refusal=may_guide and not rounds.has_called)
             try:
-                reply = await self._infer(hint)
+                reply = await rounds.infer(step)
+            except Refused:
+                self._emit(Notice("turn.refusal_retry"))
+                conversation.note_stumble()
+                conversation.forced_mode = "guided"
+                return await GuidedTurn(rounds, self._question).run(after_refusal=True)
             except BadToolCall:
-                if hint == JUST_ANSWER:
-                    raise
                 reply = None
             if reply and reply.calls:
-                budget = result_budget(self._conversation, self._meter, len(reply.calls))
-                await self._calls.run(reply.calls, budget)
-                rounds += 1
-                hint = JUST_ANSWER if self._must_stop(rounds) else ""
+                await rounds.run_calls(reply)
+                hint = ""
             elif reply and reply.content.strip():
-                return
-            elif hint == JUST_ANSWER:
-                raise Problem("turn.no_answer", model=self._conversation.model)
+                return None
             else:
                 self._emit(Notice("turn.empty_retry" if reply else "turn.bad_call_retry"))
-                hint = JUST_ANSWER if hint or not self._conversation.tools else TRY_AGAIN
+                if hint or not conversation.tools:
+                    conversation.note_stumble()
+                    break
+                hint = TRY_AGAIN
+        return await rounds.final_answer()
 
-    async def _infer(self, hint: str) -> Message:
-        """A hint is for this request alone: it is never stored."""
-        refusals = 0
-        while True:
-            await self._make_room(refused=refusals > 0)
-            request = self._conversation.request()
-            if hint:
-                messages = [*request.messages, Message("user", hint)]
-                tools = () if hint == JUST_ANSWER else request.tools
-                request = replace(request, messages=messages, tools=tools)
-            inference = Inference(self._conversation, request)
-            self._inferences.append(inference)
-            try:
-                await inference.run()
-                break
-            except Overflow:
-                refusals += 1
-                if refusals > MAX_REFUSALS or inference.stored:
-                    raise
-        if inference.usage.prompt_tokens and not hint:
-            self._meter.correct(request, inference.usage.prompt_tokens, inference.message)
-        if inference.usage.hit_limit:
-            raise StreamCut("turn.length")
-        return inference.message
+    def _answer(self) -> str:
+        texts = (inference.message.content.strip("\n") for inference in self._rounds.inferences)
+        return "\n\n".join(text for text in texts if text.strip())
 
-    async def _make_room(self, *, refused: bool) -> None:
-        try:
-            await make_room(self._conversation, self._meter, refused=refused)
-        except TooLarge as problem:
-            if not (self._may_raise_window and problem.window):
-                raise
-            await self._meter.set_window(problem.window)
-            self._emit(Notice("context.raised", {"window": problem.window}))
-            await self._make_room(refused=False)
-
-    def _must_stop(self, rounds: int) -> bool:
-        repeats = Counter(
-            (call.name, json.dumps(call.arguments, sort_keys=True), result.content)
-            for call, result in self._calls.results
-        )
-        if max(repeats.values()) >= MAX_REPEATS:
-            self._emit(Notice("turn.repeating", level="warning"))
-            return True
-        if rounds >= MAX_ROUNDS:
-            self._emit(Notice("turn.round_limit", {"rounds": rounds}, "warning"))
-            self._hit_round_limit = True
-        return self._hit_round_limit
-
-    def _ending(self, outcome: Outcome, problem: Problem | None) -> TurnEnded:
-        texts = (inference.message.content.strip("\n") for inference in self._inferences)
-        tokens = sum(inference.usage.reply_tokens for inference in self._inferences)
-        seconds = sum(inference.usage.reply_seconds for inference in self._inferences)
+    def _end(self, outcome: Outcome, problem: Problem | None) -> TurnEnded:
+        rounds, conversation = self._rounds, self._conversation
+        tokens = sum(inference.usage.reply_tokens for inference in rounds.inferences)
+        seconds = sum(inference.usage.reply_seconds for inference in rounds.inferences)
+        if not_done := rounds.not_done():
+            self._question.details["not_done"] = not_done
+            conversation.writer.save_later(conversation.session.update, self._question)
         return TurnEnded(
             outcome,
-            "\n\n".join(text for text in texts if text.strip()),
+            self._answer(),
             as_notice(problem) if problem else None,
-            len(self._calls.results),
+            len(rounds.calls.results),
             tokens,
             tokens / seconds if seconds else 0.0,
             problem,
-            self._hit_round_limit,
+            rounds.hit_round_limit,
+            tuple(not_done),
+            sources=sources_of(self._question) if self._answer() else (),
         )

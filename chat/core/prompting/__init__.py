@@ -1,0 +1,1 @@
+"""What the model is given besides the message, and in which form."""

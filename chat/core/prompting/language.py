@@ -1,0 +1,21 @@
+"""Small models drift into English after English tool results, so they are told not to."""
+
+import re
+
+_HAN = re.compile(r"[\u4e00-\u9fff]")
+_KANA = re.compile(r"[\u3040-\u30ff]")
+_NAMES_A_LANGUAGE = re.compile(
+    r"翻[译譯成]|[译譯][成为為]|[英日韩韓法德俄牙][文语語]|english", re.I
+)
+_CODE = re.compile(r"```.*|`[^`]*`|[\w-]*[./_][\w./-]+", re.DOTALL | re.ASCII)
+
+
+def reply_language(message: str) -> str:
+    """Empty unless the message is in Chinese and asks for no other language."""
+    text = message[:500]
+    han = "".join(_HAN.findall(text))
+    words = re.findall(r"[A-Za-z]+", _CODE.sub("", text))
+    if len(han) <= len(words) or _KANA.search(text) or _NAMES_A_LANGUAGE.search(text):
+        return ""
+    is_traditional = len(han.encode("big5", "ignore")) > len(han.encode("gb2312", "ignore"))
+    return "zh-Hant" if is_traditional else "zh-Hans"

@@ -1,0 +1,68 @@
+"""The offered tools as the choices of one step: a line each to read, and a schema to obey."""
+
+from collections.abc import Sequence
+
+from chat.backends.base import Json, tool_names
+from prompts.guided import SIGNATURES, tool_guide
+
+
+def guide_for(tools: Sequence[Json]) -> str:
+    return tool_guide(map(_signature, tools), answer_name(tools))
+
+
+def with_paths(tool: Json, paths: Sequence[str]) -> Json:
+    """The tool, held to existing files if it needs one."""
+    function = tool["function"]
+    if not paths or function["name"] not in ("read_file", "edit_file", "search_files"):
+        return tool
+    choices = [".", *paths] if function["name"] == "search_files" else list(paths)
+    properties = {**function["parameters"]["properties"], "path": {"enum": choices}}
+    parameters = {**function["parameters"], "properties": properties}
+    return {**tool, "function": {**function, "parameters": parameters}}
+
+
+def choice_schema(key: str, choices: Sequence[str]) -> Json:
+    return _object(**{key: {"enum": list(choices)}})
+
+
+def answer_name(tools: Sequence[Json]) -> str:
+    """The choice that ends the steps."""
+    return "answer_user" if "answer" in tool_names(tools) else "answer"
+
+
+def step_schema(tools: Sequence[Json], answer: str | None) -> Json:
+    """`answer` is the name under which answering is a choice, if it is one."""
+    choices = [
+        _object(name={"const": function["name"]}, arguments=function["parameters"])
+        for function in (tool["function"] for tool in tools)
+    ]
+    if answer:
+        choices.append(_object(name={"const": answer}))
+    return {"anyOf": choices}
+
+
+def _signature(tool: Json) -> str:
+    function = tool["function"]
+    name, parameters = function["name"], function["parameters"]
+    if name in SIGNATURES:
+        return SIGNATURES[name]
+    required = parameters.get("required", ())
+    shown = (
+        _parameter(key, each, key in required) for key, each in parameters["properties"].items()
+    )
+    return f"{name}({', '.join(shown)}): {function['description']}"
+
+
+def _parameter(name: str, schema: Json, is_required: bool) -> str:
+    kind = "|".join(map(str, schema.get("enum", ()))) or schema.get("type", "any")
+    about = f" - {schema['description'].rstrip('.')}" if "description" in schema else ""
+    return f"{name}{'' if is_required else '?'}: {kind}{about}"
+
+
+def _object(**properties: Json) -> Json:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }

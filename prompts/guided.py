@@ -1,0 +1,70 @@
+"""What a model reads when it is guided through its steps. Each wording was chosen by score."""
+
+from collections.abc import Iterable
+
+GENERAL, LOOK_UP, MODIFY = KINDS = ("general", "look_up_local", "modify_files")
+_EXAMPLES = {
+    "Thanks!": GENERAL,
+    "What is in this folder?": LOOK_UP,
+    "Correct the title in the report": MODIFY,
+    "How do I sort a list in Java?": GENERAL,
+    "我们用的是哪个框架？": LOOK_UP,
+    "写一段冒泡排序的代码": GENERAL,
+    "把结果存下来": MODIFY,
+    "Where is the login handled?": LOOK_UP,
+    "Why is the sky blue?": GENERAL,
+    "Did the build succeed?": LOOK_UP,
+    "Suggest a name for a cat": GENERAL,
+    "把这句话改得正式一点": GENERAL,
+    "月亮离地球有多远？": GENERAL,
+}
+# Shorter than the definitions, and with no parameter that can be left out, as a small model fills
+# in every one that it is shown.
+SIGNATURES = {
+    "read_file": "read_file(path): Read a file.",
+    "search_files": "search_files(pattern): Find and count one word in all files. "
+    "An empty pattern lists the files with their sizes.",
+    "write_file": "write_file(path, content): Create a new file.",
+    "edit_file": "edit_file(path, old_text, new_text): Replace text in a file. "
+    "An empty new_text deletes it.",
+    "append_file": "append_file(path, text): Add a line to the end of a file.",
+    "run_command": "run_command(command): Run a shell command in the working folder: "
+    "a program, or mv, cp, rm, mkdir, wc, tail and so on.",
+    "list_tasks": "list_tasks(): Show background jobs and free disk space.",
+    "fetch_url": "fetch_url(url): Get a web page.",
+}
+WHICH_KIND = 'Kind of "{text}"?'
+_OTHERWISE = "Unless you are asked for a kind or a step, reply in plain words."
+WHICH_TOOL = 'Which tool is made for exactly this: "{text}"? Reply in JSON, with "none" if none is.'
+IS_DONE = 'Has "{text}" been done now? Reply in JSON.'
+IS_KNOWN = 'Does the above give the answer to "{text}"? Reply in JSON.'
+NEXT_STEP = 'Next step, as JSON {"name": tool, "arguments": {...}}:'
+CALL_OR_ANSWER = (
+    'If you need a tool, reply only with JSON {"name": tool, "arguments": {...}}. If not, answer.'
+)
+RESULT = "Result of {tool}:\n{content}"
+# By the language of the message: a small model replies in the language that it read last.
+REPLY = {"": "", "zh-Hans": "（请用中文回答）", "zh-Hant": "（請用繁體中文回答）"}
+CHAT = {
+    "": "Good. Now just reply to my message: {text}",
+    "zh-Hans": "好。现在直接用中文回复我的消息：{text}",
+    "zh-Hant": "好。現在直接用繁體中文回覆我的訊息：{text}",
+}
+ANSWER = {
+    "": "From the above, answer briefly in plain words: {text}",
+    "zh-Hans": "根据以上内容，用中文简短回答：{text}",
+    "zh-Hant": "根據以上內容，用繁體中文簡短回答：{text}",
+}
+REPORT = {
+    "": "Now say in one sentence what you did.",
+    "zh-Hans": "现在用一句中文说明你做了什么。",
+    "zh-Hant": "現在用一句繁體中文說明你做了什麼。",
+}
+
+
+def tool_guide(signatures: Iterable[str], answer: str) -> str:
+    """Follows the system prompt, where a template would put the tools' definitions."""
+    last = f"{answer}(): Reply to the user, as soon as you know enough or the job is done."
+    task = "When asked for the kind of a message, choose as in these examples."
+    examples = (f'"{text}" {{"kind": "{kind}"}}' for text, kind in _EXAMPLES.items())
+    return "\n".join(["Tools:", *signatures, last, "", task, *examples, "", _OTHERWISE])

@@ -1,0 +1,190 @@
+"""Guided steps, against a scripted server. What they are worth is measured in tests/bench."""
+
+import json
+
+import pytest
+
+from chat.backends.base import ModelInfo
+from chat.core.approvals import Approver, Decision
+from chat.core.events import ReasoningDelta, ToolChanged
+from chat.core.prompting.tool_mode import choose_mode
+from tests.support.running import call, in_order
+from tests.support.server import MODEL
+
+pytestmark = pytest.mark.anyio
+
+REFUSAL = "I'm sorry, but as an AI I don't have access to your files. Paste them here."
+YES, NO = ['{"answer": "yes"}'], ['{"answer": "no"}']
+
+
+def kind(name):
+    return [json.dumps({"kind": name})]
+
+
+def step(name, **arguments):
+    return [json.dumps({"name": name, "arguments": arguments})]
+
+
+def choices(request):
+    return [each["properties"]["name"]["const"] for each in request["format"]["anyOf"]]
+
+
+async def ask(agent, text):
+    return [event async for event in agent.run(text)]
+
+
+@pytest.fixture
+def small(model):
+    model.capabilities = ["completion"]
+    model.shown[MODEL] = {"details": {"parameter_size": "2.5B"}}
+    return model
+
+
+@pytest.mark.parametrize(
+    ("billions", "facts", "has_stumbled", "mode"),
+    [
+        (3, {"tools": True}, False, "guided"),
+        (3, {}, False, "guided"),
+        (0.1, {}, False, None),
+        (8, {"tools": True}, False, "native"),
+        (8, {"tools": True}, True, "guided"),
+        (70, {"tools": True}, True, "native"),
+        (27, {}, False, "guided"),
+        (0, {"tools": True}, True, "native"),
+        (3, {"tools": True, "cloud": True}, False, "native"),
+    ],
+)
+def test_the_mode_follows_size_and_conduct_unless_it_is_set(billions, facts, has_stumbled, mode):
+    info = ModelInfo("m", parameters=int(billions * 1e9) or None, **facts)
+    assert choose_mode(info, "auto", has_stumbled=has_stumbled) == mode
+    assert choose_mode(info, "guided", has_stumbled=has_stumbled) == "guided"
+
+
+async def test_small_talk_is_offered_no_step(new_agent, small):
+    small.script = in_order(kind("general"), ["Hi ", "there."])
+    end = (await ask(new_agent(), "Evening!"))[-1]
+    assert (end.answer, end.tools) == ("Hi there.", 0)
+    assert ["format" in request for request in small.requests] == [True, False]
+
+
+async def test_a_change_must_be_made_before_it_is_reported(new_agent, small, tmp_path):
+    (tmp_path / "a.ini").write_text("x = 1\n")
+    edit = step("edit_file", path="a.ini", old_text="1", new_text="2")
+    small.script = in_order(kind("modify_files"), edit, YES, ["改好了。"])
+    agent = new_agent()
+    end = (await ask(agent, "把 a.ini 的 x 改成 2"))[-1]
+    assert (tmp_path / "a.ini").read_text() == "x = 2\n"
+    assert (end.answer, end.not_done) == ("改好了。", ())
+    gate, first, check, last = small.requests
+    assert "general" not in gate["format"]["properties"]["kind"]["enum"]
+    assert "answer" not in choices(first) and "tools" not in first
+    assert '"enum": ["a.ini"]' in json.dumps(first["format"])
+    assert "中文" in last["messages"][-1]["content"]
+    assert check["messages"][:2] == first["messages"]  # so the server has it cached
+    assert [m["role"] for m in last["messages"]] == ["system", "user", "assistant", "user"]
+    # It is stored as a native call, with none of the hints.
+    question, asked, result, _ = agent.session.messages
+    assert (question.content, asked.content) == ("把 a.ini 的 x 改成 2", "")
+    assert (asked.calls[0].name, result.role) == ("edit_file", "tool")
+
+
+async def test_a_question_cannot_write_and_a_repeated_call_does_not_run(new_agent, small, tmp_path):
+    (tmp_path / "notes").write_text("port 81\n")
+    search = step("search_files", pattern="port")
+    small.script = in_order(kind("look_up_local"), search, NO, search, ["81"])
+    end = (await ask(new_agent(), "Which port do we use?"))[-1]
+    assert (end.answer, end.tools) == ("81", 1)
+    assert not {"write_file", "edit_file", "answer"} & set(choices(small.requests[1]))
+    assert "answer" in choices(small.requests[3])
+
+
+async def test_a_denial_ends_the_steps_and_the_turn_says_what_was_not_done(
+    new_agent, small, tmp_path
+):
+    write = step("write_file", path="b.txt", content="b")
+    small.script = in_order(kind("modify_files"), write, ["I saved it."])
+    approver = Approver()
+    async for event in new_agent(approver=approver).run("Save a b"):
+        if isinstance(event, ToolChanged) and event.state == "approval-requested":
+            approver.answer(event.approval.id, Decision("deny", "terminal"))
+    assert event.not_done == ("b.txt",) and not (tmp_path / "b.txt").exists()
+
+
+async def test_a_server_that_ignores_the_schema_still_gives_an_answer(new_agent, small):
+    small.script = in_order(["Well, it ", "is blue."])
+    end = (await ask(new_agent(), "Tell me about the sky"))[-1]
+    assert (end.outcome, end.answer, len(small.requests)) == ("complete", "Well, it is blue.", 2)
+
+
+async def test_half_a_step_is_neither_run_nor_shown(new_agent, small, tmp_path):
+    half = [
+        '{"name": "write_file", "arguments": {"path": "c", "content": "cc',
+        {"done_reason": "length"},
+    ]
+    small.script = in_order(kind("modify_files"), half, ["I could not."])
+    assert (await ask(new_agent(), "Save some c"))[-1].answer == "I could not."
+    assert not (tmp_path / "c").exists()
+
+
+async def test_a_model_that_reasons_does_so_once_a_step_and_in_view(new_agent, small):
+    small.capabilities += ["thinking"]
+    small.script = in_order(
+        [{"thinking": "Look."}, *step("list_tasks")], [{"thinking": "So."}, "None."]
+    )
+    events = await ask(new_agent(), "Anything running?")
+    assert [e.text for e in events if isinstance(e, ReasoningDelta)] == ["Look.", "So."]
+    assert (events[-1].answer, events[-1].tools, len(small.requests)) == ("None.", 1, 2)
+
+
+async def test_a_users_own_tool_is_found_for_a_general_message(new_agent, small, home):
+    (home / "tools").mkdir()
+    (home / "tools" / "sky.py").write_text(
+        'def weather(city: str) -> str:\n    """The weather."""\n    return f"rain in {city}"\n'
+    )
+    tool = ['{"tool": "weather"}']
+    small.script = in_order(kind("general"), tool, step("weather", city="Oslo"), YES, ["Rain."])
+    assert (await ask(new_agent(), "Weather in Oslo, please"))[-1].answer == "Rain."
+    assert choices(small.requests[2]) == ["weather"]
+    assert "rain in Oslo" in small.requests[-1]["messages"][-1]["content"]
+
+
+async def test_a_native_refusal_is_never_shown_and_is_tried_again_guided(new_agent, model):
+    look = step("search_files", pattern="")
+    model.script = in_order(list(REFUSAL), kind("general"), look, step("answer"), ["Nothing."])
+    agent = new_agent(think=False)
+    assert (await ask(agent, "Show my stuff"))[-1].answer == "Nothing."
+    assert "sorry" not in str([message.content for message in agent.session.messages])
+    model.script = in_order(["Sorry to hear that. ", "Rest well."])
+    assert (await ask(agent, "I am ill"))[-1].answer == "Sorry to hear that. Rest well."
+    assert "tools" in model.requests[-1]  # its size is unknown, so it stays native
+
+
+async def test_a_model_of_unknown_size_pays_no_extra_request(new_agent, model):
+    await ask(new_agent(), "Hello")
+    assert ["format" in request for request in model.requests] == [False]
+
+
+async def test_a_loop_of_tokens_is_stopped(new_agent, model):
+    model.script = in_order(["and so on, " * 50] * 2000)
+    end = (await ask(new_agent(), "Go"))[-1]
+    assert (end.outcome, end.error.key) == ("cut_off", "turn.loop")
+    assert len(end.answer) < 500_000
+
+
+def test_a_failed_change_is_reported_whatever_the_model_claims(ollark, model, tmp_path):
+    (tmp_path / "a.json").write_text('{"a": 1}')
+    missed = call("edit_file", path="a.json", old_text="nope", new_text="2")
+    broke = call("edit_file", path="a.json", old_text="1", new_text="1,")
+    mended = call("edit_file", path="a.json", old_text="1,", new_text="2")
+    for calls, is_done in (([missed], False), ([broke], False), ([missed, mended], True)):
+        model.script = in_order(*([each] for each in calls), ["All done."])
+        assert ("not done: a.json" in ollark("--yes", "Change it").stderr) != is_done
+
+
+def test_the_footer_says_what_was_not_done(chat, model):
+    model.script = in_order(
+        [call("edit_file", path="no.txt", old_text="a", new_text="b")], ["Done."]
+    )
+    terminal = chat()
+    terminal.say("Change it")
+    terminal.wait("─ ✗ not done: no.txt")
