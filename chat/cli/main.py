@@ -68,6 +68,8 @@ def _dispatch() -> int:
     draft = read_question(" ".join(flags.question))
     if draft is None and (flags.question or flags.json or flags.shell or not sys.stdin.isatty()):
         parser.error(tr("cli.no_question"))
+    if draft and not flags.yes:
+        draft = draft._replace(may_quote=True)
     if flags.shell:
         if flags.json or flags.format:
             parser.error(tr("shell.not_with"))

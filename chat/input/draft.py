@@ -18,6 +18,7 @@ class Draft(NamedTuple):
     pasted: tuple[Span, ...] = ()  # in order, and apart
     piped: str = ""
     piped_file: bytes = b""  # a document or a picture, not yet read
+    may_quote: bool = False  # a command line, which can hold the words of others unmarked
 
     @classmethod
     def of(cls, pieces: Iterable[tuple[str, bool]]) -> "Draft":

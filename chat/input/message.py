@@ -10,6 +10,7 @@ from chat.core.events import Emit, Notice
 from chat.core.prompting.intent import PIPED
 from chat.core.sources import own_attachments
 from chat.input import attachments
+from chat.input.arguments import doubtful_mentions
 from chat.input.draft import MAX_CHARACTERS, Draft
 from chat.input.places import find_places, without
 from chat.text.catalogue import Problem, tr
@@ -33,7 +34,8 @@ async def to_message(
 ) -> Message:
     if len(draft.text) + len(draft.piped) > MAX_CHARACTERS:
         raise Problem("turn.message_too_long", most=MAX_CHARACTERS)
-    piped, piped_file, draft = draft.piped, draft.piped_file, draft.map(workspace.mask)
+    piped, piped_file, may_quote = draft.piped, draft.piped_file, draft.may_quote
+    draft = draft.map(workspace.mask)
     # Pasted text is not the user's own: an `@path` in it must not attach a file.
     own = "".join(re.sub("[@＠]", "_", text) if pasted else text for text, pasted in draft.pieces())
     places = await asyncio.to_thread(find_places, own, folder)
@@ -51,6 +53,15 @@ async def to_message(
     for drop in await asyncio.to_thread(attachments.find_dropped, draft.text):
         if not any(start < drop.end and drop.start < end for start, end in taken):
             mentions.append(drop)
+    if may_quote and (named := [*mentions, *places]):
+        doubtful = await asyncio.to_thread(doubtful_mentions, draft.text, named, workspace.access)
+        names = {"names": ", ".join(dict.fromkeys(each.name for each in doubtful))}
+        if doubtful and not await confirm(tr("attachments.ask_outside", **names)):
+            emit(Notice("attachments.outside", names, "warning"))
+            mentions = [each for each in mentions if each not in doubtful]
+            places = [each for each in places if each not in doubtful]
+            # Marked as pasted, they stay text after `/edit` too.
+            draft = draft._replace(pasted=tuple((each.start, each.end) for each in doubtful))
     for found in {(each.path, each.lines): each for each in mentions}.values():
         try:
             files += await _attach(found, workspace, confirm, emit, can_see)
