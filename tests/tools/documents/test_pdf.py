@@ -42,6 +42,28 @@ def test_an_empty_cell_keeps_its_column(values, shift, turn):
     assert lines_of(turn + table(rows, shift)) == [f"|{'|'.join(row)}|" for row in rows]
 
 
+@pytest.mark.parametrize("shift", [0, 50])
+@pytest.mark.parametrize(
+    "rest",
+    [
+        [["Salary", "", "900", "May"]] * 3,
+        [["Salary", "", "900", ""]],
+        [["Rent", "7", "", "May"], *[["Salary", "", "900", "May"]] * 2],
+    ],
+)
+def test_a_table_keeps_its_columns_on_later_pages(rest, shift):
+    later = table([[], *rest], shift)
+    document = read_document(pdf(table([HEAD, ["Total", "1", "2", "3"]], shift), later, later), "a")
+    expected = "\n".join(f"|{'|'.join(row)}|" for row in rest)
+    assert [section.text for section in document.sections[1:]] == [expected] * 2
+
+
+def test_another_table_on_the_next_page_has_its_own_columns():
+    other = [["Name", "Born", "City", "Tel", "Fax"]] * 3
+    text = read_document(pdf(table([HEAD] * 3), table(other)), "a").sections[1].text
+    assert text.split("\n") == ["|Name|Born|City|Tel|Fax|"] * 3
+
+
 def test_text_around_a_table_stays_text():
     page = text_at(50, 520, "Costs") + table([HEAD, ["", "", "5"]]) + text_at(50, 470, "End")
     assert lines_of(page) == ["Costs", "|Item|Debit|Credit|Note|", "|||5||", "End"]

@@ -159,3 +159,9 @@ def test_no_parser_is_loaded_in_our_own_process(tmp_path):
         "assert not {'pypdfium2', 'anydoc', 'PIL', 'html_to_markdown'} & set(sys.modules)"
     )
     assert b"Report" in subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path)
+
+
+def test_a_format_whose_omissions_are_not_looked_for_says_so():
+    document = read_document(rb"{\rtf1 {\header Draft}Report}", "a.rtf")
+    assert [warning.key for warning in document.warnings("a.rtf")] == ["documents.unchecked"]
+    assert document.text.startswith("[Comments, headers or hidden cells may be left out.]")

@@ -86,6 +86,9 @@ def read(data: bytes, name: str) -> Document:
     if not sections and writer.pictures:
         raise Unreadable("documents.no_text", f"{name} holds no text, only pictures.", path=name)
     left_out = (*left_out_pictures(name, writer.pictures), *_left_out(parts, name))
+    if kind != "epub" and "[Content_Types].xml" not in parts:  # nothing there is looked for
+        phrase = Phrase("documents.unchecked", {"path": name})
+        left_out += (Omission(phrase, "Comments, headers or hidden cells may be left out."),)
     return Document(tuple(sections), left_out, is_converted=True)
 
 

@@ -20,7 +20,7 @@ from tools.documents.document import (
     left_out_pictures,
     locked,
 )
-from tools.documents.formats.tables import Box, with_tables
+from tools.documents.formats.tables import Box, Column, with_tables
 from tools.files.text_files import Unreadable
 from tools.results import Phrase
 
@@ -52,10 +52,11 @@ def read(data: bytes, name: str, with_pictures: bool) -> Document:
 def _read_pages(pdf: Any, name: str, max_pictures: int) -> Document:
     sections, scans, broken, figures = [], [], [], 0
     pictures: list[Picture] = []
+    columns: list[Column] = []
     for number in range(1, len(pdf) + 1):
         try:
             page = pdf[number - 1]
-            text, shares = _text(page), list(_picture_shares(page))
+            (text, columns), shares = _text(page, columns), list(_picture_shares(page))
         except pdfium.PdfiumError:
             broken.append(number)
             continue
@@ -89,7 +90,8 @@ def _read_pages(pdf: Any, name: str, max_pictures: int) -> Document:
     return Document(tuple(sections), tuple(left_out), True, pictures=tuple(pictures))
 
 
-def _text(page: Any) -> str:
+def _text(page: Any, columns: list[Column]) -> tuple[str, list[Column]]:
+    """A table's `columns` are handed from page to page."""
     characters = page.get_textpage()
     count = characters.count_chars()
     turns = _quarter_turns(characters, count)
@@ -102,9 +104,9 @@ def _text(page: Any) -> str:
     if len(text) != count:  # offsets must be those of the boxes
         codes = (raw.FPDFText_GetUnicode(characters, index) for index in range(count))
         text = "".join(_HYPHEN if code == 2 else chr(min(code, 0x10FFFF)) for code in codes)
-    text = with_tables(text, _words(characters, text, turns)).translate(_CONTROLS)
-    text = re.sub(r"(?<=[a-z])-\n(?=[a-z])", "", text)
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").strip()
+    text, columns = with_tables(text, _words(characters, text, turns), columns)
+    text = re.sub(r"(?<=[a-z])-\n(?=[a-z])", "", text.translate(_CONTROLS))
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").strip(), columns
 
 
 def _quarter_turns(characters: Any, count: int) -> int:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 _CELL_GAP = 0.6  # a space is about 0.25
 _ROW_GAP = 4
 _MAX_COLUMNS = 60
+_HEAD_LINES = 3
 
 
 class Box(NamedTuple):
@@ -31,21 +32,28 @@ class Box(NamedTuple):
 
 Line = list[Box]
 Column = tuple[float, float]
+Grid = list[tuple[str, ...]]  # column by column
 
 
 def table_row(cells: Iterable[str]) -> str:
     return "|" + "|".join(" ".join(cell.split()).replace("|", "\\|") for cell in cells) + "|"
 
 
-def with_tables(text: str, words: Iterable[Box]) -> str:
-    """`text`, with each table in it rewritten as rows of cells."""
+def with_tables(text: str, words: Iterable[Box], before: list[Column]) -> tuple[str, list[Column]]:
+    """`text`, with each table in it rewritten as rows of cells; and the last table's columns.
+
+    `before` has those of the previous page, whose table may go on here without its headings.
+    """
     parts, position = [], 0
-    for lines, columns in _tables(_lines(words)):
+    last: list[Column] = []
+    for lines, columns, goes_on in _tables(_lines(words), before):
         cells = [cell for line in lines for cell in line]
+        grid = _grid(text, cells, columns)
+        grid, last = (grid, columns) if goes_on else _under_headings(grid, columns)
         parts += [text[position : cells[0].start].strip()]
-        parts += map(table_row, _grid(text, cells, columns))
+        parts += map(table_row, zip(*grid, strict=True))
         position = cells[-1].end
-    return "\n".join(filter(None, [*parts, text[position:].strip()]))
+    return "\n".join(filter(None, [*parts, text[position:].strip()])), last
 
 
 def _lines(words: Iterable[Box]) -> list[Line]:
@@ -62,8 +70,10 @@ def _lines(words: Iterable[Box]) -> list[Line]:
     return lines
 
 
-def _tables(lines: list[Line]) -> Iterator[tuple[list[Line], list[Column]]]:
-    """Runs of lines whose cells stand in common columns."""
+def _tables(
+    lines: list[Line], before: list[Column]
+) -> Iterator[tuple[list[Line], list[Column], bool]]:
+    """Runs of lines whose cells stand in common columns, and whether those are `before`."""
     taken = first = 0
     while first < len(lines):
         if len(lines[first]) == 1 or not (columns := _widened([], lines[first])):
@@ -79,10 +89,27 @@ def _tables(lines: list[Line]) -> Iterator[tuple[list[Line], list[Column]]]:
             if not (wider := _widened(columns, lines[start - 1])):
                 break
             start, columns = start - 1, wider
-        if _is_table(lines[start:end], columns):
-            yield lines[start:end], columns
+        is_table = _is_table(lines[start:end], columns)
+        # A last row or two count only at the top, where a running head may come first.
+        continued = _continued(before, columns) if is_table or start <= _HEAD_LINES else None
+        if is_table or continued:
+            yield lines[start:end], continued or columns, bool(continued)
             taken = end
+        if is_table:
+            before = []
         first = end
+
+
+def _continued(before: list[Column], columns: list[Column]) -> list[Column] | None:
+    """`before`, widened, if each of `columns` stands in a different one of them."""
+    widened, taken = list(before), set()
+    for left, right in columns:
+        met = [i for i, (start, end) in enumerate(before) if left < end and start < right]
+        if len(met) != 1 or met[0] in taken:
+            return None
+        taken.add(index := met[0])
+        widened[index] = min(left, before[index][0]), max(right, before[index][1])
+    return widened
 
 
 def _last_line(lines: list[Line], first: int, columns: list[Column]) -> tuple[int, list[Column]]:
@@ -128,7 +155,7 @@ def _widened(columns: list[Column], line: Line) -> list[Column] | None:
     return sorted(columns)
 
 
-def _grid(text: str, cells: list[Box], columns: list[Column]) -> list[list[str]]:
+def _grid(text: str, cells: list[Box], columns: list[Column]) -> Grid:
     lines: list[Line] = []
     for cell in sorted(cells, key=lambda cell: cell.top):
         if not lines or not cell.is_level_with(lines[-1][0]):
@@ -139,16 +166,18 @@ def _grid(text: str, cells: list[Box], columns: list[Column]) -> list[list[str]]
         for cell in sorted(line):
             index = max(sum(left <= cell.left for left, _ in columns) - 1, 0)
             row[index] = f"{row[index]} {text[cell.start : cell.end]}".strip()
-    return [list(row) for row in zip(*_under_headings(list(zip(*rows, strict=True))), strict=True)]
+    return list(zip(*rows, strict=True))
 
 
-def _under_headings(columns: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+def _under_headings(grid: Grid, columns: list[Column]) -> tuple[Grid, list[Column]]:
     """Joins a heading and its values where they do not overlap, as with numbers set right."""
-    joined: list[tuple[str, ...]] = []
-    for column in columns:
-        pair = sorted((joined[-1], column), key=lambda each: not each[0]) if joined else None
+    joined: Grid = []
+    spans: list[Column] = []
+    for cells, column in zip(grid, columns, strict=True):
+        pair = sorted((joined[-1], cells), key=lambda each: not each[0]) if joined else None
         if pair and pair[0][0] and not any(pair[0][1:]) and not pair[1][0]:
-            joined[-1] = (pair[0][0], *pair[1][1:])
+            joined[-1], spans[-1] = (pair[0][0], *pair[1][1:]), (spans[-1][0], column[1])
         else:
-            joined.append(column)
-    return joined
+            joined.append(cells)
+            spans.append(column)
+    return joined, spans
