@@ -7,6 +7,7 @@ from PIL import Image
 
 from tests.tools.conftest import worded
 from tests.tools.documents.files import SCAN, pdf, text_at
+from tools.documents.formats.pdf import read
 from tools.documents.reader import read_document
 
 HEAD = ["Item", "Debit", "Credit", "Note"]
@@ -62,6 +63,42 @@ def test_another_table_on_the_next_page_has_its_own_columns():
     other = [["Name", "Born", "City", "Tel", "Fax"]] * 3
     text = read_document(pdf(table([HEAD] * 3), table(other)), "a").sections[1].text
     assert text.split("\n") == ["|Name|Born|City|Tel|Fax|"] * 3
+
+
+def by_columns(rows, width=100):
+    return "".join(
+        text_at(50 + width * x, 500 - 15 * y, cell)
+        for x, column in enumerate(zip(*rows, strict=True))
+        for y, cell in enumerate(column)
+        if cell
+    )
+
+
+def test_a_table_drawn_column_by_column_keeps_its_rows():
+    rows = [HEAD, ["Rent", "700", "", ""], ["Salary", "", "900", "May"], ["Food", "55", "", ""]]
+    page = text_at(50, 520, "What we spent and earned in the month of May") + by_columns(rows)
+    assert lines_of(page + text_at(50, 420, "End"))[1:] == [
+        *(f"|{'|'.join(row)}|" for row in rows),
+        "End",
+    ]
+
+
+def test_columns_of_prose_are_no_table():
+    rows = [[f"Line {y} of the text in column {x}" for x in range(3)] for y in range(5)]
+    assert lines_of(by_columns(rows, 170)) == [row[x] for x in range(3) for row in rows]
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 3), st.integers(0, 5)), min_size=1, unique=True),
+    st.booleans(),
+)
+def test_no_word_is_lost_or_repeated_in_any_order_of_drawing(places, by_column):
+    places = sorted(places) if by_column else places
+    page = "".join(text_at(50 + 100 * x, 500 - 15 * y, f"w{x}{y}") for x, y in places)
+    for section in read(pdf(page, page), "a", False).sections:
+        assert sorted(section.text.replace("|", " ").split()) == sorted(
+            f"w{x}{y}" for x, y in places
+        )
 
 
 def test_text_around_a_table_stays_text():

@@ -1,12 +1,13 @@
 """Finds a PDF page's tables by where its words stand, so that an empty cell keeps its column."""
 
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 # In heights of a line:
 _CELL_GAP = 0.6  # a space is about 0.25
 _ROW_GAP = 4
+_PROSE = 8  # the width of a line of it
 _MAX_COLUMNS = 60
 _HEAD_LINES = 3
 
@@ -75,7 +76,13 @@ def _tables(
 ) -> Iterator[tuple[list[Line], list[Column], bool]]:
     """Runs of lines whose cells stand in common columns, and whether those are `before`."""
     taken = first = 0
+    by_columns = dict(_drawn_by_columns(lines))
     while first < len(lines):
+        if stacks := by_columns.get(first):
+            taken = first + sum(map(len, stacks))
+            yield lines[first:taken], list(map(_span, stacks)), False
+            first, before = taken, []
+            continue
         if len(lines[first]) == 1 or not (columns := _widened([], lines[first])):
             first += 1
             continue
@@ -91,13 +98,54 @@ def _tables(
             start, columns = start - 1, wider
         is_table = _is_table(lines[start:end], columns)
         # A last row or two count only at the top, where a running head may come first.
-        continued = _continued(before, columns) if is_table or start <= _HEAD_LINES else None
+        may_go_on = len(before) > 2 and (is_table or start <= _HEAD_LINES)
+        continued = _continued(before, columns) if may_go_on else None
         if is_table or continued:
             yield lines[start:end], continued or columns, bool(continued)
             taken = end
         if is_table:
             before = []
         first = end
+
+
+def _drawn_by_columns(lines: list[Line]) -> Iterator[tuple[int, list[list[Box]]]]:
+    """The first line and the columns of each table that is drawn one column after another."""
+    runs: list[tuple[int, list[Box]]] = []  # of lone cells, each below the last
+    for index, (cell, *others) in enumerate(lines):
+        if others:
+            continue
+        if not runs or runs[-1][0] + len(runs[-1][1]) < index or cell.top < runs[-1][1][-1].top:
+            runs.append((index, []))
+        runs[-1][1].append(cell)
+    start, stacks = 0, list[list[Box]]()
+    for index, run in [*runs, (-1, [])]:
+        end, beside = start + sum(map(len, stacks)), []
+        if stacks and index == end:
+            above = len(list(takewhile(lambda cell: not cell.is_level_with(run[0]), stacks[0])))  # noqa: B023
+            if above < len(stacks[0]) and (len(stacks) == 1 or not above):
+                start, stacks[0] = start + above, stacks[0][above:]  # less the text before it
+                edge = _span(stacks[-1])[1]
+                beside = list(takewhile(lambda cell: cell.left > edge, run))  # noqa: B023
+        stacks += [beside] * bool(beside)
+        if not beside or len(beside) < len(run):
+            if _are_columns(stacks):
+                yield start, stacks
+            start, stacks = index + len(beside), [run[len(beside) :]]
+
+
+def _are_columns(stacks: list[list[Box]]) -> bool:
+    """Rather than columns of prose, whose lines are long."""
+    if len(stacks) < 2:
+        return False
+    widths = ([cell.right - cell.left > _PROSE * cell.height for cell in s] for s in stacks)
+    wide = sum(2 * sum(each) > len(each) for each in widths)
+    rows = _rows([cell for stack in stacks for cell in stack])
+    shared = sum(len(row) > 1 for row in rows)
+    return wide <= 1 and len(stacks) - wide > 1 and shared > max(2, len(rows) / 2)
+
+
+def _span(cells: list[Box]) -> Column:
+    return min(cell.left for cell in cells), max(cell.right for cell in cells)
 
 
 def _continued(before: list[Column], columns: list[Column]) -> list[Column] | None:
@@ -155,12 +203,17 @@ def _widened(columns: list[Column], line: Line) -> list[Column] | None:
     return sorted(columns)
 
 
-def _grid(text: str, cells: list[Box], columns: list[Column]) -> Grid:
+def _rows(cells: list[Box]) -> list[Line]:
     lines: list[Line] = []
     for cell in sorted(cells, key=lambda cell: cell.top):
         if not lines or not cell.is_level_with(lines[-1][0]):
             lines.append([])
         lines[-1].append(cell)
+    return lines
+
+
+def _grid(text: str, cells: list[Box], columns: list[Column]) -> Grid:
+    lines = _rows(cells)
     rows = [[""] * len(columns) for _ in lines]
     for row, line in zip(rows, lines, strict=True):
         for cell in sorted(line):
