@@ -12,7 +12,7 @@ from chat.core.sources import own_attachments
 from chat.input import attachments
 from chat.input.arguments import doubtful_mentions
 from chat.input.draft import MAX_CHARACTERS, Draft
-from chat.input.places import find_places, without
+from chat.input.places import PlaceMention, find_places, without
 from chat.text.catalogue import Problem, tr
 from chat.text.escaping import well_formed
 from prompts.sanitizer import Sanitizer
@@ -53,7 +53,8 @@ async def to_message(
     for drop in await asyncio.to_thread(attachments.find_dropped, draft.text):
         if not any(start < drop.end and drop.start < end for start, end in taken):
             mentions.append(drop)
-    if may_quote and (named := [*mentions, *places]):
+    named: list[attachments.Mention | PlaceMention] = [*mentions, *places]
+    if may_quote and named:
         doubtful = await asyncio.to_thread(doubtful_mentions, draft.text, named, workspace.access)
         names = {"names": ", ".join(dict.fromkeys(each.name for each in doubtful))}
         if doubtful and not await confirm(tr("attachments.ask_outside", **names)):
