@@ -146,7 +146,7 @@ def _services(
     except FileNotFoundError:
         raise Problem("cli.no_folder") from None
     is_named = bool(flags.session or flags.resume or flags.latest)
-    mode = Mode(one_shot, is_named, flags.download, _answer_format(flags.format))
+    mode = Mode(one_shot, is_named, flags.download, _answer_format(flags.format), flags.json)
     settings = replace(
         settings,
         tools=settings.tools and not flags.no_tools,

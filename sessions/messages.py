@@ -41,6 +41,9 @@ class Details(TypedDict, total=False):
     folders: list[list[str]]  # user: each one mentioned, as written, its absolute path and glob
     own_attachments: int  # user: how many the user gave; the rest were found in folders
     sources: list[list[Any]]  # user: what it was answered from, as path, text, place and lines
+    in_parts: bool  # user: its instruction is applied to each part of its text
+    stand_ins: list[list[str]]  # user: what is sent in place of its own texts, as name and text
+    pictures_refused: bool  # user: its pictures are no longer sent
     kept: int  # summary: how many of the messages before it are still sent
     summary: dict[str, Any]  # tool: the row's sentence, as a catalogue "key" and its "values"
     output: str | None  # tool: what the user sees; None if that is the content

@@ -65,7 +65,11 @@ def _dispatch() -> int:
 
         print(shtab.complete(subcommand_parser(*SUBCOMMANDS), flags.completion))
         return 0
+    if flags.in_parts and (flags.format or flags.shell):
+        parser.error(tr("parts.not_with"))
     draft = read_question(" ".join(flags.question))
+    if flags.in_parts and draft is None:
+        parser.error(tr("parts.usage"))
     if draft is None and (flags.question or flags.json or flags.shell or not sys.stdin.isatty()):
         parser.error(tr("cli.no_question"))
     if draft and not flags.yes:

@@ -73,6 +73,7 @@ def _chat_flags() -> argparse.ArgumentParser:
     window = _checked(lambda text: read_option("num_ctx", text))
     value("--num-ctx", shown="N", about="cli.flag_num_ctx", type=window)
     value("--format", shown="json|FILE", about="cli.flag_format")
+    switch("--in-parts", about="parts.flag")
     switch("--no-tools", about="cli.flag_no_tools")
     switch("--no-copy", about="cli.flag_no_copy")
     unasked = parser.add_mutually_exclusive_group()

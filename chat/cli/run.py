@@ -62,7 +62,7 @@ async def run(flags: argparse.Namespace, draft: Draft | None) -> int:
             gc.freeze()
             gc.enable()
             if draft:
-                end = await controller.answer_once(draft)
+                end = await controller.answer_once(draft, in_parts=flags.in_parts)
                 return STATUSES[end.outcome if end else "failed"]
             await controller.run()
     except asyncio.CancelledError:

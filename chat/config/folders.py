@@ -45,5 +45,9 @@ class Folders:
         return self.cache / "index"
 
     @property
+    def parts(self) -> Path:
+        return self.cache / "parts"
+
+    @property
     def store_file(self) -> Path:
         return self.data / "sessions.db"

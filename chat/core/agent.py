@@ -12,6 +12,7 @@ from chat.core.context.warming import Warmer
 from chat.core.conversation import Conversation, FindModel
 from chat.core.events import Emit, Event, TurnEnded
 from chat.core.file_changes import ChangeRecorder
+from chat.core.parts.checkpoints import Checkpoints
 from chat.core.retrieval.retriever import Retriever
 from chat.core.turn.loop import Turn
 from chat.core.turn.rounds import Rounds
@@ -34,6 +35,7 @@ class Agent:
         answer_format: str | Json | None = None,
         may_raise_window: bool = False,
         index_folder: Path | None = None,
+        parts_folder: Path | None = None,
     ) -> None:
         """`notify` gets the events that come while nobody is iterating over `run`."""
         self.session, self.workspace = session, workspace
@@ -50,12 +52,14 @@ class Agent:
         self.warmer = Warmer(self.conversation, self.meter)
         self.retriever = Retriever(self.conversation, self.meter, index_folder)
         self._approver, self._notify = approver, notify
-        self._may_raise_window = may_raise_window
+        self._may_raise_window, self._parts_folder = may_raise_window, parts_folder
         self._turn: asyncio.Task[None] | None = None
         self._events: asyncio.Queue[Event] | None = None
 
-    async def run(self, message: Message | str) -> AsyncGenerator[Event, None]:
-        """The last event is `TurnEnded`.
+    async def run(
+        self, message: Message | str, *, is_watched: bool = False
+    ) -> AsyncGenerator[Event, None]:
+        """The last event is `TurnEnded`. `is_watched`: its text goes to a reader, not a program.
 
         The turn is a task of its own, so it goes on if the consumer raises or leaves early.
         Cancelling the consumer stops it.
@@ -66,10 +70,15 @@ class Agent:
         self.retriever.pause()
         question = Message("user", message) if isinstance(message, str) else message
         rounds = Rounds(
-            self.conversation, self.meter, self._approver, self.retriever, self._may_raise_window
+            self.conversation,
+            self.meter,
+            self._approver,
+            self.retriever,
+            Checkpoints(self._parts_folder),
+            self._may_raise_window,
         )
         events = self._events = asyncio.Queue[Event]()
-        task = self._turn = asyncio.create_task(Turn(rounds, question).run())
+        task = self._turn = asyncio.create_task(Turn(rounds, question, is_watched=is_watched).run())
         task.add_done_callback(lambda _: self.retriever.resume())
         try:
             while not isinstance(event := await events.get(), TurnEnded):

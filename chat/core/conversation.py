@@ -10,6 +10,7 @@ from chat.config.settings import Settings
 from chat.core.events import Emit
 from chat.core.prompting.guided_transcript import as_guided
 from chat.core.prompting.tool_mode import Mode, choose_mode
+from chat.core.sources import own_attachments
 from chat.core.store_writer import StoreWriter
 from prompts.system import compose
 from sessions.messages import Attachment, Message
@@ -18,6 +19,7 @@ from tools.workspace import Workspace
 
 SUMMARY_QUESTION = "Summarise our conversation so far."
 STUB = "[Result left out to fit the context window. Call {tool} again if you still need it.]"
+NO_PICTURES = "[The attached pictures could not be sent.]"
 
 
 FindModel = Callable[[str | None], Awaitable[ModelInfo]]
@@ -150,7 +152,12 @@ class Conversation:
             return replace(message, content=STUB.format(tool=message.tool_name))
         if message.role == "user" and (preface := _preface(message)) and self.shows_surroundings:
             message = replace(message, content=f"{preface}\n\n{message.content}")
-        if message.attachments and self.info and not self.info.vision:
+        if "stand_ins" in message.details:
+            message = _with_stand_ins(message)
+        is_refused = message.details.get("pictures_refused")
+        if is_refused:
+            message = replace(message, content=f"{message.content}\n\n{NO_PICTURES}")
+        if is_refused or (message.attachments and self.info and not self.info.vision):
             texts = tuple(file for file in message.attachments if file.kind == "text")
             return replace(message, attachments=texts)
         return message
@@ -199,6 +206,13 @@ class Conversation:
             self.session.system = compose(self.info.system, bool(self.tools))
             self.session.settings["system_for"] = made_for
             self.save_settings()
+
+
+def _with_stand_ins(question: Message) -> Message:
+    own = own_attachments(question)
+    texts = (Attachment(name, "text", text) for name, text in question.details["stand_ins"])
+    pictures = (file for file in own if file.kind == "image")
+    return replace(question, attachments=(*texts, *pictures, *question.attachments[len(own) :]))
 
 
 def _preface(question: Message) -> str:

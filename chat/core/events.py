@@ -55,6 +55,20 @@ class Indexing:
         return Phrase("folders.reading" if self.step == "reading" else "folders.embedding")
 
 
+@dataclass(frozen=True, slots=True)
+class PartStarted:
+    """The next part of a long text is sent. `total` grows if a part has to be divided."""
+
+    step: Literal["answering", "summarising"]
+    done: int
+    total: int
+
+    @property
+    def label(self) -> Phrase:
+        key = "parts.answering" if self.step == "answering" else "parts.summarising"
+        return Phrase(key, {"number": self.done + 1, "total": self.total})
+
+
 @dataclass(slots=True)
 class ReasoningDelta:
     text: str
@@ -128,6 +142,7 @@ Event = (
     TurnStarted
     | Waiting
     | Indexing
+    | PartStarted
     | ReasoningDelta
     | AnswerDelta
     | AnswerWasReasoning

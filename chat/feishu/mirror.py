@@ -13,6 +13,7 @@ from chat.core.events import (
     Event,
     Indexing,
     Notice,
+    PartStarted,
     TaskEnded,
     ToolChanged,
     ToolOutput,
@@ -71,7 +72,9 @@ class Mirror:
         self._tasks: set[asyncio.Task[None]] = set()
 
     def handle(self, event: Event) -> None:
-        if self._sender.closing.is_set() or isinstance(event, Notice | ToolOutput | Indexing):
+        if self._sender.closing.is_set() or isinstance(
+            event, Notice | ToolOutput | Indexing | PartStarted
+        ):
             return
         if isinstance(event, ToolChanged):
             self._track_approval(event)

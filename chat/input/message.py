@@ -133,4 +133,6 @@ def to_draft(message: Message) -> Draft:
     # Files are attached again by their mentions. Piped input has none, so it comes as a paste.
     texts = (file for file in own_attachments(message) if file.kind == "text")
     piped = (Draft.of([(file.data, True)]) for file in texts if file.name == PIPED)
-    return Draft.joined([Draft(message.typed or message.content, spans), *piped])
+    draft = Draft.joined([Draft(message.typed or message.content, spans), *piped])
+    is_command = message.details.get("in_parts")
+    return Draft.of([("/parts ", False), *draft.pieces()]) if is_command else draft

@@ -15,6 +15,7 @@ from chat.core.events import (
     Event,
     Indexing,
     Notice,
+    PartStarted,
     ReasoningDelta,
     TaskEnded,
     ToolChanged,
@@ -82,6 +83,11 @@ class TextPrinter:
             case Indexing(_, done, total):
                 self._progress = self._progress or ConsoleDialogue(allow_downloads=False)
                 self._progress.progress(tr(event.label), done, total, f"{done}/{total}")
+            case PartStarted():
+                if self._on_terminal:  # where it shares its lines with the answer
+                    self._end_text()
+                self._stdout.flush()
+                print_stderr(tr(event.label))
             case AnswerWasReasoning():
                 self._end_text()
                 print_stderr(tr("screen.was_reasoning"))

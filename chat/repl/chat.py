@@ -49,9 +49,9 @@ class Chat:
     async def confirm(self, question: str) -> bool:
         return await self.services.connection.dialogue.confirm(question, download=False)
 
-    async def message_from(self, draft: Draft) -> Message:
+    async def message_from(self, draft: Draft, *, in_parts: bool = False) -> Message:
         services = self.services
-        return await to_message(
+        message = await to_message(
             draft,
             services.folder,
             services.workspace,
@@ -60,6 +60,9 @@ class Chat:
             services.listeners.emit,
             self._can_see,
         )
+        if in_parts:
+            message.details["in_parts"] = True
+        return message
 
     async def _can_see(self) -> bool:
         return (await self.conversation.prepare()).vision
@@ -67,7 +70,8 @@ class Chat:
     async def send(self, question: Message, *, may_return: bool = True) -> TurnEnded:
         """Runs a turn. With `may_return`, a message that cannot fit returns to the prompt."""
         services, mode = self.services, self.services.mode
-        async for event in self.agent.run(question):
+        is_watched = sys.stdout.isatty() and not (mode.as_json or services.mirror.active)
+        async for event in self.agent.run(question, is_watched=is_watched):
             services.listeners.emit(event)
             if isinstance(event, Waiting) and not mode.one_shot:
                 self.refresh()

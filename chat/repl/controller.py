@@ -8,6 +8,7 @@ from chat.core.events import TurnEnded
 from chat.input.draft import Draft
 from chat.repl.chat import Chat
 from chat.repl.commands.own_command import run_own_command
+from chat.repl.commands.parts import message_after_command
 from chat.repl.commands.registry import run_command, runs_at_once
 from chat.text.catalogue import tr
 
@@ -40,9 +41,9 @@ class Controller:
             chat.agent.warmer.stop()
             await asyncio.gather(*chat.background)
 
-    async def answer_once(self, draft: Draft) -> TurnEnded | None:
+    async def answer_once(self, draft: Draft, *, in_parts: bool = False) -> TurnEnded | None:
         async def answer() -> TurnEnded:
-            return await self.chat.send(await self.chat.message_from(draft))
+            return await self.chat.send(await self.chat.message_from(draft, in_parts=in_parts))
 
         self.chat.warn_of_other_folder()
         try:
@@ -95,15 +96,19 @@ class Controller:
         if command := draft.shell_command:
             await run_own_command(self.chat, command)
             return
+        parts = message_after_command(draft)
         try:
-            if draft.command and await run_command(self.chat, *draft.command):
+            if not parts and draft.command and await run_command(self.chat, *draft.command):
                 return
-            question = await self.chat.message_from(draft)
+            question = await self.chat.message_from(parts or draft, in_parts=bool(parts))
         except Exception:
             # A short command is sooner typed again than cleared away.
             if not draft.command or len(draft.command[1].split()) > 2:
                 self.chat.screen.restore_draft(draft)
             raise
+        if parts:
+            await self.chat.send(question)
+            return
         question.attachments += tuple(self.chat.outputs)
         await self.chat.send(question)
         if question in self.chat.session.messages:  # and not back at the prompt

@@ -31,6 +31,7 @@ class Mode:
     named: bool = False  # a session was named on the command line
     allow_downloads: bool = False
     format: str | Json | None = None
+    as_json: bool = False
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ class Services:
             answer_format=self.mode.format,
             may_raise_window=self.mode.one_shot,
             index_folder=self.folders.indexes if self.storage.saves else None,
+            parts_folder=self.folders.parts if self.storage.saves else None,
         )
         if not session.messages and not session.system:
             self.use_system(agent, self.settings.system, self.settings.persona)

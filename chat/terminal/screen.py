@@ -12,6 +12,7 @@ from chat.core.events import (
     Event,
     Indexing,
     Level,
+    PartStarted,
     ReasoningDelta,
     ToolChanged,
     TurnEnded,
@@ -152,10 +153,12 @@ class InlineScreen:
         if isinstance(event, DELTAS) and self.view.continues(event):
             self._display.show_text()
             return
-        self.progress = None
-        if isinstance(event, Indexing):
+        if isinstance(event, Indexing | PartStarted):
             label, done, total = f"· {tr(event.label)}", event.done, event.total
-            self.progress = progress(label, done, total, f"{done}/{total}", self._display.width)
+            amount = f"{done}/{total}" if isinstance(event, Indexing) else ""
+            self.progress = progress(label, done, total, amount, self._display.width)
+        elif not isinstance(event, DELTAS):  # a part's bar stays under its text
+            self.progress = None
         self.view.handle(event, echo=not self._chat.services.mode.one_shot)
         if self._display.viewer and isinstance(event, ToolChanged | TurnEnded):
             self._display.viewer.update(self._chat.session.last_turns(EVERY_TURN))

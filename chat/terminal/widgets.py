@@ -110,7 +110,7 @@ def progress(label: str, done: int, total: int, size: str, columns: int) -> Rend
         return clipped(one_line(label))
     bar = DownloadBar(total, done, BAR_WIDTH, style=QUIET, complete_style=ACCENT)
     bar.finished_style = ACCENT
-    figures = Text(f"{min(100 * done // total, 100)}% · {size}", QUIET)
+    figures = Text(f"{min(100 * done // total, 100)}% · {size}".removesuffix(" · "), QUIET)
     fixed: list[RenderableType] = [bar, figures] if columns >= 59 else [figures]
     layout = [Column(), *(Column(no_wrap=True) for _ in fixed)]
     return grid(layout, [(clipped(one_line(label)), *fixed)], 1)

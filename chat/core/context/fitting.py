@@ -4,12 +4,15 @@ from chat.core.context.compaction import compact, leave_out, oldest_turns, split
 from chat.core.context.meter import MAX_REPLY_ROOM, Meter
 from chat.core.conversation import Conversation
 from chat.core.events import Notice, Waiting
+from chat.core.prompting.long_text import asks_for_rewrite, instruction_of
 from chat.text.catalogue import Problem
+from sessions.messages import Message
 
 WINDOW_STEP = 1024
 MAX_RESULT_TOKENS = 12_000
 BYTES_PER_TOKEN = 2.5
 ESTIMATE_SLACK = 1.6  # past this many windows, no error of the estimate could make a prompt fit
+REWRITE_RATIO = 1.5  # the room that a translation is given, in lengths of its text
 
 
 class TooLarge(Problem):
@@ -22,13 +25,13 @@ async def make_room(conversation: Conversation, meter: Meter, *, refused: bool =
     """`refused`: the server has just said that the prompt, as it stands, is too long."""
     window, limit = meter.window, meter.limit
     newest = conversation.session.messages[-1]
-    if (
-        limit
-        and meter.used() > limit
-        and newest.role == "user"
-        and meter.count([newest]) > limit // 2
-    ):
-        await meter.sample(newest.prompt)  # much hangs on this estimate
+    if window and limit and newest.role == "user" and "stand_ins" not in newest.details:
+        size = meter.count([newest])
+        is_rewrite = size > window - limit and _is_rewrite(conversation, newest)
+        if size > limit // 2 and meter.used() > (window - size if is_rewrite else limit):
+            await meter.sample(newest.prompt)  # much hangs on this estimate
+        if is_rewrite:
+            limit = min(limit, _limit_for_rewrite(conversation, meter, newest))
     if not refused and (limit is None or meter.used() <= limit):
         return
     if window is None or limit is None:
@@ -62,6 +65,35 @@ def result_budget(conversation: Conversation, meter: Meter, calls: int) -> int:
     return max(int(tokens * BYTES_PER_TOKEN / calls), 400)
 
 
+def larger_window(conversation: Conversation, meter: Meter, tokens: int) -> int | None:
+    """The nearest to `tokens` that the model can have. None if that is no more than it has."""
+    most = conversation.info and conversation.info.max_window
+    wanted = -(-tokens // WINDOW_STEP) * WINDOW_STEP
+    wanted = min(wanted, most or wanted)
+    return wanted if conversation.backend.manages_models and wanted > (meter.window or 0) else None
+
+
+def _is_rewrite(conversation: Conversation, question: Message) -> bool:
+    if question.details.get("sources"):  # a folder's passages never raise the window
+        return False
+    is_role = conversation.has_own_system and asks_for_rewrite(conversation.session.system)
+    return is_role or asks_for_rewrite(instruction_of(question))
+
+
+def _limit_for_rewrite(conversation: Conversation, meter: Meter, question: Message) -> int:
+    """Leaves room for a reply as long as `question`. Raises if only a larger window has that."""
+    window, size = meter.window or 0, meter.count([question])
+    alone = meter.fixed() + size
+    larger = larger_window(conversation, meter, alone + int(size * REWRITE_RATIO))
+    # In the largest window a doubtful case is tried, as a reply that is cut off says so.
+    least = alone + size * 3 // 4
+    if (alone + size if larger else least) > window:
+        problem = TooLarge("parts.no_reply_room", tokens=alone + size, window=window)
+        problem.window = larger if larger and larger >= least else None
+        raise problem
+    return max(window - size, alone)
+
+
 def _refuse_if_hopeless(conversation: Conversation, meter: Meter, tokens: int) -> None:
     """Where no larger window is to be had, a doubtful case is left to the server's exact count."""
     problem = _too_large(conversation, meter, tokens)
@@ -80,8 +112,11 @@ def _too_large(conversation: Conversation, meter: Meter, tokens: int) -> TooLarg
     tools = meter.tools(conversation.tools)
     key = "context.tools_too_large" if tools > window // 2 else "context.too_large"
     problem = TooLarge(key, tools=tools, **values)
-    wanted = -(-(tokens + min(tokens // 3, MAX_REPLY_ROOM)) // WINDOW_STEP) * WINDOW_STEP
-    problem.window = min(wanted, most or wanted)
+    question = split_turns(conversation.session.messages)[-1][0]
+    reply = min(tokens // 3, MAX_REPLY_ROOM)
+    if _is_rewrite(conversation, question):
+        reply = max(reply, int(tokens * REWRITE_RATIO))
+    problem.window = larger_window(conversation, meter, tokens + reply)
     return problem
 
 

@@ -1,5 +1,7 @@
 """The turn loop: store the message, infer, run the calls, and infer again until it answers."""
 
+from typing import TYPE_CHECKING
+
 from chat.backends.base import BadToolCall, StreamCut
 from chat.core.context.tool_choice import choose_tools
 from chat.core.errors import as_notice, as_problem
@@ -8,10 +10,15 @@ from chat.core.history import turn_started
 from chat.core.sources import sources_of
 from chat.core.turn.briefing import add_listing, add_place, read_ahead
 from chat.core.turn.guided import GuidedTurn
-from chat.core.turn.inference import Refused, Step
+from chat.core.turn.inference import Inference, Refused, Step
+from chat.core.turn.pictures import set_aside_pictures
 from chat.core.turn.rounds import Rounds
 from chat.text.catalogue import Problem
 from sessions.messages import Message
+from tools.util.threads import run_in_thread
+
+if TYPE_CHECKING:
+    from chat.core.parts.in_parts import InParts
 
 TRY_AGAIN = (
     "Your last reply was empty or not a valid tool call. Call one of the offered tools by its "
@@ -20,8 +27,9 @@ TRY_AGAIN = (
 
 
 class Turn:
-    def __init__(self, rounds: Rounds, question: Message) -> None:
-        self._rounds, self._question = rounds, question
+    def __init__(self, rounds: Rounds, question: Message, *, is_watched: bool = False) -> None:
+        self._rounds, self._question, self._is_watched = rounds, question, is_watched
+        self._in_parts: InParts | None = None
         self._conversation, self._emit = rounds.conversation, rounds.conversation.emit
 
     async def run(self) -> None:
@@ -34,24 +42,42 @@ class Turn:
                 await conversation.add(question)
             finally:
                 self._emit(turn_started(conversation.session.id, conversation.model, question))
-            await self._prepare()
-            if conversation.is_guided:
-                await GuidedTurn(self._rounds, question).run()
-            else:
-                await self._run_natively()
-            if schema := conversation.answer_format:
-                from chat.core.turn.answer_format import check_answer  # jsonschema takes 0.1 s
-
-                check_answer(self._answer(), schema)
+            await (self._run_in_parts() if question.details.get("in_parts") else self._run_whole())
             outcome = "complete"
+            if self._rounds.checkpoints.files:
+                await run_in_thread(self._rounds.checkpoints.clear)
         except Exception as error:
             problem = as_problem(error)
             outcome = "cut_off" if isinstance(error, StreamCut) else "failed"
+            if not self._in_parts:
+                set_aside_pictures(conversation, problem)
         finally:
             conversation.forced_mode = None
             conversation.save_settings()
             self._rounds.calls.changes.report()
             self._emit(self._end(outcome, problem))
+
+    async def _run_whole(self) -> None:
+        await self._prepare()
+        if self._conversation.is_guided:
+            await GuidedTurn(self._rounds, self._question).run()
+        else:
+            await self._run_natively()
+        if schema := self._conversation.answer_format:
+            from chat.core.turn.answer_format import check_answer  # jsonschema takes 0.1 s
+
+            check_answer(self._answer(), schema)
+
+    async def _run_in_parts(self) -> None:
+        from chat.core.parts.in_parts import InParts
+
+        rounds = self._rounds
+        self._in_parts = InParts(self._conversation, rounds.meter, self._question)
+        await self._in_parts.run(
+            rounds.checkpoints,
+            is_watched=self._is_watched,
+            may_raise_window=rounds.may_raise_window,
+        )
 
     async def _prepare(self) -> None:
         conversation, question, meter = self._conversation, self._question, self._rounds.meter
@@ -94,14 +120,17 @@ class Turn:
                 hint = TRY_AGAIN
         return await rounds.final_answer()
 
+    def _replies(self) -> "list[InParts] | list[Inference]":
+        return [self._in_parts] if self._in_parts else self._rounds.inferences
+
     def _answer(self) -> str:
-        texts = (inference.message.content.strip("\n") for inference in self._rounds.inferences)
+        texts = (reply.message.content.strip("\n") for reply in self._replies())
         return "\n\n".join(text for text in texts if text.strip())
 
     def _end(self, outcome: Outcome, problem: Problem | None) -> TurnEnded:
         rounds, conversation = self._rounds, self._conversation
-        tokens = sum(inference.usage.reply_tokens for inference in rounds.inferences)
-        seconds = sum(inference.usage.reply_seconds for inference in rounds.inferences)
+        tokens = sum(reply.usage.reply_tokens for reply in self._replies())
+        seconds = sum(reply.usage.reply_seconds for reply in self._replies())
         if not_done := rounds.not_done():
             self._question.details["not_done"] = not_done
             conversation.writer.save_later(conversation.session.update, self._question)

@@ -13,6 +13,7 @@ from chat.core.context.fitting import TooLarge, make_room, result_budget
 from chat.core.context.meter import Meter
 from chat.core.conversation import Conversation
 from chat.core.events import Notice, Waiting
+from chat.core.parts.checkpoints import Checkpoints
 from chat.core.prompting.step_schema import choice_schema
 from chat.core.prompting.tool_mode import is_large
 from chat.core.retrieval.retriever import Retriever
@@ -35,6 +36,7 @@ class Rounds:
         meter: Meter,
         approver: Approver,
         retriever: Retriever,
+        checkpoints: Checkpoints,
         may_raise_window: bool,
     ) -> None:
         self.conversation, self.meter, self.retriever = conversation, meter, retriever
@@ -43,7 +45,7 @@ class Rounds:
         self.hit_round_limit = self.names_a_file = False
         self.previews: list[ToolCall] = []  # of long files, whose first lines were read ahead
         self.failed_commands: list[str] = []
-        self._may_raise_window = may_raise_window
+        self.checkpoints, self.may_raise_window = checkpoints, may_raise_window
         self.count = 0  # of rounds of calls
         self._has_stopped = False
 
@@ -127,11 +129,24 @@ class Rounds:
         try:
             await make_room(self.conversation, self.meter, refused=refused)
         except TooLarge as problem:
-            if not (self._may_raise_window and problem.window):
+            if problem.window and not self.may_raise_window:
                 raise
-            await self.meter.set_window(problem.window)
-            self.conversation.emit(Notice("context.raised", {"window": problem.window}))
+            if cause := await self._raise_window(problem.window) if problem.window else problem:
+                from chat.core.parts.too_long import replace_long_texts  # it loads the index
+
+                await replace_long_texts(self.conversation, self.meter, self.checkpoints, cause)
             await self.make_room()
+
+    async def _raise_window(self, window: int) -> Problem | None:
+        """Returns the problem, if the server does not grant it."""
+        try:
+            await self.meter.set_window(window)
+        except Problem as problem:
+            if problem.key != "context.not_granted":
+                raise
+            return problem
+        self.conversation.emit(Notice("context.raised", {"window": window}))
+        return None
 
     def must_stop(self) -> bool:
         """Whether the model is going round in circles, or has had its rounds. Says so once."""

@@ -62,6 +62,9 @@ async def retry(chat: Chat, argument: str) -> None:
     again.details.pop("listing", None)
     again.details.pop("read_ahead", None)
     again.details.pop("not_done", None)
+    again.details.pop("pictures_refused", None)
+    if again.details.pop("stand_ins", None):
+        again.details.pop("sources", None)
     if argument:
         again.content, again.typed = asked.typed or asked.content, None
         again.details.pop("fixes", None)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from chat.config.options import OPTIONS
 from chat.repl.chat import Chat
-from chat.repl.commands import diff, folders, history, model, permissions, revert, tools
+from chat.repl.commands import diff, folders, history, model, parts, permissions, revert, tools
 from chat.repl.screen import Choice
 from chat.text.catalogue import Problem, tr
 
@@ -59,6 +59,7 @@ TABLE = (
     Command("context", "[size]", "commands.about_context", model.context),
     Command("compact", "", "commands.about_compact", model.compact_now),
     Command("folders", "[drop [path]]", "folders.about", folders.folders, words("drop")),
+    Command("parts", "TASK @file", "parts.about", parts.explain),
     Command("tools", "[on|off name]", "commands.about_tools", tools.tools, words("on", "off")),
     Command("tasks", "[stop N]", "commands.about_tasks", tools.tasks, words("stop"), at_once=True),
     Command("auto", "[on|off]", "sandbox.about_auto", permissions.auto, words("on", "off")),

@@ -1,0 +1,1 @@
+"""Texts that are too long for one request."""

@@ -1,0 +1,62 @@
+"""The finished parts of unfinished work, kept so that the same command can go on from there."""
+
+import hashlib
+import json
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+KEEP_DAYS = 30
+
+
+class Done(NamedTuple):
+    start: int  # in the text; so a change of window, and with it of the cuts, loses nothing
+    end: int
+    reply: str
+
+
+class Checkpoints:
+    """Those of one turn. Blocks. With no `folder`, nothing is kept."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self.folder = folder
+        self.files: list[Path] = []
+
+    def open(self, *key: str) -> list[Done]:
+        """The parts that were done under `key`, from the text's start. `add` continues them."""
+        if not self.folder:
+            return []
+        file = self.folder / f"{hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32]}.jsonl"
+        self.files.append(file)
+        found: dict[int, Done] = {}
+        with suppress(OSError):
+            for other in self.folder.glob("*.jsonl"):
+                if time.time() - other.stat().st_mtime > KEEP_DAYS * 86400:
+                    other.unlink()
+        with suppress(OSError):
+            for line in file.read_bytes().splitlines():
+                with suppress(ValueError, TypeError):  # a kill can leave half a line
+                    done = Done(*json.loads(line))
+                    if done.start < done.end and isinstance(done.reply, str):
+                        found.setdefault(done.start, done)
+        parts: list[Done] = []
+        while following := found.get(parts[-1].end if parts else 0):
+            parts.append(following)
+        return parts
+
+    def add(self, done: Done) -> None:
+        if self.folder:
+            self.folder.mkdir(0o700, parents=True, exist_ok=True)
+            with open(self.files[-1], "ab", opener=_private) as file:
+                file.write(b"\n" + json.dumps(done).encode())
+
+    def clear(self) -> None:
+        for file in self.files:
+            with suppress(OSError):
+                file.unlink()
+
+
+def _private(name: str, flags: int) -> int:
+    return os.open(name, flags, 0o600)
