@@ -70,7 +70,7 @@ def test_a_declined_mention_stays_text_when_the_message_is_edited(ollark, chat, 
     ollark("-s", "one", f"Summarise: it fails, see @{url}")
     terminal = chat("-s", "one")
     terminal.say("/edit")
-    terminal.wait("it fails, see", times=2)
+    terminal.wait("❯ Summarise: it fails", times=2)  # the recap, then the draft
     terminal.key("Enter")
     terminal.until(lambda: len(model.requests) == 2)
     assert "/page" not in [path for path, _ in model.visits]
