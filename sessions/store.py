@@ -1,5 +1,6 @@
 """All of a user's sessions, in one SQLite file that many processes can use at once."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from sessions import tree
@@ -78,8 +79,11 @@ class Store:
     def search(self, text: str, limit: int) -> list[Hit]:
         return search(self._database, text, limit)
 
-    def delete(self, id_or_prefix: str) -> str:
-        """Wipes the session from the disk, but for what a fork shares. Returns its id."""
+    def delete(self, id_or_prefix: str, first: Callable[[str], None] = lambda id: None) -> str:
+        """Wipes the session from the disk, but for what a fork shares. Returns its id.
+
+        `first` removes what it left elsewhere, once no other process can be using it.
+        """
         session_id = self._resolve(id_or_prefix)
         if not self._locks.take(session_id):
             raise SessionInUse(session_id)
@@ -87,6 +91,7 @@ class Store:
         try:
             if not self._locks.take(_DELETION_LOCK, _DELETION_WAIT_SECONDS):
                 raise StoreError("store.busy", path=str(database.path))
+            first(session_id)
             with database.writing(sync=True):
                 query = "SELECT key, coalesce(family, key) FROM sessions WHERE id = ?"
                 for key, family in database.run(query, session_id).fetchall():

@@ -8,6 +8,7 @@ import argparse
 import sys
 from collections.abc import Iterable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from chat.config.folders import Folders
@@ -48,6 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace, folders: Folders) -> int:
+    arguments.folders = folders
     with closing(Store(folders.store_file)) as store:
         status: int = arguments.sessions_action(store, arguments)
     return status
@@ -119,6 +121,7 @@ def _export(store: Store, arguments: argparse.Namespace) -> int:
 
 
 def _delete(store: Store, arguments: argparse.Namespace) -> int:
+    from chat.core.parts.checkpoints import delete_parts
     from chat.input.answers import read_yes_or_no  # it loads asyncio, which no other command needs
 
     info = store.info(arguments.id)
@@ -131,7 +134,8 @@ def _delete(store: Store, arguments: argparse.Namespace) -> int:
     elif not arguments.yes and arguments.id.strip().lower() != info.id.lower():
         # With nobody to ask, a prefix could be the id of a session that has already gone.
         raise Problem("sessions.whole_id", given=arguments.id, id=info.id)
-    _note(tr("sessions.deleted", id=store.delete(info.id)))
+    deleted = store.delete(info.id, partial(delete_parts, arguments.folders.parts))
+    _note(tr("sessions.deleted", id=deleted))
     return 0
 
 

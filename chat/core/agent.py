@@ -74,7 +74,7 @@ class Agent:
             self.meter,
             self._approver,
             self.retriever,
-            Checkpoints(self._parts_folder),
+            Checkpoints(self._parts_folder, self.session.id),
             self._may_raise_window,
         )
         events = self._events = asyncio.Queue[Event]()

@@ -18,29 +18,33 @@ class Done(NamedTuple):
 
 
 class Checkpoints:
-    """Those of one turn. Blocks. With no `folder`, nothing is kept."""
+    """Those of one turn. Blocks. With no `folder`, nothing is kept.
 
-    def __init__(self, folder: Path | None) -> None:
-        self.folder = folder
+    Each session writes a file of its own, which is deleted with it, and reads those of all.
+    """
+
+    def __init__(self, folder: Path | None, session_id: str) -> None:
+        self.folder, self._session_id = folder, session_id
         self.files: list[Path] = []
 
     def open(self, *key: str) -> list[Done]:
         """The parts that were done under `key`, from the text's start. `add` continues them."""
         if not self.folder:
             return []
-        file = self.folder / f"{hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32]}.jsonl"
+        file = self.folder / (_digest(key) + _ending(self._session_id))
         self.files.append(file)
         found: dict[int, Done] = {}
         with suppress(OSError):
             for other in self.folder.glob("*.jsonl"):
                 if time.time() - other.stat().st_mtime > KEEP_DAYS * 86400:
                     other.unlink()
-        with suppress(OSError):
-            for line in file.read_bytes().splitlines():
-                with suppress(ValueError, TypeError):  # a kill can leave half a line
-                    done = Done(*json.loads(line))
-                    if done.start < done.end and isinstance(done.reply, str):
-                        found.setdefault(done.start, done)
+        for each in _of_all_sessions(file):
+            with suppress(OSError):
+                for line in each.read_bytes().splitlines():
+                    with suppress(ValueError, TypeError):  # a kill can leave half a line
+                        done = Done(*json.loads(line))
+                        if done.start < done.end and isinstance(done.reply, str):
+                            found.setdefault(done.start, done)
         parts: list[Done] = []
         while following := found.get(parts[-1].end if parts else 0):
             parts.append(following)
@@ -54,8 +58,26 @@ class Checkpoints:
 
     def clear(self) -> None:
         for file in self.files:
-            with suppress(OSError):
-                file.unlink()
+            for each in _of_all_sessions(file):
+                with suppress(OSError):
+                    each.unlink()
+
+
+def delete_parts(folder: Path, session_id: str) -> None:
+    for file in folder.glob(f"*{_ending(session_id)}"):
+        file.unlink(missing_ok=True)
+
+
+def _of_all_sessions(file: Path) -> list[Path]:
+    return sorted(file.parent.glob(f"{file.name.partition('.')[0]}.*"))
+
+
+def _ending(session_id: str) -> str:
+    return f".{_digest(session_id)}.jsonl"
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:32]
 
 
 def _private(name: str, flags: int) -> int:

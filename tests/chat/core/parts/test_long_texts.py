@@ -92,6 +92,18 @@ def test_it_goes_on_after_a_kill_even_with_another_window(ollark, model, home):
     assert part_of(model.requests[0]).startswith("# Chapter 5")
 
 
+def test_deleting_a_session_deletes_its_parts_and_no_others(ollark, model, home):
+    for name, words in (("One", "Chapter 2"), ("two", "Chapter 4")):
+        model.script = except_at(words, ["HALF", LENGTH])
+        assert ollark("-s", name, "--in-parts", TASK, input=BOOK).returncode == 1
+    assert ollark("sessions", "delete", "one").returncode == 0
+    [kept] = (file.read_text() for file in home.glob("cache/parts/*"))
+    assert ("CHAPTER 0" in kept, "CHAPTER 3" in kept) == (False, True)
+    model.script = capitals
+    assert ollark("--in-parts", TASK, input=BOOK).stdout.split() == WHOLE.split()
+    assert not list(home.glob("cache/parts/*"))
+
+
 def test_a_large_table_goes_whole_or_not_at_all(ollark, model):
     text = "Before.\n\n| a | b |\n|---|---|\n" + "| one | two |\n" * 400 + "\nAfter."
     done = ollark("--in-parts", TASK, input=text)
