@@ -3,6 +3,7 @@
 import asyncio
 import os
 import shutil
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -37,26 +38,34 @@ def private_ollama(folders: Folders) -> str | None:
 
 
 async def install_private_ollama(folders: Folders, dialogue: Dialogue) -> str:
-    home = private_home(folders)
-    prefix, cache = home / "program", home / "cache"
-    progress = partial(dialogue.progress, tr("firstrun.downloading", name="Ollama"))
+    prefix, find = private_home(folders) / "program", partial(private_ollama, folders)
+    try:
+        await install_package(prefix, "Ollama", dialogue, find)
+    except JobError as error:
+        raise Problem("firstrun.install_failed", detail=brief(error.detail)) from None
+    if program := find():
+        return program
+    raise Problem("firstrun.install_failed", detail=prefix)
+
+
+async def install_package(
+    prefix: Path, name: str, dialogue: Dialogue, is_installed: Callable[[], object], *spec: str
+) -> None:
+    """From conda-forge: `spec`, or else Ollama. Raises `JobError`."""
+    cache = prefix.with_name("cache")
+    progress = partial(dialogue.progress, tr("firstrun.downloading", name=name))
     progress(0, 0)
-    async with locked(home / "installing"):
-        if program := private_ollama(folders):  # another chat was quicker
-            return program
+    async with locked(prefix.with_name("installing")):
+        if is_installed():  # another chat was quicker
+            return
         try:
             # A conda package cannot be moved once installed, so a marker file says it is complete.
             await asyncio.to_thread(shutil.rmtree, prefix, ignore_errors=True)
             job = "chat.firstrun.downloads:install_conda"
-            await run_job(job, prefix, cache, on_progress=progress)
+            await run_job(job, prefix, cache, *spec, on_progress=progress)
             (prefix / "complete").touch()
-        except JobError as error:
-            raise Problem("firstrun.install_failed", detail=brief(error.detail)) from None
         finally:
             await asyncio.to_thread(shutil.rmtree, cache, ignore_errors=True)
-    if program := private_ollama(folders):
-        return program
-    raise Problem("firstrun.install_failed", detail=prefix)
 
 
 def _find(places: list[Path]) -> str | None:
