@@ -51,7 +51,11 @@ class FolderIndex:
 
     def refresh(self, progress: Progress = lambda done, total: None) -> None:
         """Reads what has changed. Raises `Unreadable` if the scope as a whole cannot be used."""
-        stamps = list_files(self.scope, self._access)
+        try:
+            stamps = list_files(self.scope, self._access)
+        except Unreadable:  # nothing that it holds is known to be allowed any more
+            self._delete()
+            raise
         for _ in range(2):
             try:
                 if self._file and not self._store:
@@ -64,11 +68,10 @@ class FolderIndex:
 
     def reset(self, error: Exception) -> None:
         """A damaged file is made anew. A locked or full one is left, for an index in memory."""
-        self.close()
-        if self._file and type(error) is sqlite3.DatabaseError:  # its subclasses mean no damage
-            with suppress(OSError):
-                self._file.unlink()
+        if type(error) is sqlite3.DatabaseError:  # its subclasses mean no damage
+            self._delete()
         else:
+            self.close()
             self._file = None
 
     def close(self) -> None:
@@ -93,6 +96,12 @@ class FolderIndex:
             return stamp_of(Path(self.scope.root, row.path).lstat()) == row.stamp
         except OSError:
             return False
+
+    def _delete(self) -> None:
+        self.close()
+        if self._file:
+            with suppress(OSError):
+                self._file.unlink()
 
     def _update(self, stamps: dict[str, str], progress: Progress) -> None:
         store = self.store

@@ -14,7 +14,7 @@ _NOT_DOCUMENTS = ("node_modules", "__pycache__")
 
 
 class Scope(NamedTuple):
-    root: str  # a folder's absolute path
+    root: str  # a folder's absolute path, with links resolved
     glob: str = ""  # relative to it; `*` stops at a slash, and `**` does not
 
     def name(self, access: AccessRules) -> str:
@@ -26,10 +26,11 @@ def list_files(scope: Scope, access: AccessRules) -> dict[str, str]:
     name = scope.name(access)
     if access.is_secret(scope.root):
         raise Unreadable("folders.secret", f"{name} may hold secrets.", path=name)
-    try:
-        return dict(_walk(scope, access))
-    except OSError:
-        raise Unreadable("folders.gone", f"{name} cannot be opened.", path=name) from None
+    with suppress(OSError):
+        # A link that has taken its place leads to a folder that the user never named.
+        if os.path.realpath(scope.root) == scope.root:
+            return dict(_walk(scope, access))
+    raise Unreadable("folders.gone", f"{name} cannot be opened.", path=name)
 
 
 def stamp_of(status: os.stat_result) -> str:

@@ -5,7 +5,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -74,7 +74,7 @@ class IndexStore:
         if file:
             file.parent.mkdir(0o700, parents=True, exist_ok=True)
             file.touch(0o600)
-        self._lock = threading.RLock()
+        self._is_on_disk, self._lock = file is not None, threading.RLock()
         self._db = sqlite3.connect(
             file or ":memory:", _BUSY_SECONDS, isolation_level=None, check_same_thread=False
         )
@@ -89,12 +89,23 @@ class IndexStore:
         return {os.fsdecode(path): FileState(*state) for path, *state in rows}
 
     def write(self, updates: Iterable[FileUpdate] = (), removed: Iterable[str] = ()) -> None:
+        """A file that leaves may have become a secret, so no trace of its text stays.
+
+        FTS5 keeps deleted words until it merges, and `secure_delete` misses rows that had moved.
+        """
+        gone = 0
         with self._writing() as db:
             for key in map(os.fsencode, removed):
-                db.execute("DELETE FROM passages WHERE path = ?", [key])
+                gone += db.execute("DELETE FROM passages WHERE path = ?", [key]).rowcount
                 db.execute("DELETE FROM files WHERE path = ?", [key])
             for update in updates:
-                _write_file(db, update)
+                replaced = _write_file(db, update)
+                gone += 0 if update.passages else replaced
+            if must_wipe := gone and self._is_on_disk:
+                db.execute("INSERT INTO words (words) VALUES ('optimize')")
+        if must_wipe:
+            with suppress(sqlite3.OperationalError):  # a full disk
+                self._all("VACUUM")
 
     def problems(self) -> list[tuple[str, Phrase]]:
         """What could not be read, files with no text first."""
@@ -164,13 +175,14 @@ class IndexStore:
             yield self._db
 
 
-def _write_file(db: sqlite3.Connection, update: FileUpdate) -> None:
+def _write_file(db: sqlite3.Connection, update: FileUpdate) -> int:
+    """Returns how many passages it replaced."""
     key = os.fsencode(update.path)
     if update.passages is None:  # another process may have stored other content meanwhile
         restamp = "UPDATE files SET stamp = ?, settled = ? WHERE digest = ? AND path = ?"
         db.execute(restamp, (*update.state, key))
-        return
-    db.execute("DELETE FROM passages WHERE path = ?", [key])
+        return 0
+    replaced = db.execute("DELETE FROM passages WHERE path = ?", [key]).rowcount
     for (text, place, line, heading), terms in update.passages:
         values = key, text, place and json.dumps(place), line, heading
         id = db.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?)", values).lastrowid
@@ -184,3 +196,4 @@ def _write_file(db: sqlite3.Connection, update: FileUpdate) -> None:
     db.execute(
         "REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (key, *update.state, problems, *sizes)
     )
+    return replaced

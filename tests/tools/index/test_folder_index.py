@@ -108,6 +108,36 @@ def test_secrets_ignored_files_and_links_stay_out(tmp_path, home, opened):
         opened(root=tmp_path / "secrets")
 
 
+@pytest.mark.parametrize("how", ["ignored", "renamed", "key"])
+def test_a_file_that_becomes_private_leaves_no_trace(tmp_path, home, opened, how):
+    write(tmp_path, {"a.md": "Apples.", "b.md": "zqwxkvbnm"})
+    index = opened()
+    (file,) = (home / "index").iterdir()
+    assert b"qwxkvbn" in file.read_bytes()
+    if how == "renamed":
+        (tmp_path / "b.md").rename(tmp_path / "passwords.md")
+    elif how == "ignored":
+        write(tmp_path, {".gitignore": "b.md"})
+    else:
+        write(tmp_path, {"b.md": "zqwxkvbnm\n-----BEGIN RSA PRIVATE KEY-----\nabc"})
+    index.refresh()
+    assert (paths(index), found(index, "apple")) == (["a.md"], ["a.md"])
+    assert b"qwxkvbn" not in file.read_bytes()
+
+
+@pytest.mark.parametrize("is_link", [False, True])
+def test_a_folder_that_is_gone_or_now_a_link_loses_its_index(tmp_path, home, opened, is_link):
+    write(tmp_path, {"docs/a.md": "Apples."})
+    write(home, {"diary/b.md": "private"})
+    index = opened(root=tmp_path / "docs")
+    (tmp_path / "docs").rename(tmp_path / "secrets")
+    if is_link:
+        (tmp_path / "docs").symlink_to(home / "diary")
+    with pytest.raises(Unreadable, match="cannot be opened"):
+        index.refresh()
+    assert not list((home / "index").iterdir())
+
+
 def test_globs_are_as_in_a_shell(tmp_path, opened):
     write(tmp_path, dict.fromkeys(["a.md", "a.txt", "a.py", "sub/b.md"], "text"))
     assert paths(opened("*.{md,txt}")) == ["a.md", "a.txt"]
