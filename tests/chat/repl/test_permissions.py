@@ -73,6 +73,17 @@ def test_diff_and_revert_cover_commands_in_a_later_run_too(chat, ollark, tmp_pat
     assert not (tmp_path / "s.sh").stat().st_mode & 0o111
 
 
+def test_diff_shows_no_value_of_a_secret_file(chat, ollark, model, tmp_path):
+    write(tmp_path, {".env": "A=canary\nB=1\n"})
+    edit = call("edit_file", path=".env", old_text="B=1", new_text="B=2")
+    model.script = lambda request: [edit] if said(request)[-1][0] == "user" else ["Done."]
+    ollark("--yes", "-s", "s", "Set B to 2")
+    terminal = chat("-s", "s")
+    ask(terminal, "/diff")
+    terminal.wait(".env · changed · may hold secrets")
+    assert "canary" not in terminal.history()
+
+
 @needs_sandbox
 def test_a_stopped_command_runs_outside_with_a_yes(chat, tmp_path, tmp_path_factory):
     target = tmp_path_factory.mktemp("outside") / "made"
