@@ -94,7 +94,7 @@ def test_a_stopped_command_runs_outside_with_a_yes(chat, tmp_path, tmp_path_fact
     command = "run sh job"
     approve(terminal, command, "again from the start", "n")
     assert not target.exists()
-    approve(terminal, command, "again from the start", "y")
+    approve(terminal, command, "where /revert may not undo", "y")
     assert target.exists()
     terminal.wait("Changed after")
     ask(terminal, "/revert")
