@@ -1,5 +1,7 @@
 """`--auto`, `/diff`, saved rules and `!command`, in a real chat."""
 
+import re
+
 import pytest
 
 from tests.support.running import call, said
@@ -14,8 +16,8 @@ def script(model):
 
     def reply(request):
         role, text = said(request)[-1]
-        if role == "user" and text.startswith("run "):
-            return [call("run_command", command=text[4:].partition("\n")[0])]
+        if role == "user" and (asked := re.search(r"(?m)^run (.*)", text)):
+            return [call("run_command", command=asked[1])]
         return ["Done."]
 
     model.script = reply
