@@ -16,7 +16,7 @@ _EXAMPLES = {
     "Did the build succeed?": LOOK_UP,
     "Suggest a name for a cat": GENERAL,
     "把这句话改得正式一点": GENERAL,
-    "月亮离地球有多远？": GENERAL,
+    "企鹅生活在哪里？": GENERAL,
 }
 # Shorter than the definitions, and with no parameter that can be left out, as a small model fills
 # in every one that it is shown.
@@ -36,6 +36,7 @@ SIGNATURES = {
 WHICH_KIND = 'Kind of "{text}"?'
 _OTHERWISE = "Unless you are asked for a kind or a step, reply in plain words."
 WHICH_TOOL = 'Which tool is made for exactly this: "{text}"? Reply in JSON, with "none" if none is.'
+DIAGNOSE = "First say, in one or two sentences, what is wrong and what the right text is."
 IS_DONE = 'Has "{text}" been done now? Reply in JSON.'
 IS_KNOWN = 'Does the above give the answer to "{text}"? Reply in JSON.'
 NEXT_STEP = 'Next step, as JSON {"name": tool, "arguments": {...}}:'
@@ -47,13 +48,18 @@ RESULT = "Result of {tool}:\n{content}"
 REPLY = {"": "", "zh-Hans": "（请用中文回答）", "zh-Hant": "（請用繁體中文回答）"}
 CHAT = {
     "": "Good. Now just reply to my message: {text}",
-    "zh-Hans": "好。现在直接用中文回复我的消息：{text}",
-    "zh-Hant": "好。現在直接用繁體中文回覆我的訊息：{text}",
+    "zh-Hans": "好。现在直接回复我的消息：{text}\n请用中文。",
+    "zh-Hant": "好。現在直接回覆我的訊息：{text}\n請用繁體中文。",
 }
 ANSWER = {
     "": "From the above, answer briefly in plain words: {text}",
     "zh-Hans": "根据以上内容，用中文简短回答：{text}",
     "zh-Hant": "根據以上內容，用繁體中文簡短回答：{text}",
+}
+COMBINE = {
+    "": "Link what these files say, fact by fact, then give the final answer: {text}",
+    "zh-Hans": "把这些文件里的信息逐条对应起来，再用中文给出最终答案：{text}",
+    "zh-Hant": "把這些檔案裡的資訊逐條對應起來，再用繁體中文給出最終答案：{text}",
 }
 REPORT = {
     "": "Now say in one sentence what you did.",

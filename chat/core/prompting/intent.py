@@ -25,9 +25,22 @@ _SECOND_CLAUSE = re.compile(
 )
 _THIS_PLACE = re.compile(
     r"\b(?:this|the current) (?:project|folder|directory|repo\w*|code ?base|computer|machine)\b"
+    r"|\bhere\?"
     r"|(?:[这這][个個台]?|[当當]前|本)(?:[项項]目|[专專]案|文件夹|資料夾|目[录錄]|[仓倉][库庫]|[电電][脑腦])",
     re.IGNORECASE,
 )
+_FAULT = re.compile(
+    r"\b(?:fix|bug|wrong|broken|correct|fail|crash|error)|[修改]正|修[复復好一]|[错錯]|不[对對]",
+    re.I,
+)
+
+
+def reports_a_fault(text: str) -> bool:
+    return bool(_FAULT.search(text[:500]))
+
+
+def asks_for_a_count(text: str) -> bool:
+    return bool(re.search(r"(?i)\bhow many\b|\bcount\b|(?:多少|[几幾])[个個行条條次]", text[:500]))
 
 
 def points_here(text: str) -> bool:

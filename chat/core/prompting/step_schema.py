@@ -10,14 +10,17 @@ def guide_for(tools: Sequence[Json]) -> str:
     return tool_guide(map(_signature, tools), answer_name(tools))
 
 
-def with_paths(tool: Json, paths: Sequence[str]) -> Json:
-    """The tool, held to existing files if it needs one."""
+def narrowed(tool: Json, paths: Sequence[str]) -> Json:
+    """A built-in tool without the parameters that mislead, and held to `paths` if there are any."""
     function = tool["function"]
-    if not paths or function["name"] not in ("read_file", "edit_file", "search_files"):
+    name, parameters = function["name"], function["parameters"]
+    if name not in ("read_file", "edit_file", "search_files"):
         return tool
-    choices = [".", *paths] if function["name"] == "search_files" else list(paths)
-    properties = {**function["parameters"]["properties"], "path": {"enum": choices}}
-    parameters = {**function["parameters"], "properties": properties}
+    properties = {key: each for key, each in parameters["properties"].items() if key != "glob"}
+    if paths:
+        properties["path"] = {"enum": [*paths, *["."] * (name == "search_files")]}
+    required = parameters.get("required") or ["pattern"]
+    parameters = {**parameters, "properties": properties, "required": required}
     return {**tool, "function": {**function, "parameters": parameters}}
 
 

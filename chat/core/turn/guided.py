@@ -12,10 +12,15 @@ from dataclasses import replace
 from itertools import count
 
 from chat.backends.base import BadToolCall, Json, tool_names
-from chat.core.prompting.intent import is_plain_question, points_here
+from chat.core.prompting.intent import (
+    asks_for_a_count,
+    is_plain_question,
+    points_here,
+    reports_a_fault,
+)
 from chat.core.prompting.language import reply_language
 from chat.core.prompting.named_files import possible_paths
-from chat.core.prompting.step_schema import answer_name, step_schema, with_paths
+from chat.core.prompting.step_schema import answer_name, narrowed, step_schema
 from chat.core.turn.briefing import read_ahead
 from chat.core.turn.inference import Refused, Step
 from chat.core.turn.rounds import Rounds
@@ -30,6 +35,7 @@ MAX_FORCED_STEPS = 4  # after these, the model may answer with its job undone
 MAX_IDLE_STEPS = 3  # that only repeat an earlier call
 MAX_ERRORS = 5
 MAX_LOOK_UP_TOKENS = 150
+COUNT_BYTES = 400  # given all the matches under their count, a small model counts again, wrongly
 WEB_ADDRESS = re.compile(r"https?://|www\.|\w\.(?:com|org|net|io|cn|dev)\b")
 
 
@@ -43,7 +49,7 @@ class GuidedTurn:
         if not conversation.thinks:  # greedy reasoning falls into loops
             self._options["temperature"] = 0
             if conversation.backend.manages_models:
-                self._options["repeat_penalty"] = 1  # a penalty spoils text that must be copied
+                self._options["repeat_penalty"] = 1  # a penalty alters what must be copied
         self._text = brief(question.content, 300)
         self._language = "" if conversation.has_own_system else reply_language(question.content)
         self._has_material = bool(question.attachments or question.details.get("sources"))
@@ -132,6 +138,9 @@ class GuidedTurn:
                 extra_names=(self._answer_name,),
                 accepts=self._is_new,
             )
+            if kind == MODIFY and (diagnosis := await self._diagnose()):
+                then = Message("assistant", diagnosis), Message("user", guided.NEXT_STEP)
+                step = replace(step, hint=guided.DIAGNOSE, then=then)
             repeated = len(self._repeated)
             try:
                 reply = await rounds.infer(step)
@@ -139,12 +148,22 @@ class GuidedTurn:
                 break
             if reply.calls:
                 self._repeated.clear()
-                await rounds.run_calls(reply)
+                is_count = reply.calls[0].name == "search_files" and asks_for_a_count(self._text)
+                await rounds.run_calls(reply, COUNT_BYTES if is_count else None)
             elif reply.content.strip():
                 return True
             elif len(self._repeated) == repeated or self._is_done(kind):
                 break
         return False
+
+    async def _diagnose(self) -> str:
+        """With a fault to mend and the file just read, the model first puts the cause in words."""
+        results = self._rounds.calls.results
+        has_just_read = results and results[-1][0].name == "read_file"
+        if self._conversation.thinks or not (has_just_read and reports_a_fault(self._text)):
+            return ""
+        reply = self._rounds.aside(guided.DIAGNOSE, {**self._options, "num_predict": 90})
+        return ["", *[text async for text in reply]][-1].strip()
 
     async def _may_finish(self, kind: str | None) -> bool:
         """Asked apart, as a model that is offered tools beside "answer" rarely stops calling."""
@@ -168,17 +187,16 @@ class GuidedTurn:
         # These two need no thought to call, so a model that is stuck keeps choosing them.
         if (self._rounds.calls.results or self._rounds.names_a_file) and not workspace.tasks():
             barred.add("list_tasks")
-        if self._rounds.previews and self._only_asks and not self._rounds.has_called:
-            barred.add("read_file")  # searching a long file is quicker, and counts better
+        if self._only_asks and self._rounds.calls.results and not self._rounds.has_called:
+            # Of the files read ahead, a long one is best searched, and a short one is known.
+            barred.add("read_file" if self._rounds.previews else "search_files")
         if not any(WEB_ADDRESS.search(message.content) for message in conversation.history[-20:]):
             barred.add("fetch_url")
         paths = []
         if conversation.shows_surroundings:
             paths = await run_in_thread(lambda: possible_paths(workspace, self._question.content))
         return [
-            with_paths(tool, paths)
-            for tool in self._tools
-            if tool["function"]["name"] not in barred
+            narrowed(tool, paths) for tool in self._tools if tool["function"]["name"] not in barred
         ]
 
     def _is_done(self, kind: str | None) -> bool:
@@ -216,19 +234,20 @@ class GuidedTurn:
     async def _answer(self, kind: str | None) -> bool:
         """False if a message taken for small talk was refused: it needs tools after all."""
         rounds, used_tools = self._rounds, bool(self._rounds.calls.results)
-        task = (
-            guided.REPLY
-            if not used_tools
-            else guided.REPORT
-            if kind == MODIFY and self._is_done(kind)
-            else guided.ANSWER
-        )
+        read = {
+            str(call.arguments.get("path"))
+            for call, _ in rounds.calls.results
+            if call.name == "read_file"
+        }
+        task = guided.COMBINE if len(read) > 1 else guided.ANSWER if used_tools else guided.REPLY
+        if kind == MODIFY and self._is_done(kind):
+            task = guided.REPORT
         hint = task[self._language].format(text=self._text)
         # What was looked up must be repeated exactly. Small talk keeps the model's own sampling.
-        is_greedy = used_tools and self._options and "temperature" not in self._conversation.options
+        options = {**self._options, **self._conversation.options} if used_tools else {}
         step = Step(
             hint,
-            options={"temperature": 0} if is_greedy else {},
+            options=options,
             extra_names=(self._answer_name,),
             accepts=lambda call: False,
             withholds_refusal=kind == GENERAL,

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import replace
 
@@ -79,33 +79,40 @@ class Rounds:
             raise StreamCut("turn.length")
         return inference.message
 
-    async def choose(
-        self, question: str, key: str, choices: Sequence[str], options: Json
-    ) -> str | None:
-        """Asks the model for one word, neither shown nor stored. None if it gives another."""
+    async def aside(
+        self, question: str, options: Json, schema: Json | None = None
+    ) -> AsyncGenerator[str, None]:
+        """Yields the growing reply to a question that is neither shown nor stored."""
         await self.make_room()
         request = self.conversation.next_request(question)
-        options = {**request.options, **options, "num_predict": 40}
-        request = replace(request, format=choice_schema(key, choices), options=options)
+        request = replace(request, format=schema, options={**request.options, **options})
         self.conversation.emit(Waiting("reading"))
         text = ""
         with suppress(Overflow):  # the next inference will make more room
             async with aclosing(self.conversation.backend.stream(request)) as stream:
                 async for chunk in stream:
-                    text += chunk.content
-                    # Each token takes time, and the first few tell the choices apart.
-                    if begun := re.match(rf'\s*{{\s*"{key}"\s*:\s*"([^"]+"?)', text):
-                        fitting = [word for word in choices if f'{word}"'.startswith(begun[1])]
-                        if len(fitting) < 2:
-                            return next(iter(fitting), None)
+                    yield (text := text + chunk.content)
+
+    async def choose(
+        self, question: str, key: str, choices: Sequence[str], options: Json
+    ) -> str | None:
+        """Asks the model for one word. None if it gives another, as where the schema is ignored."""
+        reply = self.aside(question, {**options, "num_predict": 40}, choice_schema(key, choices))
+        async with aclosing(reply):
+            async for text in reply:
+                # Each token takes time, and the first few tell the choices apart.
+                if begun := re.match(rf'\s*{{\s*"{key}"\s*:\s*"([^"]+"?)', text):
+                    fitting = [word for word in choices if f'{word}"'.startswith(begun[1])]
+                    if len(fitting) < 2:
+                        return next(iter(fitting), None)
         return None
 
     async def final_answer(self) -> None:
         if not (await self.infer(Step(JUST_ANSWER, is_last=True))).content.strip():
             raise Problem("turn.no_answer", model=self.conversation.model)
 
-    async def run_calls(self, reply: Message) -> None:
-        await self.calls.run(reply.calls, self.result_budget(len(reply.calls)))
+    async def run_calls(self, reply: Message, budget: int | None = None) -> None:
+        await self.calls.run(reply.calls, budget or self.result_budget(len(reply.calls)))
         self.count += 1
 
     @property
