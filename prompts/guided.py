@@ -35,6 +35,10 @@ SIGNATURES = {
 }
 WHICH_KIND = 'Kind of "{text}"?'
 _OTHERWISE = "Unless you are asked for a kind or a step, reply in plain words."
+WHICH_SOURCE = (
+    "Where is the answer to this found: in an encyclopedia, or in my files? Reply in JSON."
+)
+TOTAL = "In all, the search found {total}."
 WHICH_TOOL = 'Which tool is made for exactly this: "{text}"? Reply in JSON, with "none" if none is.'
 DIAGNOSE = "First say, in one or two sentences, what is wrong and what the right text is."
 IS_DONE = 'Has "{text}" been done now? Reply in JSON.'

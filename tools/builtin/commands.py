@@ -40,6 +40,8 @@ def run_command(
             summary = Phrase("tools.timed_out", {**named, "seconds": seconds})
             return await process_result(process, verdict, summary, budget, failed=True)
         verdict = f"Exit status {process.status}."
+        if process.status == 126:
+            verdict += " If it is a script, run it with its interpreter, such as python3 or bash."
         summary = Phrase("tools.ran", {**named, "status": process.status or 0})
         if await process.is_alive():  # asked for, or it left something behind with "&"
             task = context.tasks.to_background(command, process)

@@ -33,6 +33,17 @@ _FAULT = re.compile(
     r"\b(?:fix|bug|wrong|broken|correct|fail|crash|error)|[修改]正|修[复復好一]|[错錯]|不[对對]",
     re.I,
 )
+_RUN = re.compile(
+    r"(?i)^(?:please |can you |could you )?(?:run|execute)\b|^[请請]?(?:[帮幫]我)?(?:[运運执執]行|跑)"
+)
+_CHANGE = re.compile(
+    r"(?i)\b(?:fix|correct|save|write|put|add|append|change|edit|update|make|create|store|into)\b|[修改存写寫加建删刪]"
+)
+
+
+def only_runs(text: str) -> bool:
+    """A request to run something, with no word of changing a file."""
+    return bool(_RUN.search(text.strip())) and not _CHANGE.search(text[:2000])
 
 
 def reports_a_fault(text: str) -> bool:

@@ -13,6 +13,7 @@ from tools.util.threads import run_in_thread
 from tools.workspace import Workspace
 
 MAX_ENTRIES = 30
+NO_FILES = "Files: none"
 MAX_NOTES_BYTES = 4000
 NOTES_FILES = ("AGENTS.md", "agents.md", "Agents.md", "AGENTS.MD")
 
@@ -48,7 +49,8 @@ def _listing(workspace: Workspace) -> str:
         for entry in overview.entries
         if entry.size is not None or entry.count is not None
     ]
-    return workspace.mask(f"Files: {', '.join(names + ['…'] * (not overview.complete)) or 'none'}")
+    names += ["…"] * (not overview.complete)
+    return workspace.mask(f"Files: {', '.join(names)}") if names else NO_FILES
 
 
 def _notes(workspace: Workspace) -> str:

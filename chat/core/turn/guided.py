@@ -15,12 +15,14 @@ from chat.backends.base import BadToolCall, Json, tool_names
 from chat.core.prompting.intent import (
     asks_for_a_count,
     is_plain_question,
+    only_runs,
     points_here,
     reports_a_fault,
 )
 from chat.core.prompting.language import reply_language
 from chat.core.prompting.named_files import possible_paths
 from chat.core.prompting.step_schema import answer_name, narrowed, step_schema
+from chat.core.prompting.surroundings import NO_FILES
 from chat.core.turn.briefing import read_ahead
 from chat.core.turn.inference import Refused, Step
 from chat.core.turn.rounds import Rounds
@@ -54,6 +56,10 @@ class GuidedTurn:
         self._language = "" if conversation.has_own_system else reply_language(question.content)
         self._has_material = bool(question.attachments or question.details.get("sources"))
         self._only_asks = is_plain_question(question.content)
+        self._only_runs = only_runs(question.content)
+        self._is_empty_folder = (
+            question.details.get("listing") == NO_FILES and "/" not in self._text
+        )
         self._first_tool: str | None = None
         self._repeated: set[str] = set()
 
@@ -102,9 +108,15 @@ class GuidedTurn:
         if self._only_asks and self._has_material:
             return GENERAL  # what it asks about is at hand
         is_local = self._rounds.names_a_file or points_here(self._question.content)
-        kinds = [GENERAL] * (not is_local) + [LOOK_UP]
-        kinds += [MODIFY] * (not self._only_asks)
-        return await self._ask(guided.WHICH_KIND, "kind", kinds) if len(kinds) > 1 else kinds[0]
+        if is_local and (self._only_asks or self._only_runs):
+            return LOOK_UP
+        kinds = [GENERAL] * (not is_local) + [LOOK_UP] + [MODIFY] * (not self._only_asks)
+        kind = await self._ask(guided.WHICH_KIND, "kind", kinds)
+        # "Where is …?" sounds like a search, whatever it is about.
+        if kind == LOOK_UP and self._only_asks and len(self._conversation.history) == 1:
+            source = await self._ask(guided.WHICH_SOURCE, "source", ("encyclopedia", "my_files"))
+            return GENERAL if source == "encyclopedia" else kind
+        return kind
 
     async def _pick_own_tool(self) -> str | None:
         """A message that needs nothing of this computer may still need a user's or an MCP tool."""
@@ -131,6 +143,7 @@ class GuidedTurn:
                 break
             tools = await self._choices()
             may_answer = steps >= MAX_FORCED_STEPS or self._is_done(kind) or not tools
+            may_answer |= self._is_empty_folder and self._only_asks
             step = Step(
                 guided.NEXT_STEP,
                 format=step_schema(tools, self._answer_name if may_answer else None),
@@ -174,7 +187,7 @@ class GuidedTurn:
             return True
         if self._conversation.thinks or not (kind and self._is_done(kind)):
             return False
-        if not (rounds.has_called or self._only_asks):  # reading a program is not running it
+        if not (rounds.has_called or self._only_asks):  # the message asks for more than a read
             return False
         question = guided.IS_DONE if kind == MODIFY else guided.IS_KNOWN
         return await self._ask(question, "answer", ("yes", "no")) == "yes"
@@ -183,13 +196,15 @@ class GuidedTurn:
         conversation, workspace = self._conversation, self._conversation.workspace
         if self._first_tool and not self._rounds.has_called:
             return [tool for tool in self._tools if tool["function"]["name"] == self._first_tool]
-        barred = {*self._repeated, *(FILE_WRITERS if self._only_asks else ())}
+        barred = {*self._repeated, *(FILE_WRITERS if self._only_asks or self._only_runs else ())}
         # These two need no thought to call, so a model that is stuck keeps choosing them.
         if (self._rounds.calls.results or self._rounds.names_a_file) and not workspace.tasks():
             barred.add("list_tasks")
         if self._only_asks and self._rounds.calls.results and not self._rounds.has_called:
             # Of the files read ahead, a long one is best searched, and a short one is known.
             barred.add("read_file" if self._rounds.previews else "search_files")
+        if self._is_empty_folder and not self._rounds.has_called and self._only_asks:
+            barred |= {"read_file", "search_files"}
         if not any(WEB_ADDRESS.search(message.content) for message in conversation.history[-20:]):
             barred.add("fetch_url")
         paths = []
@@ -210,6 +225,8 @@ class GuidedTurn:
             for call, result in self._rounds.calls.results
             if call not in self._rounds.previews
         )
+        if self._only_runs:  # reading a program is not running it
+            return self._has_acted()
         return has_found or self._has_material
 
     def _has_acted(self) -> bool:
@@ -243,8 +260,15 @@ class GuidedTurn:
         if kind == MODIFY and self._is_done(kind):
             task = guided.REPORT
         hint = task[self._language].format(text=self._text)
+        if used_tools and asks_for_a_count(self._text):
+            call, result = rounds.calls.results[-1]
+            if call.name == "search_files" and result.outcome == "ok":
+                total = result.content.partition("\n")[0].rstrip(":.")
+                hint = f"{guided.TOTAL.format(total=total)} {hint}"
         # What was looked up must be repeated exactly. Small talk keeps the model's own sampling.
-        options = {**self._options, **self._conversation.options} if used_tools else {}
+        options = {**self._options, **self._conversation.options}
+        if not used_tools and "temperature" not in self._conversation.options:
+            options.pop("temperature", None)
         step = Step(
             hint,
             options=options,
