@@ -23,6 +23,7 @@ def find_pattern(scan: Scan, pattern: str, room: int) -> Findings:
     is_named = glob_test(pattern) if is_glob else lambda path: False
     lines = files = names = 0
     has_more = False
+    declared: list[str] = []
     for source in scan.sources():
         if source.entry:
             name = source.inside if "/" in pattern else source.entry.name
@@ -37,6 +38,8 @@ def find_pattern(scan: Scan, pattern: str, room: int) -> Findings:
             if scan.is_late():
                 break
             ranks[rank := _rank(line, start, end)] += 1
+            if rank == _DECLARED:
+                declared.append(f"{source.name}:{text.locate(number)}")
             if found.wants(rank) and (ranks[rank] <= _MAX_MATCHES_PER_FILE or not source.entry):
                 found.add(shown_line(source.name, text.locate(number), line, start), rank)
         lines, files = lines + ranks.total(), files + bool(ranks)
@@ -49,6 +52,8 @@ def find_pattern(scan: Scan, pattern: str, room: int) -> Findings:
         counted(names, "matching name"): names,
     }
     found.heading = ", ".join(words for words, count in counts.items() if count)
+    if len(declared) == 1 and lines > 1:
+        found.notes.append(f"It is defined at {declared[0]}.")
     if not is_regex and not pattern.startswith("*"):
         found.notes.append("The pattern is no RE2 regex, so it was taken as text.")
     if has_more:

@@ -1,6 +1,7 @@
-"""What the wording of a message shows for certain, with no need to ask a model."""
+"""What the wording of a message shows, with no need to ask a model."""
 
 import re
+from dataclasses import dataclass
 
 from sessions.messages import Message
 
@@ -17,11 +18,28 @@ _NEEDS_MORE = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _QUESTION_WORD = re.compile(
-    r"^(?:what|which|who|where|when|why|how|is|are|does|did)\b|[哪谁誰]|什[么麼]|多少",
+    r"^(?:(?:could you |can you |please )*tell me |do you know )?"
+    r"(?:what|which|who|where|when|why|how|is|are|does|did|number of)\b|[哪谁誰]|什[么麼]|多少",
     re.IGNORECASE,
 )
-_SECOND_CLAUSE = re.compile(
-    r"[?!;？！。；，,\n]|\. |\b(?:and|then|about)\b|[并並把将將]|然[后後]", re.I
+_SECOND_SENTENCE = re.compile(r"[?!;？！。；\n]|\. |\bhow about\b|[把将將]", re.IGNORECASE)
+_SECOND_CLAUSE = re.compile(r"[，,并並]|\b(?:and|then)\b|然[后後]", re.IGNORECASE)
+_FILE_OPERATION = re.compile(
+    r"(?i)\b(?:copy|duplicate|move|rename)\b|[复複][制製]|拷[贝貝]|移[动動到]|[命改]名"
+)
+_INSIDE_A_FILE = re.compile(
+    r"(?i)\b(?:in|and|then|lines?|function|class|variable|section|text)\b|[里裡中行并並再]|然[后後]"
+)
+_REWRITE = re.compile(
+    r"(?i)\b(?:overwrit|rewrit|translat|reformat|sort|regenerat"
+    r"|replace (?:the contents?|everything|all))"
+    r"|覆[盖蓋写寫]|[重改][写寫]|翻[译譯]|排序|清空"
+)
+_ADDITION = re.compile(
+    r"(?i)\b(?:add|append|put|insert|note|log|write|save)\b|[加添补補记記写寫存]"
+)
+_AT_THE_END = re.compile(
+    r"(?i)\bappend\b|\b(?:end|bottom) of\b|末尾|[结結]尾|追加|最[后後]面?[加添]"
 )
 _THIS_PLACE = re.compile(
     r"\b(?:this|the current) (?:project|folder|directory|repo\w*|code ?base|computer|machine)\b"
@@ -34,34 +52,56 @@ _FAULT = re.compile(
     re.I,
 )
 _RUN = re.compile(
-    r"(?i)^(?:please |can you |could you )?(?:run|execute)\b|^[请請]?(?:[帮幫]我)?(?:[运運执執]行|跑)"
+    r"(?i)^(?:please |can you |could you )?(?:run|execute)\b"
+    r"|^[请請]?(?:[帮幫]我)?(?:[运運执執]行|跑)"
 )
 _CHANGE = re.compile(
-    r"(?i)\b(?:fix|correct|save|write|put|add|append|change|edit|update|make|create|store|into)\b|[修改存写寫加建删刪]"
+    r"\b(?:fix|correct|save|write|put|add|append|change|edit|update|make|create|store|into)\b"
+    r"|\b(?:set|delete|remove|rename|move|copy|replace|clean)\b"
+    r"|[修改存写寫加建删刪移清]",
+    re.IGNORECASE,
+)
+_COUNT = re.compile(
+    r"\bhow many\b|\bnumber of\b|\bcount\b|(?:多少|[几幾])[个個行条條次人]", re.IGNORECASE
 )
 
 
-def only_runs(text: str) -> bool:
-    """A request to run something, with no word of changing a file."""
-    return bool(_RUN.search(text.strip())) and not _CHANGE.search(text[:2000])
+@dataclass(frozen=True, slots=True)
+class Intent:
+    only_asks: bool
+    only_runs: bool  # a program, with no word of changing a file
+    points_here: bool  # as in "this project"
+    reports_a_fault: bool
+    asks_for_a_count: bool
+    only_moves: bool  # copies, moves or renames a file, and changes no text
+    adds: bool
+    adds_at_the_end: bool
+    rewrites: bool  # a whole file
+    has_material: bool  # files or passages came with it
 
-
-def reports_a_fault(text: str) -> bool:
-    return bool(_FAULT.search(text[:500]))
-
-
-def asks_for_a_count(text: str) -> bool:
-    return bool(re.search(r"(?i)\bhow many\b|\bcount\b|(?:多少|[几幾])[个個行条條次]", text[:500]))
-
-
-def points_here(text: str) -> bool:
-    return bool(_THIS_PLACE.search(text[:500]))
+    @classmethod
+    def of(cls, question: Message) -> "Intent":
+        text = question.content[:2000].strip()
+        return cls(
+            is_plain_question(text),
+            bool(_RUN.search(text) and not _CHANGE.search(text)),
+            bool(_THIS_PLACE.search(text[:500])),
+            bool(_FAULT.search(text[:300])),
+            bool(_COUNT.search(text[:300])),
+            bool(_FILE_OPERATION.search(text) and not _INSIDE_A_FILE.search(text)),
+            bool(_ADDITION.search(text)),
+            bool(_AT_THE_END.search(text) and _ADDITION.search(text)),
+            bool(_REWRITE.search(text)),
+            bool(question.attachments or question.details.get("sources")),
+        )
 
 
 def is_plain_question(text: str) -> bool:
     """One question that asks for a fact, and so for no change."""
     text = re.sub(r"[@＠]\S+", "", text[:2000]).strip().rstrip("?？")
-    return bool(_QUESTION_WORD.search(text)) and not _SECOND_CLAUSE.search(text)
+    if _SECOND_SENTENCE.search(text) or (_SECOND_CLAUSE.search(text) and _CHANGE.search(text)):
+        return False
+    return bool(_QUESTION_WORD.search(text))
 
 
 def is_text_task(question: Message) -> bool:

@@ -8,7 +8,8 @@ from pathlib import PurePosixPath
 
 from tools.workspace import Workspace
 
-MAX_FILES_FOR_STEMS = 60  # in a larger folder, most words are the stem of some file
+MAX_FILES_FOR_STEMS = 60
+MIN_RARE_STEM = 7  # in a larger folder, most shorter words are the stem of some file
 
 
 def may_name_a_file(text: str) -> bool:
@@ -19,7 +20,8 @@ def may_name_a_file(text: str) -> bool:
 def named_files(workspace: Workspace, text: str, by_stem: bool) -> list[tuple[str, int]]:
     """Paths and sizes, without secrets or ignored files. Blocks."""
     paths, found = workspace.file_paths(), []
-    for path in match_names(text, paths, by_stem):
+    is_large = len(paths) > MAX_FILES_FOR_STEMS
+    for path in (is_large and match_names(text, paths, False)) or match_names(text, paths, by_stem):
         with suppress(OSError):
             found.append((path, (workspace.folder / path).stat().st_size))
     return found
@@ -51,6 +53,8 @@ def match_names(text: str, paths: Sequence[str], by_stem: bool) -> list[str]:
             spoken = re.sub("[_-]", " ", stem)
             is_a_thing = (f"my {spoken}", f"our {spoken}", f"{stem}里", f"{stem}裡", f"{stem}中")
             names += [stem, spoken] if by_stem else is_a_thing
+        elif by_stem and len(parts.stem) >= MIN_RARE_STEM:
+            names.append(parts.stem)
         if name := next((name for name in names if _is_named(name, text)), None):
             found.setdefault(name, []).append(path)
     chosen = []

@@ -1,6 +1,6 @@
 """The offered tools as the choices of one step: a line each to read, and a schema to obey."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from chat.backends.base import Json, tool_names
 from prompts.guided import SIGNATURES, tool_guide
@@ -10,17 +10,15 @@ def guide_for(tools: Sequence[Json]) -> str:
     return tool_guide(map(_signature, tools), answer_name(tools))
 
 
-def narrowed(tool: Json, paths: Sequence[str]) -> Json:
-    """A built-in tool without the parameters that mislead, and held to `paths` if there are any."""
+def narrowed(tool: Json, values: Mapping[str, Sequence[str]]) -> Json:
+    """The tool, with each of these parameters held to its values, if it has any."""
     function = tool["function"]
-    name, parameters = function["name"], function["parameters"]
-    if name not in ("read_file", "edit_file", "search_files"):
-        return tool
-    properties = {key: each for key, each in parameters["properties"].items() if key != "glob"}
-    if paths:
-        properties["path"] = {"enum": [*paths, *["."] * (name == "search_files")]}
-    required = parameters.get("required") or ["pattern"]
-    parameters = {**parameters, "properties": properties, "required": required}
+    parameters = function["parameters"]
+    held = {key: {"enum": list(choices)} for key, choices in values.items() if choices}
+    parameters = {**parameters, "properties": {**parameters["properties"], **held}}
+    if function["name"] == "search_files":  # a small model puts its word in `glob`
+        del parameters["properties"]["glob"]
+        parameters["required"] = ["pattern"]
     return {**tool, "function": {**function, "parameters": parameters}}
 
 

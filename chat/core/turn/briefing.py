@@ -1,17 +1,25 @@
 """Adds to the stored message what the model should know before its first step."""
 
 import os
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 
+from chat.backends.base import tool_names
 from chat.core.prompting.named_files import may_name_a_file, named_files
+from chat.core.prompting.skim import skim
 from chat.core.prompting.surroundings import new_listing, new_place
 from chat.core.turn.rounds import Rounds
 from sessions.messages import Message, ReadAhead, ToolCall
+from tools.files.text_files import Unreadable, read_text
+from tools.results import Phrase, ToolResult
+from tools.util.text import utf8_size
 from tools.util.threads import run_in_thread
+from tools.workspace import Workspace
 
 MAX_FILES = 3
 MAX_FILE_BYTES = 2400
-PREVIEW_BYTES = 330  # a few lines, with the file's length and how to filter it
-MAX_PREVIEWED_BYTES = 2_000_000
+MAX_SKIMMED_BYTES = 2_000_000
 MAX_SCANNED_CHARACTERS = 2000
 
 
@@ -37,26 +45,43 @@ async def read_ahead(rounds: Rounds, question: Message, *, by_stem: bool = False
     """Reads the small files that it names. With `by_stem`, "the budget" names budget.csv."""
     conversation, workspace = rounds.conversation, rounds.conversation.workspace
     text = _typed(question)
-    if not conversation.shows_surroundings or not (by_stem or may_name_a_file(text)):
+    may_read = conversation.shows_surroundings and "read_file" in tool_names(conversation.tools)
+    if not (may_read and (by_stem or may_name_a_file(text))):
         return
     files = question.details.get("read_ahead", [])
     known = {file["path"] for file in files} | {file.name for file in question.attachments}
     budget = rounds.result_budget(1)
     named = await run_in_thread(lambda: named_files(workspace, text, by_stem))
-    rounds.names_a_file = bool(named)
+    if not by_stem:
+        rounds.named_files = [path for path, _ in named]
     for path, size in named[:MAX_FILES]:
-        is_small = size <= min(MAX_FILE_BYTES, budget)
-        if path in known or not (is_small or (rounds.is_small and size <= MAX_PREVIEWED_BYTES)):
+        if path in known:
             continue
         call = ToolCall(f"ahead-{os.urandom(4).hex()}", "read_file", {"path": path})
-        room = 2 * MAX_FILE_BYTES if is_small else PREVIEW_BYTES
-        if result := await rounds.calls.run_unasked(call, room):
-            budget -= size if is_small else room
-            rounds.previews += [call] * (not is_small)
+        result = None
+        if size <= min(MAX_FILE_BYTES, budget):
+            result = await rounds.calls.read_unasked(call, 2 * MAX_FILE_BYTES)
+        elif rounds.is_small and size <= MAX_SKIMMED_BYTES:
+            result = await run_in_thread(partial(_skimmed, workspace, path, text))
+            if result:
+                rounds.skimmed.append(call)
+        if result:
+            rounds.calls.show_own(call, result)
+            budget -= utf8_size(result.content)
             summary = {"key": result.summary.key, "values": dict(result.summary.values)}
             files = [*files, ReadAhead(path=path, text=result.content, summary=summary)]
             question.details["read_ahead"] = files
             await _save(rounds, question)
+
+
+def _skimmed(workspace: Workspace, path: str, message: str) -> ToolResult | None:
+    with suppress(Unreadable):
+        if workspace.is_open_to_reading(path):
+            text = workspace.mask(read_text(workspace.folder / path))
+            lines, counts = skim(text, Path(path).name, message)
+            summary = Phrase("turn.skimmed", {"path": path})
+            return ToolResult(f"[Only some lines.]\n{lines}\n{counts}", summary, output=lines)
+    return None
 
 
 async def _save(rounds: Rounds, question: Message) -> None:

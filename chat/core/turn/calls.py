@@ -48,18 +48,19 @@ class CallRunner:
                     ToolChanged(call, "input-available", summary), result, "cancelled"
                 )
 
-    async def run_unasked(self, call: ToolCall, budget: int) -> ToolResult | None:
-        """For a call of our own, which is not stored. None if it would ask, or fails."""
+    async def read_unasked(self, call: ToolCall, budget: int) -> ToolResult | None:
+        """None if it would ask, or fails."""
         prepared = await self._workspace.prepare(call.name, call.arguments)
         if prepared.approval:
             return None
         result = await prepared.run(budget, lambda text: None)
-        if result.outcome != "ok":
-            return None
+        return result if result.outcome == "ok" else None
+
+    def show_own(self, call: ToolCall, result: ToolResult) -> None:
+        """A row for what we read for the model. It is stored with the question, not as a call."""
         self.results.append((call, result))
-        self._emit(ToolChanged(call, "input-available", prepared.activity))
+        self._emit(ToolChanged(call, "input-available", result.summary))
         self._emit(ToolChanged(call, "output-available", result.summary, result=result))
-        return result
 
     def failed_changes(self) -> list[str]:
         """The files that a change failed on or broke, and that nothing has changed since."""

@@ -42,9 +42,10 @@ class Rounds:
         self.conversation, self.meter, self.retriever = conversation, meter, retriever
         self.calls = CallRunner(conversation, approver, retriever)
         self.inferences: list[Inference] = []
-        self.hit_round_limit = self.names_a_file = False
-        self.previews: list[ToolCall] = []  # of long files, whose first lines were read ahead
-        self.failed_commands: list[str] = []
+        self.hit_round_limit = False
+        self.named_files: list[str] = []  # those that the message names
+        self.skimmed: list[ToolCall] = []  # of long files, of which some lines were read ahead
+        self.failed_requests: list[str] = []
         self.checkpoints, self.may_raise_window = checkpoints, may_raise_window
         self.count = 0  # of rounds of calls
         self._has_stopped = False
@@ -125,8 +126,8 @@ class Rounds:
         return self.conversation.is_guided and not (info and is_large(info))
 
     def not_done(self) -> list[str]:
-        """The files that the turn failed to change, or else the commands that were meant to."""
-        return self.calls.failed_changes() or self.failed_commands
+        """The files that the turn failed to change, or else the command or request that failed."""
+        return self.calls.failed_changes() or self.failed_requests
 
     def result_budget(self, calls: int) -> int:
         budget = result_budget(self.conversation, self.meter, calls)

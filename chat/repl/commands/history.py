@@ -58,6 +58,7 @@ async def retry(chat: Chat, argument: str) -> None:
         raise Problem("settings.one_of", value=argument, choices="raw")
     asked, *answered = await _rewind_last_turn(chat)
     again = _copy(asked)
+    again.details["is_retry"] = True
     again.details.pop("place", None)  # the new turn looks again
     again.details.pop("listing", None)
     again.details.pop("read_ahead", None)

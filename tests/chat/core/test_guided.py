@@ -91,11 +91,13 @@ async def test_a_change_must_be_made_before_it_is_reported(new_agent, small, tmp
 async def test_a_question_cannot_write_and_a_repeated_call_does_not_run(new_agent, small, tmp_path):
     (tmp_path / "notes").write_text("port 81\n")
     search = step("search_files", pattern="port")
-    small.script = in_order(kind("look_up_local"), search, NO, search, ["81"])
+    small.script = in_order(
+        kind("look_up_local"), ['{"source": "my_files"}'], search, NO, search, ["81"]
+    )
     end = (await ask(new_agent(), "Which port do we use?"))[-1]
     assert (end.answer, end.tools) == ("81", 1)
-    assert not {"write_file", "edit_file", "answer"} & set(choices(small.requests[1]))
-    assert "answer" in choices(small.requests[3])
+    assert not {"write_file", "edit_file", "answer"} & set(choices(small.requests[2]))
+    assert "answer" in choices(small.requests[4])
 
 
 async def test_a_denial_ends_the_steps_and_the_turn_says_what_was_not_done(
@@ -188,3 +190,44 @@ def test_the_footer_says_what_was_not_done(chat, model):
     terminal = chat()
     terminal.say("Change it")
     terminal.wait("─ ✗ not done: no.txt")
+
+
+async def test_a_run_that_fails_is_no_licence_to_edit_the_script(new_agent, small, tmp_path):
+    (tmp_path / "go.sh").write_text("echo 7\n")
+    tries = (step("run_command", command=each) for each in ("./go.sh", "sh go.sh"))
+    small.script = in_order(*tries, YES, ["It prints 7."])
+    assert (await ask(new_agent(), "Run go.sh"))[-1].answer == "It prints 7."
+    assert "interpreter" in small.requests[1]["messages"][-1]["content"]
+    assert not {"edit_file", "write_file", "answer"} & set(choices(small.requests[1]))
+
+
+async def test_a_change_that_was_never_tried_is_not_done(new_agent, small, tmp_path):
+    (tmp_path / "a.txt").write_text("a\n")
+    small.script = in_order(kind("modify_files"), ["I have sorted it."])
+    assert (await ask(new_agent(), "Sort a.txt"))[-1].not_done == ("Sort a.txt",)
+
+
+async def test_a_missed_edit_is_held_to_the_files_lines_and_never_overwrites(
+    new_agent, small, tmp_path
+):
+    (tmp_path / "a.ini").write_text("x = 1\ny = 1\n")
+    wipe = step("write_file", path="a.ini", content="x = 2")
+    miss, edit = (
+        step("edit_file", path="a.ini", old_text=old, new_text="x = 2") for old in ("z", "x = 1")
+    )
+    small.script = in_order(kind("modify_files"), wipe, miss, edit, YES, ["Done."])
+    assert (await ask(new_agent(), "Set x to 2 in a.ini"))[-1].not_done == ()
+    assert (tmp_path / "a.ini").read_text() == "x = 2\ny = 1\n"
+    assert '"enum": ["x = 1", "y = 1"]' in json.dumps(small.requests[3]["format"])
+    assert not {"write_file", "append_file", "run_command"} & set(choices(small.requests[3]))
+
+
+async def test_a_long_file_is_skimmed_and_its_lines_are_counted(new_agent, small, tmp_path):
+    rows = (f"{n},{'unpaid' if n % 50 else 'paid'}" for n in range(1, 501))
+    (tmp_path / "bills.csv").write_text("\n".join(rows))
+    small.script = in_order(["10"])
+    await ask(new_agent(), "How many are paid in bills.csv?")
+    [request] = small.requests
+    told = request["messages"][-1]["content"]
+    assert 'has 500 lines in all. 10 lines contain "paid".' in told and "50: 50,paid" in told
+    assert len(told) < 800
