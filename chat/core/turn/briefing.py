@@ -1,6 +1,7 @@
 """Adds to the stored message what the model should know before its first step."""
 
 import os
+import re
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -19,6 +20,7 @@ from tools.workspace import Workspace
 
 MAX_FILES = 3
 MAX_FILE_BYTES = 2400
+MAX_GUESSED_BYTES = 1000  # of a file that the message may not mean
 MAX_SKIMMED_BYTES = 2_000_000
 MAX_SCANNED_CHARACTERS = 2000
 
@@ -59,7 +61,7 @@ async def read_ahead(rounds: Rounds, question: Message, *, by_stem: bool = False
             continue
         call = ToolCall(f"ahead-{os.urandom(4).hex()}", "read_file", {"path": path})
         result = None
-        if size <= min(MAX_FILE_BYTES, budget):
+        if size <= min(MAX_GUESSED_BYTES if by_stem else MAX_FILE_BYTES, budget):
             result = await rounds.calls.read_unasked(call, 2 * MAX_FILE_BYTES)
         elif rounds.is_small and size <= MAX_SKIMMED_BYTES:
             result = await run_in_thread(partial(_skimmed, workspace, path, text))
@@ -90,8 +92,8 @@ async def _save(rounds: Rounds, question: Message) -> None:
 
 
 def _typed(question: Message) -> str:
-    """Pasted text names files that the user does not mean."""
+    """Pasted text names files that the user does not mean, and an `@` has attached its own."""
     text = question.typed or question.content
     for start, end in reversed(question.details.get("pasted", [])):
         text = f"{text[:start]} {text[end:]}"
-    return text[:MAX_SCANNED_CHARACTERS]
+    return re.sub(r'[@＠](?:"[^"]*"|\S*)', " ", text[:MAX_SCANNED_CHARACTERS])

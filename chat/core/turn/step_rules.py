@@ -129,7 +129,8 @@ class StepRules:
             path = call.arguments.get("path")
             is_whole = call.name == "read_file" and result.summary.key == "tools.read"
             if is_whole and path == self._results[-1][0].arguments.get("path"):
-                lines = [line.strip() for line in result.content.splitlines()]
+                # With no comma at the end, which a model would not put back.
+                lines = [line.strip().rstrip(",") for line in result.content.splitlines()]
                 unique = [line for line in lines if line and result.content.count(line) == 1]
                 return (str(path), unique) if 0 < len(unique) <= MAX_LINE_CHOICES else None
         return None
