@@ -33,6 +33,8 @@ SEARCHED = "Only the passages that best match my question are attached."
 SEARCH_AGAIN = "If they lack the answer, call search_files with this path and other words."
 LEFT_OUT = "Not read: {causes}"
 
+NOT_ALL_MATCHES = "[The best passages, not every match. For all lines, search for one word.]"
+
 
 class Chooser:
     def __init__(self, conversation: Conversation, meter: Meter, library: Library) -> None:
@@ -79,7 +81,10 @@ class Chooser:
             for source in found:
                 name, is_new = source.attachment.name, source.attachment in new
                 block = _block(source.attachment) if is_new else f"{name} is above."
-                if utf8_size("\n\n".join([*blocks, block])) <= budget or not blocks:
+                if (
+                    utf8_size("\n\n".join([*blocks, block, NOT_ALL_MATCHES])) <= budget
+                    or not blocks
+                ):
                     sources.append(source)
                     blocks.append(block)
             question = next(each for each in reversed(conversation.history) if each.role == "user")
@@ -87,6 +92,7 @@ class Chooser:
             await conversation.update(question)
             summary = Phrase("folders.searched", {**values, "count": len(sources)})
             names = "\n".join(source.attachment.name for source in sources)
+            blocks.append(NOT_ALL_MATCHES)
             return ToolResult("\n\n".join(blocks), summary, output=names, form="list")
 
         plan = CallPlan(Phrase("tools.searching", values), path, run)

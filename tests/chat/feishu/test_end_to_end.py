@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from tests.support.feishu import APP_SECRET, APPROVER, Feishu
-from tests.support.running import call, in_order
+from tests.support.running import call, in_order, said
 
 
 @pytest.fixture
@@ -34,7 +34,9 @@ def start(ollark):
 def run_what_was_asked(request):
     last = request["messages"][-1]
     return (
-        ["Finished."] if last["role"] == "tool" else [call("run_command", command=last["content"])]
+        ["Finished."]
+        if last["role"] == "tool"
+        else [call("run_command", command=said(request)[-1][1])]
     )
 
 

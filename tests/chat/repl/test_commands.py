@@ -169,7 +169,7 @@ def test_near_the_limit_it_summarises_while_the_user_is_idle(chat, model):
     terminal.wait("Summarised the oldest 2 turns")
     terminal.until(lambda: "NOTES" in str(model.warmups[-1]))
     ask(terminal, "next")
-    assert model.requests[-1]["messages"][:-1] == model.warmups[-1]["messages"]
+    assert model.requests[-1]["messages"][:-1] == model.warmups[-1]["messages"][:-1]
     ask(terminal, "/compact")
     ask(terminal, "/context")
     assert "Summarised the oldest turn" in terminal.history()
@@ -188,7 +188,9 @@ def test_the_cache_is_warmed_with_exactly_the_next_requests_prefix(chat, model, 
         terminal.until(lambda count=count: len(prefix_warmups(model)) == count)
         ask(terminal, "next")
         warmed, request = prefix_warmups(model)[-1], model.requests[-1]
-        assert request["messages"][:-1] == warmed["messages"]
+        *before, stand_in = warmed["messages"]
+        assert request["messages"] == [*before, {"role": "user", "content": "next"}]
+        assert stand_in == {"role": "user", "content": "…"}
         assert warmed["options"] == request["options"] | {"num_predict": 1}
         assert all(warmed[key] == request[key] for key in ("model", "tools", "truncate", "shift"))
     assert len(ollark.stored("s")) == 8

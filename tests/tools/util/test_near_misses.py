@@ -29,7 +29,7 @@ async def test_a_near_miss_is_asked_about_and_run(box, work, name, arguments):
 
 
 @pytest.mark.parametrize(
-    ("words", "command"), [(["echo", "a b", ";"], "echo 'a b' ';'"), (["ls -l"], "ls -l")]
+    ("words", "command"), [(["rm", "a b", ";"], "rm 'a b' ';'"), (["rm -i"], "rm -i")]
 )
 async def test_a_command_may_be_a_list(box, words, command):
     assert (await box.ask("bash", cmd=words)).detail == command
