@@ -9,7 +9,6 @@ from chat.input.draft import Draft
 from chat.repl.chat import Chat
 from chat.repl.commands.own_command import run_own_command
 from chat.repl.commands.parts import message_after_command
-from chat.repl.commands.registry import run_command, runs_at_once
 from chat.text.catalogue import tr
 
 MAX_HISTORY_ENTRY = 200_000  # characters; the session itself holds a longer message
@@ -64,6 +63,8 @@ class Controller:
 
     def accept(self, draft: Draft, *, is_next: bool = True) -> bool:
         """Notes what was entered. True if it is a command that need not wait, and has been run."""
+        from chat.repl.commands.registry import runs_at_once  # a one-shot run needs no commands
+
         if len(draft.text) <= MAX_HISTORY_ENTRY:
             self.add_to_history(draft)
         if not (is_next and self.is_busy and draft.command and runs_at_once(*draft.command)):
@@ -93,6 +94,8 @@ class Controller:
             await self.chat.conversation.prepare()
 
     async def _handle(self, draft: Draft) -> None:
+        from chat.repl.commands.registry import run_command
+
         if command := draft.shell_command:
             await run_own_command(self.chat, command)
             return
