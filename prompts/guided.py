@@ -72,9 +72,10 @@ REPORT = {
 }
 
 
-def tool_guide(signatures: Iterable[str], answer: str) -> str:
+def tool_guide(signatures: Iterable[str], answer: str, *, with_kinds: bool) -> str:
     """Follows the system prompt, where a template would put the tools' definitions."""
     last = f"{answer}(): Reply to the user, as soon as you know enough or the job is done."
     task = "When asked for the kind of a message, choose as in these examples."
     examples = (f'"{text}" {{"kind": "{kind}"}}' for text, kind in _EXAMPLES.items())
-    return "\n".join(["Tools:", *signatures, last, "", task, *examples, "", _OTHERWISE])
+    kinds = ["", task, *examples, "", _OTHERWISE] if with_kinds else []
+    return "\n".join(["Tools:", *signatures, last, *kinds])

@@ -9,6 +9,7 @@ from chat.config.options import Think
 from chat.config.settings import Settings
 from chat.core.events import Emit
 from chat.core.prompting.guided_transcript import as_guided
+from chat.core.prompting.step_schema import guide_for
 from chat.core.prompting.tool_mode import Mode, choose_mode
 from chat.core.sources import own_attachments
 from chat.core.store_writer import StoreWriter
@@ -169,7 +170,8 @@ class Conversation:
     def request_for(self, summary: str | None, turns: Iterable[Message], hint: str) -> Request:
         messages = [*self.opening(summary), *self.as_sent(turns)]
         if self.is_guided:
-            return self.request(as_guided(messages, self.tools, hint))
+            guide = guide_for(self.tools, thinks=self.thinks)
+            return self.request(as_guided(messages, guide, hint))
         return self.request(messages + [Message("user", hint)] * bool(hint), self.tools)
 
     def request(self, messages: Sequence[Message] = (), tools: Sequence[Json] = ()) -> Request:

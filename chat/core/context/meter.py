@@ -76,7 +76,7 @@ class Meter:
 
     def tools(self, definitions: Sequence[Json]) -> int:
         if definitions and self._conversation.is_guided:
-            return self.estimator.count(guide_for(definitions))
+            return self.estimator.count(guide_for(definitions, thinks=self._conversation.thinks))
         return self.estimator.count(_json(definitions)) if definitions else 0
 
     def count(self, messages: Iterable[Message]) -> int:

@@ -4,16 +4,14 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 
-from chat.backends.base import Json
-from chat.core.prompting.step_schema import guide_for
 from prompts.guided import NEXT_STEP, RESULT
 from sessions.messages import Message
 
 
-def as_guided(messages: Sequence[Message], tools: Sequence[Json], hint: str) -> list[Message]:
+def as_guided(messages: Sequence[Message], guide: str, hint: str) -> list[Message]:
     """`hint` ends the last message. Each earlier step keeps its own, so the cache stays valid."""
     system = [message.content for message in messages[:1] if message.role == "system"]
-    sent = [Message("system", "\n\n".join([*system, guide_for(tools)]))]
+    sent = [Message("system", "\n\n".join([*system, guide]))]
 
     def add_for_user(text: str) -> None:
         """Some templates refuse two user messages in a row."""

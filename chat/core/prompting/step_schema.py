@@ -6,8 +6,9 @@ from chat.backends.base import Json, tool_names
 from prompts.guided import SIGNATURES, tool_guide
 
 
-def guide_for(tools: Sequence[Json]) -> str:
-    return tool_guide(map(_signature, tools), answer_name(tools))
+def guide_for(tools: Sequence[Json], *, thinks: bool) -> str:
+    """A model that reasons is never asked for a kind, and would copy the examples into answers."""
+    return tool_guide(map(_signature, tools), answer_name(tools), with_kinds=not thinks)
 
 
 def narrowed(tool: Json, values: Mapping[str, Sequence[str]]) -> Json:

@@ -136,6 +136,7 @@ async def test_a_model_that_reasons_does_so_once_a_step_and_in_view(new_agent, s
     events = await ask(new_agent(), "Anything running?")
     assert [e.text for e in events if isinstance(e, ReasoningDelta)] == ["Look.", "So."]
     assert (events[-1].answer, events[-1].tools, len(small.requests)) == ("None.", 1, 2)
+    assert '"kind"' not in small.requests[0]["messages"][0]["content"]
 
 
 async def test_a_users_own_tool_is_found_for_a_general_message(new_agent, small, home):
