@@ -67,9 +67,7 @@ async def first_call(case, settings):
         (home / "tools.json").write_text(json.dumps(list(map(as_tool, case["function"]))))
         server = {"command": sys.executable, "args": ["-c", SERVER, str(home / "tools.json")]}
         (home / "mcp.json").write_text(json.dumps({"mcpServers": {"x": server}}))
-        workspace = make_workspace(
-            work, settings, Folders(home, home, home), print, keeps_logs=False
-        )
+        workspace = make_workspace(work, settings, Folders(*[home] * 4), print, keeps_logs=False)
         backend, text = connect(settings), ""
         agent = Agent(Store(None).new(str(work)), workspace, backend, Approver(), settings)
         enough = 1 if settings.steps == "guided" else WORDS_THAT_ARE_AN_ANSWER
