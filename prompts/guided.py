@@ -1,8 +1,8 @@
-"""What a model reads when it is guided through its steps. Each wording was chosen by score."""
+"""What a model reads when it is guided through its steps. Rescore after any change."""
 
 from collections.abc import Iterable
 
-GENERAL, LOOK_UP, MODIFY = KINDS = ("general", "look_up_local", "modify_files")
+GENERAL, LOOK_UP, MODIFY = "general", "look_up_local", "modify_files"
 _EXAMPLES = {
     "Thanks!": GENERAL,
     "What is in this folder?": LOOK_UP,

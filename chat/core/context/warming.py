@@ -10,7 +10,7 @@ from chat.core.context.compaction import compact, oldest_turns
 from chat.core.context.meter import Meter
 from chat.core.context.tool_choice import choose_tools
 from chat.core.conversation import Conversation
-from chat.core.prompting.surroundings import new_listing, new_place
+from chat.core.prompting.surroundings import attach_surroundings
 from chat.text.catalogue import Problem
 from sessions.messages import Message
 
@@ -68,13 +68,10 @@ class Warmer:
 
     async def _next_request(self) -> Request:
         """With a stand-in for the next message: some templates render a last turn differently."""
-        conversation, stand_in = self._conversation, Message("user", "…")
-        history = [*conversation.history, stand_in]
+        conversation = self._conversation
+        history = [*conversation.history, Message("user", "…")]
         if conversation.shows_surroundings:
-            if place := await new_place(conversation.workspace, history):
-                stand_in.details["place"] = place
-            if not conversation.is_guided:
-                stand_in.details["listing"] = await new_listing(conversation.workspace, history)
+            await attach_surroundings(conversation.workspace, history)
         return conversation.request_for(conversation.session.summary, history, "")
 
     async def _compact_early(self) -> None:

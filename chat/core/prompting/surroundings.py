@@ -18,7 +18,17 @@ MAX_NOTES_BYTES = 4000
 NOTES_FILES = ("AGENTS.md", "agents.md", "Agents.md", "AGENTS.MD")
 
 
-async def new_place(workspace: Workspace, history: Sequence[Message]) -> str:
+async def attach_surroundings(workspace: Workspace, history: Sequence[Message]) -> bool:
+    """Adds to the last message what the history lacks. Returns whether there was any."""
+    details = history[-1].details
+    if place := await _new_place(workspace, history):
+        details["place"] = place
+    if listing := await _new_listing(workspace, history):
+        details["listing"] = listing
+    return bool(place or listing)
+
+
+async def _new_place(workspace: Workspace, history: Sequence[Message]) -> str:
     """The system, date and folder, and its AGENTS.md. Empty if the history has them for today."""
     line = _place(workspace)
     told = (message.details.get("place") for message in reversed(history))
@@ -32,7 +42,7 @@ async def new_place(workspace: Workspace, history: Sequence[Message]) -> str:
     return await run_in_thread(describe)
 
 
-async def new_listing(workspace: Workspace, history: Sequence[Message]) -> str:
+async def _new_listing(workspace: Workspace, history: Sequence[Message]) -> str:
     """Empty if one came with or after the latest place."""
     for message in reversed(history):
         if "listing" in message.details:

@@ -9,7 +9,7 @@ from pathlib import Path
 from chat.backends.base import tool_names
 from chat.core.prompting.named_files import may_name_a_file, named_files
 from chat.core.prompting.skim import skim
-from chat.core.prompting.surroundings import new_listing, new_place
+from chat.core.prompting.surroundings import attach_surroundings
 from chat.core.turn.rounds import Rounds
 from sessions.messages import Message, ReadAhead, ToolCall
 from tools.files.text_files import Unreadable, read_text
@@ -25,21 +25,11 @@ MAX_SKIMMED_BYTES = 2_000_000
 MAX_SCANNED_CHARACTERS = 2000
 
 
-async def add_place(rounds: Rounds, question: Message) -> None:
+async def add_surroundings(rounds: Rounds, question: Message) -> None:
     conversation = rounds.conversation
-    if conversation.shows_surroundings and (
-        text := await new_place(conversation.workspace, conversation.history)
+    if conversation.shows_surroundings and await attach_surroundings(
+        conversation.workspace, conversation.history
     ):
-        question.details["place"] = text
-        await _save(rounds, question)
-
-
-async def add_listing(rounds: Rounds, question: Message) -> None:
-    conversation = rounds.conversation
-    if conversation.shows_surroundings and (
-        text := await new_listing(conversation.workspace, conversation.history)
-    ):
-        question.details["listing"] = text
         await _save(rounds, question)
 
 

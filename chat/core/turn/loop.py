@@ -8,7 +8,7 @@ from chat.core.errors import as_notice, as_problem
 from chat.core.events import Notice, Outcome, TurnEnded
 from chat.core.history import turn_started
 from chat.core.sources import sources_of
-from chat.core.turn.briefing import add_listing, add_place, read_ahead
+from chat.core.turn.briefing import add_surroundings, read_ahead
 from chat.core.turn.guided import GuidedTurn
 from chat.core.turn.inference import Inference, Refused, Step
 from chat.core.turn.pictures import set_aside_pictures
@@ -88,8 +88,7 @@ class Turn:
         await meter.learn_window()
         await conversation.settle_tools()
         choose_tools(conversation, meter, question)
-        await add_place(self._rounds, question)
-        await add_listing(self._rounds, question)
+        await add_surroundings(self._rounds, question)
         await read_ahead(self._rounds, question)
         await self._rounds.retriever.attach(question)
 
