@@ -41,6 +41,10 @@ class Folders:
         return self.config / "personas"
 
     @property
+    def memory_file(self) -> Path:
+        return self.config / "memory.md"
+
+    @property
     def indexes(self) -> Path:
         return self.cache / "index"
 

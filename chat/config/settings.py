@@ -45,6 +45,7 @@ class Settings:
     tools: bool = True
     steps: Literal["auto", "native", "guided"] = "auto"
     copy: bool = True
+    memory: bool = True
     lang: Language | None = None
     typos: TypoSettings = field(default_factory=TypoSettings)
     feishu: FeishuSettings = field(default_factory=FeishuSettings)

@@ -12,6 +12,7 @@ from chat.core.context.warming import Warmer
 from chat.core.conversation import Conversation, FindModel
 from chat.core.events import Emit, Event, TurnEnded
 from chat.core.file_changes import ChangeRecorder
+from chat.core.memory import Memory
 from chat.core.parts.checkpoints import Checkpoints
 from chat.core.retrieval.retriever import Retriever
 from chat.core.turn.loop import Turn
@@ -36,6 +37,7 @@ class Agent:
         may_raise_window: bool = False,
         index_folder: Path | None = None,
         parts_folder: Path | None = None,
+        memory: Memory | None = None,
     ) -> None:
         """`notify` gets the events that come while nobody is iterating over `run`."""
         self.session, self.workspace = session, workspace
@@ -47,6 +49,7 @@ class Agent:
             self._emit,
             find_model=find_model,
             answer_format=answer_format,
+            memory=memory,
         )
         self.meter = Meter(self.conversation)
         self.warmer = Warmer(self.conversation, self.meter)

@@ -8,9 +8,11 @@ from chat.backends.base import Backend, Json, ModelInfo, Request
 from chat.config.options import Think
 from chat.config.settings import Settings
 from chat.core.events import Emit
+from chat.core.memory import DEFINITION, Memory
 from chat.core.prompting.guided_transcript import as_guided
 from chat.core.prompting.step_schema import guide_for
 from chat.core.prompting.tool_mode import Mode, choose_mode
+from chat.core.recall import Recall
 from chat.core.sources import own_attachments
 from chat.core.store_writer import StoreWriter
 from prompts.system import compose
@@ -37,10 +39,12 @@ class Conversation:
         *,
         find_model: FindModel | None,
         answer_format: str | Json | None,
+        memory: Memory | None = None,
     ) -> None:
         self.session, self.workspace, self.backend = session, workspace, backend
         self.settings, self.emit, self.answer_format = settings, emit, answer_format
         self.writer = StoreWriter(emit)
+        self.recall = Recall(memory, workspace, emit) if memory else None
         self._find_model = find_model or (lambda name: backend.describe(name or ""))
         stored = session.settings
         self.wanted_model: str | None = stored.get("model") or settings.model
@@ -60,6 +64,8 @@ class Conversation:
         assert self.info
         if self.mode:
             await self.workspace.start()
+        if self.recall and self.recall.prompt is None:
+            await self.recall.read()
         self._compose_system()
         return self.info
 
@@ -99,9 +105,15 @@ class Conversation:
     @property
     def tools(self) -> Sequence[Json]:
         tools = self.workspace.definitions() if self.mode else ()
-        if self.offered is None:
-            return tools
-        return [tool for tool in tools if tool["function"]["name"] in self.offered]
+        if self.offered is not None:
+            tools = [tool for tool in tools if tool["function"]["name"] in self.offered]
+        return [*tools, DEFINITION] if tools and self.recall and self.recall.is_offered else tools
+
+    @property
+    def system(self) -> str:
+        """As it is sent. The memory is never stored with it, so what is forgotten is gone."""
+        remembered = self.recall and not self.has_own_system and self.recall.prompt
+        return f"{self.session.system}\n\n{remembered}" if remembered else self.session.system
 
     @property
     def is_guided(self) -> bool:
@@ -135,7 +147,7 @@ class Conversation:
 
     def opening(self, summary: str | None) -> list[Message]:
         """What comes before the turns. The summary follows the system prompt, to keep it cached."""
-        messages = [Message("system", self.session.system)] if self.session.system else []
+        messages = [Message("system", self.system)] if self.system else []
         if summary:
             messages += [Message("user", SUMMARY_QUESTION), Message("assistant", summary)]
         return messages

@@ -81,6 +81,11 @@ class LineScreen:
             return None
         return choice.value if choice else None
 
+    async def edit(self, text: str) -> str:
+        from chat.input.editor import edit_text
+
+        return await edit_text(text)
+
     async def copy(self, text: str) -> "Copied":
         from chat.repl.clipboard import copy
 

@@ -52,6 +52,9 @@ class Screen(Protocol):
 
     async def pick(self, title: str, find: Finder) -> str | None: ...
 
+    async def edit(self, text: str) -> str:
+        """In the user's editor."""
+
     async def copy(self, text: str) -> "Copied": ...
 
     def end_turn(self, copying: asyncio.Task[str] | None) -> None:

@@ -10,6 +10,7 @@ from chat.config.options import suggestion
 from chat.config.settings import Settings
 from chat.core.agent import Agent
 from chat.core.approvals import Approver
+from chat.core.memory import Memory
 from chat.firstrun.connection import Connection
 from chat.repl.listeners import Listeners
 from chat.repl.mirror_switch import MirrorSwitch
@@ -60,6 +61,7 @@ class Services:
             may_raise_window=self.mode.one_shot,
             index_folder=self.folders.indexes if self.storage.saves else None,
             parts_folder=self.folders.parts if self.storage.saves else None,
+            memory=Memory(self.folders.memory_file) if self.settings.memory else None,
         )
         if not session.messages and not session.system:
             self.use_system(agent, self.settings.system, self.settings.persona)

@@ -20,6 +20,7 @@ from chat.core.events import (
 )
 from chat.input.answers import decision_hint, read_decision
 from chat.input.draft import Draft
+from chat.input.editor import edit_text
 from chat.repl.clipboard import Copied, copy
 from chat.repl.controller import Controller
 from chat.repl.screen import Finder
@@ -101,6 +102,10 @@ class InlineScreen:
 
     async def pick(self, title: str, find: Finder) -> str | None:
         return await self.prompt.questions.ask(Picker(title, find, self.refresh))
+
+    async def edit(self, text: str) -> str:
+        with self._display.released():
+            return await edit_text(text)
 
     async def copy(self, text: str) -> Copied:
         return await copy(text, self._display.writer.write)

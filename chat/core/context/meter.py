@@ -140,7 +140,7 @@ class Meter:
         last = conversation.history[length - 1 : length] if length else []
         tools = tool_names(conversation.tools), conversation.mode
         sizes = [len(message.content) for message in last]
-        return conversation.model, session.system, session.summary, tools, last, sizes
+        return conversation.model, conversation.system, session.summary, tools, last, sizes
 
 
 def _text(message: Message) -> str:

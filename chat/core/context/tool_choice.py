@@ -4,6 +4,7 @@ from chat.backends.base import tool_names
 from chat.core.context.meter import Meter
 from chat.core.conversation import Conversation
 from chat.core.events import Notice
+from chat.core.memory import REMEMBER, asks_to_remember
 from chat.core.prompting.intent import is_text_task
 from sessions.messages import Message
 from tools.results import BUILT_IN
@@ -15,11 +16,15 @@ MAX_GUIDED_BYTES = 8000  # a small model chooses badly among many, however large
 
 def choose_tools(conversation: Conversation, meter: Meter, question: Message | None) -> None:
     before, conversation.offered = conversation.offered, None
+    if recall := conversation.recall:
+        recall.is_offered = False
+        is_taken = REMEMBER in tool_names(conversation.tools)
+        recall.is_offered = bool(question and not is_taken and asks_to_remember(question))
     if question and is_text_task(question):
         conversation.offered = ()
         return
     tools = conversation.tools
-    if not meter.window or set(tool_names(tools)).issubset(BUILT_IN):
+    if not meter.window or set(tool_names(tools)).issubset((*BUILT_IN, REMEMBER)):
         return
     from tools.util.selection import select_tools
 

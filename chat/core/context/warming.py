@@ -94,7 +94,7 @@ class Warmer:
         session = self._conversation.session
         return (
             self._conversation.request((), self._conversation.tools),
-            session.system,
+            self._conversation.system,
             session.summary,
             session.messages[-1:],
         )

@@ -80,9 +80,10 @@ class CallRunner:
         return None
 
     async def _run(self, call: ToolCall, budget: int, again: Prepared | None = None) -> None:
-        can_ask = not self._approver.approves_all
+        can_ask, recall = not self._approver.approves_all, self._conversation.recall
         prepared = (
             again
+            or (await recall.prepare(call, can_ask=can_ask) if recall else None)
             or await self._retriever.prepare(call)
             or await self._workspace.prepare(call.name, call.arguments, can_ask=can_ask)
         )

@@ -91,6 +91,8 @@ class GuidedTurn:
         if self._intent.only_asks and self._intent.has_material:
             return GENERAL  # what it asks about is at hand
         is_local = self._rounds.named_files or self._intent.points_here
+        if (recall := self._conversation.recall) and recall.is_offered and not is_local:
+            return GENERAL  # or "save" would be taken for a change to some file
         if is_local and (self._intent.only_asks or self._intent.only_runs):
             return LOOK_UP
         kinds = [GENERAL] * (not is_local) + [LOOK_UP] + [MODIFY] * (not self._intent.only_asks)

@@ -7,7 +7,17 @@ from pathlib import Path
 
 from chat.config.options import OPTIONS
 from chat.repl.chat import Chat
-from chat.repl.commands import diff, folders, history, model, parts, permissions, revert, tools
+from chat.repl.commands import (
+    diff,
+    folders,
+    history,
+    memory,
+    model,
+    parts,
+    permissions,
+    revert,
+    tools,
+)
 from chat.repl.screen import Choice
 from chat.text.catalogue import Problem, tr
 
@@ -50,6 +60,10 @@ TABLE = (
     Command("rename", "TITLE", "commands.about_rename", history.rename),
     Command("export", "[file]", "commands.about_export", history.export),
     Command("copy", "[N]", "commands.about_copy", history.copy, at_once=True),
+    Command("remember", "TEXT", "memory.about_remember", memory.remember),
+    Command(
+        "memory", "[edit|forget N]", "memory.about", memory.show_or_change, words("edit", "forget")
+    ),
     Command("model", "[name]", "commands.about_model", model.switch, model.installed),
     Command("pull", "NAME", "commands.about_pull", model.pull),
     Command("system", "[text|default]", "commands.about_system", model.system),

@@ -123,3 +123,11 @@ def test_keys_echo_while_the_store_is_locked(chat, path):
         assert "Hello." not in terminal.screen()
     terminal.until(lambda: "Hello." in terminal.screen())
     assert "locked" not in terminal.screen() and "busy" not in terminal.screen()
+
+
+async def test_an_agent_has_no_memory_unless_given_one(new_agent, model, home):
+    (home / "memory.md").write_text("- I use pnpm")
+    async for _ in new_agent().run("Remember that I am Ann"):
+        pass
+    assert "pnpm" not in str(model.requests)
+    assert "remember" not in str(model.requests[-1]["tools"])

@@ -1,0 +1,36 @@
+"""What one conversation knows of the memory, and its calls to add to it."""
+
+from chat.core.errors import as_notice
+from chat.core.events import Emit, Notice
+from chat.core.memory import HEADING, MAX_CHARACTERS, REMEMBER, Memory
+from sessions.messages import ToolCall
+from tools.files.text_files import Unreadable
+from tools.util.threads import run_in_thread
+from tools.workspace import Prepared, Workspace
+
+
+class Recall:
+    def __init__(self, memory: Memory, workspace: Workspace, emit: Emit) -> None:
+        self.memory, self._workspace, self._emit = memory, workspace, emit
+        self.prompt: str | None = None  # read once, so that the server's cache stays valid
+        self.is_offered = False  # the tool, for this turn
+
+    async def read(self) -> None:
+        try:
+            text = await run_in_thread(lambda: self._workspace.mask(self.memory.text()).strip())
+        except (Unreadable, OSError) as error:
+            self._emit(as_notice(error, "warning"))
+            text = ""
+        if len(text) > MAX_CHARACTERS:
+            self._emit(Notice("memory.too_long", {"most": MAX_CHARACTERS}, "warning"))
+            text = text[: MAX_CHARACTERS + 1].rpartition("\n")[0]
+        self.prompt = f"{HEADING}\n{text}" if text else ""
+
+    async def prepare(self, call: ToolCall, *, can_ask: bool) -> Prepared | None:
+        """None if the call is to another tool."""
+        if not (self.is_offered and call.name == REMEMBER):
+            return None
+        # A small model often has the parameter's name wrong.
+        text = call.arguments.get("text") or next(iter(call.arguments.values()), "")
+        line = " ".join(self._workspace.mask(text).split()) if isinstance(text, str) else ""
+        return await self._workspace.permissions.apply(self.memory.plan(line), can_ask=can_ask)

@@ -1,0 +1,89 @@
+"""The memory: what is sent, the commands, and the lines that a model proposes."""
+
+import json
+
+import pytest
+
+from chat.core.memory import asks_to_remember
+from sessions.messages import Message
+from tests.support.running import call, in_order
+from tests.support.screen import ask
+
+
+def system(model):
+    return model.requests[-1]["messages"][0]["content"]
+
+
+def offered(request):
+    return "remember" in json.dumps(request.get("tools"))
+
+
+@pytest.mark.parametrize(
+    ("text", "asks"),
+    [
+        ("Remember that I use pnpm", True),
+        ("I am vegetarian, please remember.", True),
+        ("Could you keep in mind my cat is Mimi?", True),
+        ("记住我用 pnpm", True),
+        ("我住在台北，請記住", True),
+        ("帮我记一下：周五交报告", True),
+        ("Do you remember my name?", False),
+        ("I can't remember the flag", False),
+        ("Fix it, and remember to run the tests", False),
+        ("如何记住更多单词", False),
+        ("我没记住", False),
+    ],
+)
+def test_which_messages_ask(text, asks):
+    assert asks_to_remember(Message("user", text)) == asks
+    assert not asks_to_remember(Message("user", text, details={"pasted": [[0, len(text)]]}))
+
+
+def test_it_follows_our_prompt_alone_and_is_not_stored(ollark, model, home):
+    ollark("hi")
+    bare = system(model)
+    (home / "memory.md").write_text("- I use pnpm\n" + "x" * 2000)
+    assert "left out" in ollark("-s", "one", "hi").stderr
+    assert system(model) == f"{bare}\n\nThe user asked you to remember:\n- I use pnpm"
+    assert not offered(model.requests[-1])
+    assert "pnpm" not in ollark("sessions", "export", "one", "--format", "json").stdout
+    ollark("--system", "Be brief.", "hi")
+    assert system(model) == "Be brief."
+    (home / "config.toml").write_text("memory = false")
+    ollark("-s", "one", "Remember that I am Ann")
+    assert system(model) == bare
+    assert not offered(model.requests[-1])
+
+
+def test_commands_add_edit_and_forget(chat, model, home):
+    terminal = chat(EDITOR="sed -i s/pnpm/yarn/", OLLAMA_API_KEY="sk-0123456789")
+    for text in ("I use pnpm", "我住在台北", "我住在台北", "my key is sk-0123456789", "x" * 990):
+        ask(terminal, f"/remember {text}")
+    ask(terminal, f"/remember {'y' * 990}")
+    terminal.wait("Make room")
+    for command in ("/memory forget 4", "/memory forget 9", "/memory edit"):
+        ask(terminal, command)
+    terminal.wait("1  I use yarn")
+    terminal.wait("There is no line 9")
+    kept = "- I use yarn\n- 我住在台北\n- my key is [secret hidden]"
+    assert (home / "memory.md").read_text() == kept + "\n"
+    ask(terminal, "hi")
+    assert system(model).endswith(kept)
+
+
+def test_a_proposed_line_needs_a_yes_even_under_auto(chat, ollark, model, home):
+    proposal = [call("remember", text="Uses\npnpm")]
+    model.script = in_order(proposal, ["No."], proposal, ["Noted."], ["Hello."])
+    assert "Not remembered" in ollark("--yes", "Remember that I use pnpm").stderr
+    terminal = chat()
+    ask(terminal, "/auto on")
+    terminal.say("Remember that I use pnpm")
+    terminal.wait("Remember this in all later chats?")
+    terminal.until(lambda: "›" in terminal.screen())
+    assert not (home / "memory.md").exists()
+    terminal.say("y")
+    terminal.wait("Noted.")
+    assert (home / "memory.md").read_text() == "- Uses pnpm\n"
+    terminal.say("hi")
+    terminal.wait("Hello.")
+    assert [offered(request) for request in model.requests] == [True] * 4 + [False]
