@@ -8,11 +8,11 @@ from pathlib import Path
 
 from chat.config.folders import Folders
 from chat.config.settings import FeishuSettings, Settings
-from chat.feishu.api import AppApi
-from chat.feishu.card_templates import Templates
-from chat.feishu.cards import CardFactory
+from chat.feishu.cards.factory import CardFactory
+from chat.feishu.cards.preview import sample_cards
+from chat.feishu.cards.templates import Templates
 from chat.feishu.check import check, send_test_card
-from chat.feishu.preview import sample_cards
+from chat.feishu.client.api import AppApi
 from chat.feishu.setup import SetupWizard
 from chat.text.catalogue import Language, tr
 from chat.text.escaping import one_line

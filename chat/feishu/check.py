@@ -7,10 +7,10 @@ from uuid import uuid4
 
 from chat.config.settings import FeishuSettings
 from chat.core.events import Notice
-from chat.feishu.api import AppApi, make_api
-from chat.feishu.card_templates import Templates
-from chat.feishu.cards import CardFactory
-from chat.feishu.errors import as_warning
+from chat.feishu.cards.factory import CardFactory
+from chat.feishu.cards.templates import Templates
+from chat.feishu.client.api import AppApi, make_api
+from chat.feishu.client.errors import as_warning
 from chat.text.catalogue import Language, Problem
 
 

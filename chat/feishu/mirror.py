@@ -20,15 +20,15 @@ from chat.core.events import (
     TurnEnded,
     TurnStarted,
 )
-from chat.feishu.api import make_api
-from chat.feishu.card_templates import Templates
-from chat.feishu.cards import CardFactory
-from chat.feishu.click_listener import ClickListener
-from chat.feishu.click_mailbox import mailbox_id
-from chat.feishu.errors import ContentRejected, as_warning
-from chat.feishu.pending_approval import PendingApproval
-from chat.feishu.reply_cards import ReplyCards
-from chat.feishu.sender import OutgoingMessage, Sender, Timing
+from chat.feishu.cards.factory import CardFactory
+from chat.feishu.cards.templates import Templates
+from chat.feishu.client.api import make_api
+from chat.feishu.client.errors import ContentRejected, as_warning
+from chat.feishu.client.sender import OutgoingMessage, Sender, Timing
+from chat.feishu.receiving.clicks import mailbox_id
+from chat.feishu.receiving.receiver import Receiver
+from chat.feishu.replies.pending_approval import PendingApproval
+from chat.feishu.replies.reply_cards import ReplyCards
 from chat.text.catalogue import Language, Problem
 
 logger = logging.getLogger(__name__)
@@ -62,10 +62,10 @@ class Mirror:
         self._cards: CardFactory | None = None
         self._loading = asyncio.Lock()
         self.takes_approvals = self._sender.can_update and bool(settings.approvers)
-        self._listener: ClickListener | None = None
+        self._listener: Receiver | None = None
         if self.takes_approvals:
             warn, retry_delay = self._sender.warn, 2 * timing.interval
-            self._listener = ClickListener(settings, store_file, language, warn, retry_delay)
+            self._listener = Receiver(settings, store_file, language, warn, retry_delay)
         self._reply: ReplyCards | None = None
         self._reply_order = asyncio.Lock()
         self._pending: dict[str, PendingApproval] = {}  # by call id

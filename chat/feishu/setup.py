@@ -15,11 +15,11 @@ from tomlkit.exceptions import TOMLKitError
 
 from chat.config.folders import Folders
 from chat.config.settings import FeishuSettings
-from chat.feishu.addresses import api_origin, check_approver, check_webhook
-from chat.feishu.api import REQUEST_TIMEOUT, AppApi
 from chat.feishu.check import send_test_card
-from chat.feishu.click_listener import ClickListener
-from chat.feishu.click_mailbox import first_click, open_slots
+from chat.feishu.client.addresses import api_origin, check_approver, check_webhook
+from chat.feishu.client.api import REQUEST_TIMEOUT, AppApi
+from chat.feishu.receiving.clicks import first_click, open_slots
+from chat.feishu.receiving.receiver import Receiver
 from chat.input.answers import read_yes_or_no
 from chat.text.catalogue import Language, Problem, tr
 from chat.text.escaping import one_line
@@ -90,7 +90,7 @@ class SetupWizard:
         """An open id is hard to look up, and differs for each app; a click gives the right one."""
         store, setup_id, run = self._folders.store_file, os.urandom(12).hex(), self._runner.run
         problems: list[Problem] = []
-        listener = ClickListener(self._settings, store, self._language, problems.append)
+        listener = Receiver(self._settings, store, self._language, problems.append)
         try:
             run(self._connect(listener))
             if problems:
@@ -113,7 +113,7 @@ class SetupWizard:
         typed = _ask("feishu.ask_approvers", " ".join(known), optional=True, check=_parse_open_ids)
         self._save(approvers=_parse_open_ids(typed) if typed else tuple(known))
 
-    async def _connect(self, listener: ClickListener) -> None:
+    async def _connect(self, listener: Receiver) -> None:
         listener.start()
         await listener.wait_for_first_attempt(2 * REQUEST_TIMEOUT)
 

@@ -7,9 +7,9 @@ import pytest
 
 from chat.core.events import TurnEnded
 from chat.core.sources import Source
-from chat.feishu.card_templates import Templates
-from chat.feishu.cards import CardFactory
-from chat.feishu.reply_layout import CardStart, ReplyLayout, ReplySnapshot
+from chat.feishu.cards.factory import CardFactory
+from chat.feishu.cards.reply_layout import CardStart, ReplyLayout, ReplySnapshot
+from chat.feishu.cards.templates import Templates
 from chat.terminal.completion import nearest_paths
 from tests.support.feishu_cards import check_card
 from tests.support.running import said

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from chat.core.approvals import Approval, Approver
 from chat.core.events import AnswerDelta, ToolChanged, TurnEnded, TurnStarted
+from chat.feishu.client.sender import Timing
 from chat.feishu.mirror import Mirror
-from chat.feishu.sender import Timing
 from chat.text.catalogue import tr
 from sessions.messages import ToolCall
 from tools.results import Permission, Phrase, ToolResult

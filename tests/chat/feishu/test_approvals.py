@@ -41,7 +41,11 @@ async def static_card(feishu):
 def receivers():
     children = psutil.Process().children()
     commands = {child: child.as_dict(["cmdline"])["cmdline"] or () for child in children}
-    return [child for child in children if "chat.feishu.long_connection:listen" in commands[child]]
+    return [
+        child
+        for child in children
+        if "chat.feishu.receiving.long_connection:listen" in commands[child]
+    ]
 
 
 async def test_approvals_from_the_card_and_from_the_terminal(feishu, drive, click, monkeypatch):

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chat.feishu.card_templates import BUILT_IN, VARIABLES, Templates
-from chat.feishu.cards import CardFactory
-from chat.feishu.preview import sample_cards
+from chat.feishu.cards.factory import CardFactory
+from chat.feishu.cards.preview import sample_cards
+from chat.feishu.cards.templates import BUILT_IN, VARIABLES, Templates
 from chat.text.catalogue import tr
 from tests.support.feishu_cards import as_read, check_card
 

@@ -8,7 +8,7 @@ import pytest
 
 from chat.config.settings import FeishuSettings
 from chat.core.events import TaskEnded
-from chat.feishu.addresses import api_origin
+from chat.feishu.client.addresses import api_origin
 from chat.text.catalogue import Problem, tr
 from tests.chat.feishu.driver import until, words
 from tests.support.feishu import APP_SECRET, HOOK_ID

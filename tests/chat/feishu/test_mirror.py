@@ -9,7 +9,7 @@ from itertools import pairwise
 import pytest
 
 from chat.core.events import AnswerWasReasoning, Notice, ReasoningDelta, TaskEnded, ToolOutput
-from chat.feishu.api import signature
+from chat.feishu.client.api import signature
 from tests.chat.feishu.driver import INTERVAL, QUESTION, call, until, words
 from tests.support.feishu import APP_SECRET, HOOK_ID
 

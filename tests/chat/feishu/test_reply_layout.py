@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chat.core.events import TurnEnded
-from chat.feishu import markdown
-from chat.feishu.card_templates import Templates, card_size
-from chat.feishu.cards import CardFactory
-from chat.feishu.reply_layout import CardStart, ReplyLayout, ReplySnapshot
+from chat.feishu.cards import markdown
+from chat.feishu.cards.factory import CardFactory
+from chat.feishu.cards.reply_layout import CardStart, ReplyLayout, ReplySnapshot
+from chat.feishu.cards.templates import Templates, card_size
 from tests.chat.feishu.driver import call
 from tests.support.feishu import Message
 from tests.support.feishu_cards import PARSER, as_read, check_card

@@ -10,9 +10,9 @@ from urllib.parse import quote, urlsplit
 
 from chat.backends.errors import brief
 from chat.config.settings import FeishuSettings
-from chat.feishu.addresses import WEBHOOK_PATH, api_origin, check_approver, check_webhook
-from chat.feishu.card_templates import Card, to_json
-from chat.feishu.errors import FeishuError, error_for_code
+from chat.feishu.cards.templates import Card, to_json
+from chat.feishu.client.addresses import WEBHOOK_PATH, api_origin, check_approver, check_webhook
+from chat.feishu.client.errors import FeishuError, error_for_code
 from chat.text.catalogue import Problem
 from tools.permissions.masking import Mask
 from tools.util.network import origin_of

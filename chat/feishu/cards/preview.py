@@ -2,10 +2,10 @@
 
 from chat.core.approvals import Approval
 from chat.core.events import ToolChanged
-from chat.feishu.approval_cards import ApprovalCards
-from chat.feishu.card_templates import Card
-from chat.feishu.cards import CardFactory
-from chat.feishu.reply_layout import CardStart, ReplyLayout, ReplySnapshot
+from chat.feishu.cards.approval_cards import ApprovalCards
+from chat.feishu.cards.factory import CardFactory
+from chat.feishu.cards.reply_layout import CardStart, ReplyLayout, ReplySnapshot
+from chat.feishu.cards.templates import Card
 from sessions.messages import ToolCall
 from tools.results import Permission, Phrase, ToolResult
 

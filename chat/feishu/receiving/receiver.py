@@ -8,9 +8,9 @@ from pathlib import Path
 
 from chat.backends.errors import brief
 from chat.config.settings import FeishuSettings
-from chat.feishu.addresses import api_origin
-from chat.feishu.errors import error_for_code
-from chat.feishu.sender import wait_for_event
+from chat.feishu.client.addresses import api_origin
+from chat.feishu.client.errors import error_for_code
+from chat.feishu.client.sender import wait_for_event
 from chat.text.catalogue import Language, Problem
 from tools.process.jobs import run_job
 
@@ -20,7 +20,7 @@ _MAX_RETRY_DELAY = 30
 _STABLE_SECONDS = 60  # a connection that lasted this long resets the retry delay
 
 
-class ClickListener:
+class Receiver:
     def __init__(
         self,
         settings: FeishuSettings,
@@ -73,7 +73,7 @@ class ClickListener:
 
         while True:
             started, failures = time.monotonic(), failures + 1
-            job = "chat.feishu.long_connection:listen"
+            job = "chat.feishu.receiving.long_connection:listen"
             if refusal := await run_job(job, *self._arguments, on_progress=on_connected):
                 code, message = refusal
                 return error_for_code(code, brief(message))

@@ -9,10 +9,10 @@ from chat.core.events import ToolChanged, TurnEnded
 from chat.core.folding import IN_PROGRESS, is_open
 from chat.core.reply import ReasoningPart, Reply, ToolPart
 from chat.core.sources import cite
-from chat.feishu import markdown
-from chat.feishu.card_templates import Card, card_size, to_json
-from chat.feishu.cards import CardFactory, shorten
-from chat.feishu.markdown import Markdown
+from chat.feishu.cards import markdown
+from chat.feishu.cards.factory import CardFactory, shorten
+from chat.feishu.cards.markdown import Markdown
+from chat.feishu.cards.templates import Card, card_size, to_json
 from chat.text.escaping import one_line
 
 MAX_REASONING = 2000  # characters

@@ -3,9 +3,9 @@
 from datetime import datetime
 
 from chat.core.approvals import Approval, Decision
-from chat.feishu import markdown
-from chat.feishu.card_templates import Card, card_size
-from chat.feishu.cards import CardFactory, shorten
+from chat.feishu.cards import markdown
+from chat.feishu.cards.factory import CardFactory, shorten
+from chat.feishu.cards.templates import Card, card_size
 
 _BUTTON_LABELS = {"once": "card.allow_once", "always": "card.allow_always", "deny": "card.deny"}
 _DECIDED_BY = {

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from chat.config.folders import Folders
-from chat.feishu.markdown import Markdown, clean, literal
+from chat.feishu.cards.markdown import Markdown, clean, literal
 from chat.text.catalogue import Problem, tr
 from tools.files.text_files import Unreadable, decode, read_bytes
 
 Card = dict[str, Any]
 
-BUILT_IN = Path(__file__).with_name("templates")
+BUILT_IN = Path(__file__).parents[1] / "templates"
 MAX_BYTES = 5000  # of a template without white space; the rest of a card is for its text
 MAX_DEPTH = 40
 

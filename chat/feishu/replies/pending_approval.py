@@ -3,13 +3,13 @@
 import asyncio
 
 from chat.core.approvals import Approval, Approver, Decision
-from chat.feishu.approval_cards import ApprovalCards
-from chat.feishu.card_templates import Card
-from chat.feishu.cards import CardFactory, shorten
-from chat.feishu.click_listener import ClickListener
-from chat.feishu.click_mailbox import first_click, open_slots
-from chat.feishu.errors import ContentRejected
-from chat.feishu.sender import OutgoingMessage, Sender, wait_for_event
+from chat.feishu.cards.approval_cards import ApprovalCards
+from chat.feishu.cards.factory import CardFactory, shorten
+from chat.feishu.cards.templates import Card
+from chat.feishu.client.errors import ContentRejected
+from chat.feishu.client.sender import OutgoingMessage, Sender, wait_for_event
+from chat.feishu.receiving.clicks import first_click, open_slots
+from chat.feishu.receiving.receiver import Receiver
 from sessions.errors import StoreError
 from sessions.mailbox import Mailbox
 
@@ -40,7 +40,7 @@ class PendingApproval:
             self.mark_unreachable()
         await asyncio.shield(self._unreachable)
 
-    async def run(self, factory: CardFactory, listener: ClickListener | None) -> None:
+    async def run(self, factory: CardFactory, listener: Receiver | None) -> None:
         cards = ApprovalCards(factory, self._approval)
         try:
             if listener and cards.fits:
@@ -64,7 +64,7 @@ class PendingApproval:
 
         await self._sender.write(self._message, render)
 
-    async def _ask_with_buttons(self, cards: ApprovalCards, listener: ClickListener) -> None:
+    async def _ask_with_buttons(self, cards: ApprovalCards, listener: Receiver) -> None:
         """Returns when the approval is resolved, or when clicks can no longer be received."""
         await listener.wait_for_first_attempt(self._sender.timing.stall_timeout / 2)
         if self._resolved.is_set() or not listener.running:
@@ -84,7 +84,7 @@ class PendingApproval:
             polling.cancel()
             await asyncio.wait([polling])
 
-    async def _poll_for_click(self, listener: ClickListener, slots_open: asyncio.Event) -> None:
+    async def _poll_for_click(self, listener: Receiver, slots_open: asyncio.Event) -> None:
         slots = [f"{self._approval.id}:{approver}" for approver in listener.approvers]
         mailbox = await asyncio.to_thread(Mailbox, listener.store_file)
         try:

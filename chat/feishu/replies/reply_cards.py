@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 from chat.core.events import Event, TurnEnded
 from chat.core.reply import Reply
-from chat.feishu.card_templates import Card
-from chat.feishu.cards import CardFactory
-from chat.feishu.errors import ContentRejected, FeishuError
-from chat.feishu.reply_layout import CardStart, RenderedCard, ReplyLayout, ReplySnapshot
-from chat.feishu.sender import OutgoingMessage, Sender, wait_for_event
+from chat.feishu.cards.factory import CardFactory
+from chat.feishu.cards.reply_layout import CardStart, RenderedCard, ReplyLayout, ReplySnapshot
+from chat.feishu.cards.templates import Card
+from chat.feishu.client.errors import ContentRejected, FeishuError
+from chat.feishu.client.sender import OutgoingMessage, Sender, wait_for_event
 
 _PAUSE_PER_SECOND = 0.1  # the pause between updates grows with the reply's age
 _MAX_PAUSE_INTERVALS = 20

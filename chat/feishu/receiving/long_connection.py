@@ -13,10 +13,10 @@ from typing import Any
 from lark_channel import EventDispatcherHandler  # type: ignore[import-untyped]
 from lark_channel.ws.exception import ClientException  # type: ignore[import-untyped]
 
-from chat.feishu.api import REQUEST_TIMEOUT
-from chat.feishu.click_mailbox import deliver_click, mailbox_id
-from chat.feishu.errors import TOO_MANY_CONNECTIONS
-from chat.feishu.lark_patches import LarkClient
+from chat.feishu.client.api import REQUEST_TIMEOUT
+from chat.feishu.client.errors import TOO_MANY_CONNECTIONS
+from chat.feishu.receiving.clicks import deliver_click, mailbox_id
+from chat.feishu.receiving.lark_patches import LarkClient
 from chat.text.catalogue import Language, translate
 from tools.process.jobs import report_progress
 from tools.util.network import origin_of, proxy_for

@@ -9,10 +9,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from chat.core.events import Notice
-from chat.feishu import markdown
-from chat.feishu.api import REQUEST_TIMEOUT, AppApi, WebhookApi
-from chat.feishu.card_templates import Card
-from chat.feishu.errors import ContentRejected, FeishuError, as_warning
+from chat.feishu.cards import markdown
+from chat.feishu.cards.templates import Card
+from chat.feishu.client.api import REQUEST_TIMEOUT, AppApi, WebhookApi
+from chat.feishu.client.errors import ContentRejected, FeishuError, as_warning
 from chat.text.catalogue import Problem, Worded
 
 logger = logging.getLogger(__name__)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from chat.feishu import markdown
-from chat.feishu.card_templates import Card, Templates
-from chat.feishu.markdown import Markdown
+from chat.feishu.cards import markdown
+from chat.feishu.cards.markdown import Markdown
+from chat.feishu.cards.templates import Card, Templates
 from chat.text.catalogue import Language, Worded, translate
 
 

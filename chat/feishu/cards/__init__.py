@@ -1,0 +1,1 @@
+"""What cards look like. Nothing here makes a call."""

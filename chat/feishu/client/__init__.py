@@ -1,0 +1,1 @@
+"""The calls to Feishu: addresses, errors, pacing and retries."""

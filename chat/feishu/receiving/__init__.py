@@ -1,0 +1,1 @@
+"""The long connection, which brings clicks and messages."""

@@ -1,0 +1,1 @@
+"""Keeps the cards of a conversation in step with its events."""
