@@ -5,16 +5,13 @@ import logging
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import aclosing, contextmanager, suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from chat.backends.address import Address
 from chat.backends.base import Chunk
+from chat.backends.json_client import JsonClient
 from chat.backends.stream_parser import StreamParser
 from chat.text.catalogue import Problem
 from tools.util.network import ip_address, is_loopback
-
-if TYPE_CHECKING:
-    from chat.backends.json_client import JsonClient
 
 log = logging.getLogger(__name__)
 
@@ -41,9 +38,7 @@ class HttpBackend:
         return "." not in host or host.endswith(PRIVATE_DOMAINS)
 
     @cached_property
-    def http(self) -> "JsonClient":
-        from chat.backends.json_client import JsonClient  # httpx is slow to import
-
+    def http(self) -> JsonClient:
         return JsonClient(self.address, self._authorization)
 
     def move_to(self, address: Address) -> None:

@@ -6,25 +6,32 @@ import os
 import re
 import ssl
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import asynccontextmanager
-from functools import partial
-
-import httpx
+from contextlib import AsyncExitStack, asynccontextmanager
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from chat import __version__
+from chat.backends import plain_http
 from chat.backends.address import Address
 from chat.backends.base import Json, StreamCut, Unreachable
 from chat.backends.errors import brief, refusal
-from chat.backends.size_limit import READ_WHOLE, limit_size
-from chat.backends.transport import Transport, proxy_for
+from chat.backends.exchange import HttpError, HttpReply, HttpRequest
 from chat.text.catalogue import Problem
 from chat.text.escaping import well_formed
 from tools.permissions.masking import MASK, Mask
-from tools.util.network import is_loopback
+from tools.util.network import is_loopback, proxy_for
+from tools.util.threads import run_in_thread
+
+if TYPE_CHECKING:
+    from chat.backends.httpx_client import HttpxClient
 
 # A model may be silent for minutes while it loads, reads or writes a call. A look-up may not.
-MODEL_TIMEOUT = httpx.Timeout(None, connect=10)
-LOOKUP_TIMEOUT = httpx.Timeout(30, connect=10)
+MODEL_TIMEOUT, LOOKUP_TIMEOUT = None, 30.0
+HEADERS = {
+    "Content-Type": "application/json",
+    "Accept-Encoding": "identity",  # a proxy that compresses holds tokens back
+    "User-Agent": f"ollark/{__version__}",
+}
 
 log = logging.getLogger(__name__)
 _decode = json.JSONDecoder().decode
@@ -32,37 +39,26 @@ _decode = json.JSONDecoder().decode
 
 class JsonClient:
     def __init__(self, address: Address, authorization: str) -> None:
-        self.address = address
+        self.address, self.authorization = address, authorization
         user, _, password = address.login.partition(":")
         self._secrets = {authorization.partition(" ")[2], password or user} - {""}
-        self.limit_size = partial(limit_size, address.url)
-        self.new_transport = partial(Transport, address, authorization)
-        self._client = httpx.AsyncClient(
-            transport=self.new_transport(),
-            headers={
-                "Content-Type": "application/json",
-                "Accept-Encoding": "identity",  # a proxy that compresses holds tokens back
-                "User-Agent": f"ollark/{__version__}",
-            },
-            event_hooks={"response": [self.limit_size]},
-            follow_redirects=True,
-            trust_env=False,
-        )
+        self._is_plain = address.scheme == "http" and not proxy_for(address.origin)
+        self._httpx: HttpxClient | None = None
 
     async def ask(self, path: str, body: Json | None = None, *, runs_model: bool = False) -> Json:
         async with self._exchange(
             path, body, MODEL_TIMEOUT if runs_model else LOOKUP_TIMEOUT
         ) as response:
-            data = await response.aread()
+            data = await response.read()
             if log.isEnabledFor(logging.DEBUG):
-                log.debug("reply from %s: %s", path, self.scrub(response.text))
+                log.debug("reply from %s: %s", path, self.scrub(data.decode(errors="replace")))
             return self.parse(data, body or {})
 
     async def lines(self, path: str, body: Json) -> AsyncGenerator[list[bytes], None]:
         """The lines that came together. Only the newline byte ends one: U+2028 may be text."""
         async with self._exchange(path, body, MODEL_TIMEOUT) as response:
             unfinished: list[bytes] = []
-            async for data in response.aiter_bytes():
+            async for data in response.body:
                 *lines, rest = data.split(b"\n")
                 if lines:
                     lines[0] = b"".join((*unfinished, lines[0]))
@@ -116,22 +112,20 @@ class JsonClient:
             error, sign_in = "" if text.lstrip().startswith("<") else text, ""
         return refusal(self.address, model, status, self.scrub(str(error)), sign_in)
 
-    def failure(self, error: Exception) -> Problem:
-        """What an error of httpx means to the user."""
+    def failure(self, error: HttpError) -> Problem:
+        """What it means to the user."""
         cause = _first_cause(error)
         values = {"url": self.address.url, "detail": brief(self.scrub(_describe(cause)))}
-        match error, cause:
+        match error.kind, cause:
             case _, ssl.SSLCertVerificationError():
                 return Problem("backend.certificate", **values)
-            case httpx.ConnectError(), ssl.SSLError():
+            case "unreachable", ssl.SSLError():
                 return Problem("backend.tls", **values)
-            case httpx.DecodingError(), _:
+            case "garbled", _:
                 return self.garbled()
-            case httpx.ReadTimeout(), _:
+            case "silent", _:
                 return Problem("backend.silent", **values)
-            case httpx.ReadError() | httpx.WriteError() | httpx.RemoteProtocolError(), _:
-                return StreamCut("backend.dropped", **values)
-            case ssl.SSLError(), _:  # httpx lets it through once the handshake is over
+            case "dropped", _:
                 return StreamCut("backend.dropped", **values)
         if proxy_for(self.address.origin):
             return Unreachable("backend.unreachable_by_proxy", **values)
@@ -141,37 +135,48 @@ class JsonClient:
         return Unreachable("backend.unreachable", **values)
 
     async def close(self) -> None:
-        await self._client.aclose()
+        if self._httpx:
+            await self._httpx.close()
 
     @asynccontextmanager
     async def _exchange(
         self,
         path: str,
         body: Json | None,
-        timeout: httpx.Timeout,
-        content: bytes | AsyncIterator[bytes] | None = None,
-    ) -> AsyncIterator[httpx.Response]:
+        timeout: float | None,
+        pieces: AsyncIterator[bytes] | None = None,
+    ) -> AsyncIterator[HttpReply]:
         method = "GET" if body is None else "POST"
-        url, text = self.address.root + path, ""
-        if body:
-            text = well_formed(json.dumps(body, ensure_ascii=False))
-            content = text.encode()
-        log.debug("%s %s %s", method, url, text)
+        text = well_formed(json.dumps(body, ensure_ascii=False)) if body else ""
+        log.debug("%s %s %s", method, self.address.root + path, text)
+        streams = bool(body and body.get("stream"))
+        request = HttpRequest(method, path, HEADERS, pieces or text.encode(), timeout, streams)
         try:
-            extensions = {READ_WHOLE: not (body and body.get("stream"))}
-            async with self._client.stream(
-                method, url, content=content, timeout=timeout, extensions=extensions
-            ) as reply:
-                if reply.request.method != method:  # a 301 or 302 turns POST into an empty GET
-                    target = brief(str(reply.url.copy_with(query=None, userinfo=b"")))
-                    target = self.scrub(target.removesuffix(path)) + "/v1" * self.address.is_openai
+            async with AsyncExitStack() as closing:
+                reply = await self._send(request, closing)
+                if reply.moved_to:
+                    target = self.scrub(brief(reply.moved_to).removesuffix(path))
+                    target += "/v1" * self.address.is_openai
                     raise Problem("backend.moved", url=self.address.url, target=target)
                 if not reply.is_success:
-                    await reply.aread()
-                    raise self.refusal(reply.status_code, reply.text, (body or {}).get("model", ""))
+                    said = (await reply.read()).decode(errors="replace")
+                    raise self.refusal(reply.status, said, (body or {}).get("model", ""))
                 yield reply
-        except (httpx.HTTPError, httpx.InvalidURL, httpx.StreamError, ssl.SSLError) as error:
+        except HttpError as error:
             raise self.failure(error) from None
+
+    async def _send(self, request: HttpRequest, closing: AsyncExitStack) -> HttpReply:
+        """A server that needs httpx is asked again through it, as it is from then on."""
+        if self._is_plain and isinstance(request.content, bytes):
+            try:
+                sending = plain_http.send(self.address, self.authorization, request)
+                return await closing.enter_async_context(sending)
+            except plain_http.NotPlain:
+                self._is_plain = False
+        if not self._httpx:
+            module = await run_in_thread(lambda: import_module("chat.backends.httpx_client"))
+            self._httpx = self._httpx or module.HttpxClient(self.address, self.authorization)
+        return await closing.enter_async_context(self._httpx.send(request))
 
 
 def _first_cause(error: BaseException) -> BaseException:

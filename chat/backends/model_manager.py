@@ -13,6 +13,8 @@ import httpx
 
 from chat.backends.base import Json, StreamCut
 from chat.backends.errors import brief
+from chat.backends.exchange import HttpError
+from chat.backends.httpx_client import as_http_error, client_options
 from chat.backends.json_client import JsonClient
 from chat.text.catalogue import Problem
 
@@ -86,9 +88,9 @@ async def embed(http: JsonClient, model: str, texts: list[str]) -> Sequence[Sequ
     except ResponseError as error:
         raise http.refusal(error.status_code, str(error.error), model) from None
     except ConnectionError as error:  # the package's name for `httpx.ConnectError`
-        raise http.failure(httpx.ConnectError(str(error))) from None
+        raise http.failure(HttpError("unreachable", str(error))) from None
     except httpx.HTTPError as error:
-        raise http.failure(error) from None
+        raise http.failure(as_http_error(error)) from None
     except (AttributeError, TypeError, ValueError):
         raise http.garbled() from None
     if len(vectors) != len(texts) or len(set(map(len, vectors))) != 1 or not vectors[0]:
@@ -100,12 +102,7 @@ async def _client(http: JsonClient) -> "AsyncClient":
     await _import_ollama()
     from ollama import AsyncClient
 
-    return AsyncClient(
-        http.address.url,
-        transport=http.new_transport(),
-        timeout=httpx.Timeout(None, connect=10),
-        event_hooks={"response": [http.limit_size]},
-    )
+    return AsyncClient(http.address.url, **client_options(http.address, http.authorization))
 
 
 async def _follow(
@@ -129,7 +126,7 @@ async def _follow(
             raise _Refused(http.scrub(str(error.error))) from None
         raise http.refusal(error.status_code, str(error.error), "") from None
     except httpx.HTTPError as error:
-        if not isinstance(problem := http.failure(error), StreamCut):
+        if not isinstance(problem := http.failure(as_http_error(error)), StreamCut):
             raise problem from None
     except (AttributeError, TypeError, ValueError):
         raise http.garbled() from None

@@ -5,11 +5,8 @@ import ssl
 import httpx
 
 from chat.backends.address import Address
-from chat.backends.paced_transport import PacedTransport
 from chat.text.catalogue import Problem
 from tools.util.network import Origin, origin_of, proxy_for
-
-__all__ = ["Transport", "proxy_for", "route"]
 
 
 class Transport(httpx.AsyncBaseTransport):
@@ -23,14 +20,10 @@ class Transport(httpx.AsyncBaseTransport):
         self._routes: dict[Origin, httpx.AsyncHTTPTransport] = {}
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        url = request.url
-        origin = origin_of(str(url))
+        origin = origin_of(str(request.url))
         request.headers.pop("Authorization", None)  # the ollama package adds one for any host
         if self._authorization and origin in self._trusted:
             request.headers["Authorization"] = self._authorization
-        plain = url.scheme == "http" and "Transfer-Encoding" not in request.headers
-        if plain and not proxy_for(origin):
-            return await PacedTransport().handle_async_request(request)
         if origin not in self._routes:
             self._routes[origin] = route(origin)
         from socksio import SOCKSError  # httpx lets it through, as when the proxy speaks HTTP

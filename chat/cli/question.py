@@ -11,11 +11,10 @@ MAX_BYTES = 4 * MAX_CHARACTERS  # no encoding takes more for a character
 
 def read_question(words: str) -> Draft | None:
     piped = ""
-    if not sys.stdin.isatty():
+    if not sys.stdin.isatty() and (data := sys.stdin.buffer.read(MAX_BYTES + 1)):
         from tools.documents.reader import format_of, read_document
         from tools.files.text_files import Unreadable
 
-        data = sys.stdin.buffer.read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
             raise Problem("turn.message_too_long", most=MAX_CHARACTERS)
         if format_of(data, "stdin") != "text":

@@ -76,8 +76,7 @@ def _load(flags: argparse.Namespace, *, draws: bool) -> tuple[Folders, Settings]
 
     folders = Folders.find()
     settings = settings_in_force(folders, flags)
-    for name in ("chat.app", "chat.backends.json_client"):
-        import_module(name)
+    import_module("chat.app")
     if draws:
         import_module("chat.terminal.dialogue")
         import_module("chat.terminal.markdown.stream").preload()

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from chat.backends.address import parse_address
 from chat.backends.connect import authorization, connect, secrets
-from chat.backends.transport import proxy_for
 from chat.config.settings import Settings
 from chat.text.catalogue import Problem
+from tools.util.network import proxy_for
 
 
 @pytest.mark.parametrize(
@@ -145,8 +145,7 @@ import asyncio, sys
 from chat.backends.connect import connect
 from chat.config.settings import Settings
 backend = connect(Settings(host="{server.url}"))
-assert "httpx" not in sys.modules
 assert asyncio.run(backend.models())
-print(*{{"ollama", "pydantic", "httpcore", "anyio"}} & sys.modules.keys())
+print(*{{"ollama", "pydantic", "httpx", "anyio"}} & sys.modules.keys())
 """
     assert subprocess.check_output([sys.executable, "-c", program]).strip() == b""

@@ -5,7 +5,6 @@ import sys
 import threading
 from base64 import b64encode
 
-import httpx
 import pytest
 
 from chat.backends import json_client, model_manager
@@ -89,7 +88,7 @@ async def test_a_broken_connection_keeps_the_text(dial, either_server):
 
 async def test_only_a_look_up_times_out(dial, either_server, monkeypatch):
     backend = dial(either_server.url)
-    monkeypatch.setattr(json_client, "LOOKUP_TIMEOUT", httpx.Timeout(10, read=0.05))
+    monkeypatch.setattr(json_client, "LOOKUP_TIMEOUT", 0.05)
     either_server.routes["/api/tags"] = lambda handler: handler.wait_for(threading.Event())
     with pytest.raises(Problem, match="does not answer"):
         await backend.models()
@@ -133,7 +132,25 @@ async def test_a_key_does_not_follow_a_redirect(dial, server):
     with Replay() as elsewhere:
         server.routes["*"] = redirect(307, elsewhere.url)
         assert (await hear(dial(server.url, keys={server.url: "k"}))).content == "Hello."
-        assert (keys_seen(server), keys_seen(elsewhere)) == (["Bearer k"], [None])
+        assert (set(keys_seen(server)), keys_seen(elsewhere)) == ({"Bearer k"}, [None])
+
+
+async def test_a_server_that_compresses_unasked_is_understood(dial, server):
+    page = gzip.compress(b'{"version": "9"}')
+    server.routes["*"] = raw(b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\n\r\n" + page)
+    assert await dial(server.url).version() == "9"
+
+
+async def test_a_load_balancer_gets_its_cookie_back(dial, server):
+    server.routes["*"] = raw(b'HTTP/1.1 200 OK\r\nSet-Cookie: node=2\r\n\r\n{"version": "9"}')
+    backend = dial(server.url)
+    assert [await backend.version(), await backend.version()] == ["9", "9"]
+    assert server.visits[-1][1]["Cookie"] == "node=2"
+
+
+async def test_a_chinese_prefix_is_escaped(dial, server):
+    server.routes["/%E6%A8%A1%20/api/version"] = {"version": "9"}
+    assert await dial(f"{server.url}/模%20").version() == "9"
 
 
 async def test_a_redirect_that_loses_the_message_names_the_new_address(dial, server):
