@@ -17,6 +17,7 @@ _FORM = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _PLACE = re.compile(r"(?:\[(?P<ipv6>.+)\]|(?P<name>[\w.-]*))(?::(?P<port>[0-9]{0,5}))?")
+_OPENAI_PATH = re.compile(r"/(v[0-9]+[a-z0-9]*|openai)$")  # /v1, /api/paas/v4, /v1beta/openai
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +27,7 @@ class Address:
     port: int
     path: str = ""
     login: str = field(default="", repr=False)  # user:password
+    kind: str = ""  # "ollama" or "openai", where that is known and not just told from the path
 
     @property
     def origin(self) -> Origin:
@@ -44,7 +46,12 @@ class Address:
 
     @property
     def is_openai(self) -> bool:
-        return self.path.endswith("/v1")
+        return self.kind == "openai" if self.kind else bool(_OPENAI_PATH.search(self.path))
+
+    @property
+    def openai_prefix(self) -> str:
+        """What stands between `root` and the paths of OpenAI's API."""
+        return "/v1" if self.path.endswith("/v1") or not _OPENAI_PATH.search(self.path) else ""
 
 
 def parse_address(text: str) -> Address:
@@ -62,7 +69,8 @@ def parse_address(text: str) -> Address:
         shown = f"{scheme}://" * bool(scheme) + (place + path).partition("?")[0]
         raise Problem("backend.bad_host", host=one_line(shown)) from None
     port = port or SCHEME_PORTS.get(scheme, DEFAULT_PORT)
-    return Address(scheme or "http", host, port, path.rstrip("/"), unquote(form["login"] or ""))
+    path = path.rstrip("/").removesuffix("/chat/completions")  # as providers' examples give it
+    return Address(scheme or "http", host, port, path, unquote(form["login"] or ""))
 
 
 def _host_and_port(place: str) -> tuple[str, int | None]:

@@ -12,7 +12,8 @@ MAX_DETAIL_LENGTH = 240
 # Wordings differ by server and version. Go's "context deadline exceeded" is no overflow.
 _OVERFLOW = re.compile(
     r"(exceed|longer than|greater than|maximum|overflow).{0,80}context.(length|size|window)"
-    r"|context.(length|size|window).{0,30}exceed|(prompt|input) (is )?too long",
+    r"|context.(length|size|window).{0,30}exceed|(prompt|input) (is )?too long"
+    r"|range of input length should be|exceeded model token limit",
     re.IGNORECASE,
 )
 _BAD_CALL = re.compile(
@@ -21,10 +22,19 @@ _BAD_CALL = re.compile(
 )
 _NO_MEMORY = re.compile(r"more system memory|out of memory|(unable|failed) to allocate", re.I)
 _NO_TOOLS = re.compile(r"does not support tools|enable-auto-tool-choice|requires --jinja")
+_NO_MODEL = re.compile(r"model.*(not found|not exist)|invalid model name", re.IGNORECASE)
+_LOAD_FAILED = re.compile(r"\btensor\b|(loading|to load) model", re.IGNORECASE)
+_NO_REASONING = re.compile(
+    r"missing.{0,3}reasoning_content|reasoning_content.*(missing|passed back)", re.I
+)
 
 
 class NoTools(Problem):
     """The server takes no tools for this model."""
+
+
+class NeedsReasoning(Problem):
+    """The server wants `reasoning_content` with every earlier call."""
 
 
 def brief(text: str) -> str:
@@ -43,11 +53,15 @@ def refusal(address: Address, model: str, status: int, error: str, sign_in: str 
         return Overflow("backend.overflow", **values)
     if _NO_TOOLS.search(detail):
         return NoTools("backend.refused", **values)
+    if _NO_REASONING.search(detail):
+        return NeedsReasoning("backend.refused", **values)
+    if "Unexpected endpoint" in detail:  # LM Studio's 404, which comes with the status 200
+        status = 404
     if "repeat limit" in detail:
         return StreamCut("backend.cut", **values)
     if _NO_MEMORY.search(detail):
         return Problem("backend.no_memory", **values)
-    if model and re.search(r"model.*(not found|not exist)|invalid model name", detail, re.I):
+    if model and _NO_MODEL.search(detail) and not _LOAD_FAILED.search(detail):
         key = "backend.unlisted_model" if address.is_openai else "backend.unknown_model"
         return UnknownModel(key, **values)
     match status:

@@ -15,6 +15,10 @@ from sessions.messages import Message
 
 # `keep_alive: 0` would unload the model before the chat that it was loaded or warmed for.
 WARM_KEEP_ALIVE = "30s"
+# From this release on, llama.cpp's server runs the models, and a change of `shift` reloads one.
+LLAMA_SERVER = (0, 30)
+# This one dropped the conversion of safetensors to GGUF, and refuses the option `typical_p`.
+NO_CONVERTER = (0, 34, 1)
 
 
 class Ollama(HttpBackend):
@@ -23,9 +27,21 @@ class Ollama(HttpBackend):
     def __init__(self, address: Address, authorization: str = "") -> None:
         super().__init__(address, authorization)
         self._described: dict[str, ModelInfo] = {}
+        self._release: tuple[int, ...] | None = None
+        self._windows: dict[tuple[str, int | None], int] = {}  # by model and `num_ctx`
 
     async def version(self) -> str:
         return str((await self.http.ask("/api/version")).get("version", ""))
+
+    async def release(self) -> tuple[int, ...]:
+        """The version's numbers; none if a gateway hides them. A build from source is newest."""
+        if self._release is None:
+            version = ""
+            with suppress(Problem):
+                version = await self.version()
+            numbers = tuple(map(int, re.findall(r"[0-9]{1,9}", version)[:3]))
+            self._release = (999,) if numbers == (0, 0, 0) else numbers
+        return self._release
 
     async def models(self) -> list[str]:
         with self._expecting_shape():
@@ -37,6 +53,7 @@ class Ollama(HttpBackend):
 
     async def describe(self, model: str) -> ModelInfo:
         shown = await self.http.ask("/api/show", {"model": model})
+        await self.release()  # for the requests that follow
         with self._expecting_shape():
             capabilities = shown.get("capabilities") or ()
             facts = shown.get("model_info") or {}
@@ -58,9 +75,10 @@ class Ollama(HttpBackend):
             return info.max_window
         load = Request(request.model, options=request.options, keep_alive=request.keep_alive)
         await self._prepare(load)
-        if window := await self.loaded_window(request.model):
-            return window
         asked: int | None = request.options.get("num_ctx")
+        if window := await self.loaded_window(request.model):
+            self._windows[request.model, asked] = window
+            return window
         return asked and min(asked, info.max_window or asked)
 
     async def loaded_window(self, model: str) -> int | None:
@@ -72,7 +90,10 @@ class Ollama(HttpBackend):
         return None
 
     def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
-        return self._stream("/api/chat", _Parser(self.http, request, _body(request)))
+        parser = _Parser(self.http, request, self._body(request))
+        if "shift" not in parser.body:
+            parser.window = self._windows.get((request.model, request.options.get("num_ctx")))
+        return self._stream("/api/chat", parser)
 
     async def warm(self, request: Request) -> Usage:
         # Zero would not mean none: the model would write a whole reply.
@@ -83,15 +104,21 @@ class Ollama(HttpBackend):
     async def check_fit(self, request: Request) -> None:
         """Raises `Overflow` if the prompt is too long for the model as /v1 loads it."""
         body = _body(replace(request, options={"num_predict": 1}, format=None, keep_alive=None))
-        del body["shift"]  # /v1 cannot set it, and a change reloads the model
         try:
             await self.http.ask("/api/chat", body | {"stream": False}, runs_model=True)
         except Problem as problem:
             if isinstance(problem, Overflow):  # any other is for the chat itself to report
                 raise
 
+    def _body(self, request: Request) -> Json:
+        body, release = _body(request), self._release or ()
+        if release >= NO_CONVERTER:
+            body.get("options", {}).pop("typical_p", None)
+        # Later, this would reload the model at each turn between us and any other client.
+        return body | {"shift": False} if release < LLAMA_SERVER else body
+
     async def _prepare(self, request: Request) -> Json:
-        body = _body(request) | {"stream": False}
+        body = self._body(request) | {"stream": False}
         if re.fullmatch(r"0[hms]?", str(request.keep_alive)):
             body["keep_alive"] = WARM_KEEP_ALIVE
         return await self.http.ask("/api/chat", body, runs_model=True)
@@ -108,8 +135,12 @@ class Ollama(HttpBackend):
 
 
 class _Parser(StreamParser):
+    window: int | None = None  # set where the server would write past it, forgetting the start
+    _lines = 0  # each holds at least one token
+
     def read(self, line: bytes) -> None:
         part = self.http.parse(line, self.body)
+        self._lines += 1
         message = part.get("message") or {}
         self.add(message.get("thinking"), message.get("content"))
         for call in message.get("tool_calls") or ():
@@ -117,7 +148,11 @@ class _Parser(StreamParser):
             self.add_call(call.get("id"), function.get("name"), function.get("arguments"))
         if part.get("done"):
             self.set_finish_reason(part.get("done_reason"))
-            self.usage = _usage(part)
+            self.usage = usage = _usage(part)
+            if self.window and usage.prompt_tokens + usage.reply_tokens > self.window:
+                self.usage = replace(usage, hit_limit=True)
+        elif self.window and self._lines > self.window:
+            self.usage = Usage(reply_tokens=self._lines, hit_limit=True)
 
 
 def same_model(one: str, other: str) -> bool:
@@ -151,10 +186,7 @@ def _body(request: Request) -> Json:
     return {
         "model": request.model,
         "messages": [_message(message) for message in request.messages],
-        # The server must never drop part of the conversation unseen. These go with every request,
-        # since a change of `shift` reloads the model.
-        "truncate": False,
-        "shift": False,
+        "truncate": False,  # the server must never drop part of the conversation unseen
         **{name: value for name, value in optional.items() if value is not None},
     }
 

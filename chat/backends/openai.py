@@ -11,7 +11,8 @@ from urllib.parse import quote
 
 from chat.backends.address import Address
 from chat.backends.base import BadToolCall, Chunk, Json, ModelInfo, Request, UnknownModel, Usage
-from chat.backends.errors import NoTools, brief
+from chat.backends.call_fragments import CallFragments
+from chat.backends.errors import NeedsReasoning, NoTools, brief
 from chat.backends.http_backend import HttpBackend
 from chat.backends.ollama import Ollama, is_cloud, same_model
 from chat.backends.stream_parser import HIT_LIMIT, StreamParser
@@ -22,7 +23,6 @@ from sessions.messages import Message
 if TYPE_CHECKING:
     from chat.backends.json_client import JsonClient
 
-CHAT = "/v1/chat/completions"
 REASONING_FIELDS = ("reasoning_content", "reasoning")
 WINDOW_FIELDS = ("max_model_len", "context_length", "context_window")
 # Ollama's options for loading a model. Here the server has settled them.
@@ -40,6 +40,7 @@ class _ModelFacts:
     vendor: str = ""  # "ollama", else the listing's `owned_by`
     window: int | None = None
     reasoning_field: str = ""  # as the server has used it; strict ones refuse any other
+    needs_reasoning: bool = False  # with every call, even one that was made without any
 
 
 class OpenAICompatible(HttpBackend):
@@ -77,11 +78,12 @@ class OpenAICompatible(HttpBackend):
             prompt = json.dumps(_body(request, known), ensure_ascii=False)
             if Estimator().count(prompt) > known.window * 0.75:
                 await self._ollama.check_fit(request)
+        path = f"{self.address.openai_prefix}/chat/completions"
         while True:
             body = _body(request, known) | {"stream_options": {"include_usage": True}}
             parser = _Parser(self.http, request, body, known)
             try:
-                async with aclosing(self._stream(CHAT, parser)) as chunks:
+                async with aclosing(self._stream(path, parser)) as chunks:
                     async for chunk in chunks:
                         yield chunk
                 return
@@ -89,6 +91,10 @@ class OpenAICompatible(HttpBackend):
                 if "tools" not in body:
                     raise
                 known.info = replace(known.info, tools=False)
+            except NeedsReasoning:  # as in a resumed session, before the server has sent any
+                if known.needs_reasoning:
+                    raise
+                known.reasoning_field, known.needs_reasoning = "reasoning_content", True
 
     async def warm(self, request: Request) -> Usage:
         if not request.messages:
@@ -102,7 +108,7 @@ class OpenAICompatible(HttpBackend):
         await super().close()
 
     async def _listing(self) -> list[Json]:
-        return list((await self.http.ask("/v1/models"))["data"] or ())
+        return list((await self.http.ask(f"{self.address.openai_prefix}/models"))["data"] or ())
 
     async def _model(self, name: str) -> _ModelFacts:
         if name not in self._known:
@@ -117,7 +123,15 @@ class OpenAICompatible(HttpBackend):
             if problem.key != "backend.wrong_server":
                 raise
             listed = [{"id": name}]  # some gateways serve chats and nothing else
-        entry = next((entry for entry in listed if same_model(entry["id"], name)), None)
+        is_hosted = not self.address.openai_prefix  # such services list only some of their models
+        entry = next(
+            (
+                each
+                for each in listed
+                if same_model(each["id"], name) or each["id"] == f"models/{name}"
+            ),
+            {} if is_hosted else None,
+        )
         if entry is None:
             raise UnknownModel("backend.unlisted_model", url=self.url, model=brief(name))
         window = next((int(entry[field]) for field in WINDOW_FIELDS if entry.get(field)), None)
@@ -126,8 +140,11 @@ class OpenAICompatible(HttpBackend):
             name, tools=True, thinking=True, vision=True, max_window=window, parameters=parameters
         )
         known = _ModelFacts(assumed, entry.get("owned_by", ""), window)
-        with suppress(Problem), self._expecting_shape():
-            await self._ask_own_api(known)
+        if known.vendor in ("deepseek", "moonshot"):
+            known.reasoning_field = "reasoning_content"
+        elif not is_hosted:
+            with suppress(Problem), self._expecting_shape():
+                await self._ask_own_api(known)
         return known
 
     async def _ask_own_api(self, known: _ModelFacts) -> None:
@@ -150,13 +167,6 @@ class OpenAICompatible(HttpBackend):
             known.info, known.vendor = await self._ollama.describe(name), "ollama"
 
 
-@dataclass(slots=True)
-class _PartialCall:
-    id: str | None
-    name: str
-    arguments: list[str]
-
-
 class _Parser(StreamParser):
     """Server-sent events. Calls come in fragments, so they are given out at the end."""
 
@@ -165,8 +175,7 @@ class _Parser(StreamParser):
     ) -> None:
         super().__init__(http, request, body)
         self._known = known
-        self._calls: list[_PartialCall] = []
-        self._by_index: dict[int | None, _PartialCall] = {}
+        self._calls = CallFragments()
         self._counts: Json = {}
         self._started = 0.0
 
@@ -198,26 +207,21 @@ class _Parser(StreamParser):
             if thinking := delta.get(field):
                 self._known.reasoning_field = field
                 break
-        self.add(thinking, delta.get("content") or delta.get("refusal"))
+        content = delta.get("content") or delta.get("refusal")
+        if isinstance(content, list):
+            self.add(thinking, None)
+            for part in content:  # Mistral puts reasoning among them, as parts of its own
+                self.add(_text_of(part.get("thinking")), part.get("text"))
+        else:
+            self.add(thinking, content)
         for fragment in delta.get("tool_calls") or ():
-            index, id = fragment.get("index"), fragment.get("id")
-            function = fragment.get("function") or {}
-            name, arguments = function.get("name") or "", function.get("arguments") or ""
-            call = self._by_index.get(index)
-            # Some servers give every call the same index, or none.
-            if not call or (name and call.name and (id != call.id if id else index is None)):
-                call = self._by_index[index] = _PartialCall(id, name, [])
-                self._calls.append(call)
-            call.id, call.name = call.id or id, call.name or name
-            call.arguments.append(
-                arguments if isinstance(arguments, str) else json.dumps(arguments)
-            )
+            self._calls.add(fragment)
 
     def _finish(self) -> None:
         hit_limit = self.finish_reason in HIT_LIMIT
-        for call in self._calls:
+        for call in self._calls.joined():
             try:
-                self.add_call(call.id, call.name, "".join(call.arguments))
+                self.add_call(call.id, call.name, call.arguments)
             except BadToolCall:
                 if not hit_limit:
                     raise
@@ -229,6 +233,10 @@ class _Parser(StreamParser):
         )
 
 
+def _text_of(parts: str | list[Json] | None) -> str | None:
+    return "".join(part.get("text") or "" for part in parts) if isinstance(parts, list) else parts
+
+
 def _body(request: Request, known: _ModelFacts) -> Json:
     body = {name: value for name, value in request.options.items() if name not in LOAD_OPTIONS}
     if (limit := body.pop("num_predict", 0)) > 0:
@@ -236,7 +244,7 @@ def _body(request: Request, known: _ModelFacts) -> Json:
     if known.vendor == "vllm" and "repeat_penalty" in body:
         body["repetition_penalty"] = body.pop("repeat_penalty")
     body["model"] = request.model
-    body["messages"] = [_message(message, known.reasoning_field) for message in request.messages]
+    body["messages"] = [_message(message, known) for message in request.messages]
     if request.tools and known.info.tools:
         body["tools"] = list(request.tools)
     if isinstance(request.format, dict):
@@ -253,7 +261,7 @@ def _body(request: Request, known: _ModelFacts) -> Json:
     return body
 
 
-def _message(message: Message, reasoning_field: str) -> Json:
+def _message(message: Message, known: _ModelFacts) -> Json:
     sent: Json = {"role": message.role, "content": message.prompt}
     if images := [file.data for file in message.attachments if file.kind == "image"]:
         urls = (f"data:image/{IMAGE_TYPES.get(data[:4], 'png')};base64,{data}" for data in images)
@@ -273,6 +281,6 @@ def _message(message: Message, reasoning_field: str) -> Json:
             }
             for call in message.calls
         ]
-        if message.thinking and reasoning_field:
-            sent[reasoning_field] = message.thinking
+        if known.needs_reasoning or (message.thinking and known.reasoning_field):
+            sent[known.reasoning_field] = message.thinking
     return sent

@@ -64,6 +64,8 @@ def list_repository(repository: str) -> dict[str, int]:
 def download_files(repository: str, folder: str, sizes: dict[str, int]) -> dict[str, str]:
     """Returns the digest of each file, by which Ollama will know it."""
     _normalize_proxy_variables()
+    if os.getenv("HF_ENDPOINT"):  # Xet would fetch the weights from Hugging Face's own servers
+        os.environ.setdefault("HF_HUB_DISABLE_XET", "1")
     from huggingface_hub import hf_hub_download
     from huggingface_hub.utils.tqdm import tqdm
 

@@ -9,13 +9,14 @@ import psutil
 from chat.backends import model_manager
 from chat.backends.base import Backend, UnknownModel, Unreachable
 from chat.backends.errors import brief
-from chat.backends.ollama import Ollama
+from chat.backends.ollama import NO_CONVERTER, Ollama
 from chat.config.folders import Folders
 from chat.firstrun import hub
 from chat.firstrun.locks import locked
 from chat.firstrun.recommended_models import (
     GB,
     HUGGING_FACE,
+    HUGGING_FACE_GGUF,
     REGISTRY,
     RecommendedModel,
     models_that_fit,
@@ -29,7 +30,7 @@ REMOTE_MEMORY = 16 * GB  # a guess: Ollama does not tell how much it has
 
 async def offer_model(backend: Backend, folders: Folders, dialogue: Dialogue) -> str:
     """For a server with no chat model. Returns the name of the one that the user got."""
-    if not backend.manages_models:
+    if not isinstance(backend, Ollama):
         raise Problem("firstrun.none_served", url=backend.url)
     memory = psutil.virtual_memory().total if backend.is_local else REMOTE_MEMORY
     name = await _choose_model(tr("firstrun.which_model"), REGISTRY, memory, dialogue)
@@ -40,7 +41,8 @@ async def offer_model(backend: Backend, folders: Folders, dialogue: Dialogue) ->
     except Problem as problem:
         unreachable = isinstance(problem, model_manager.RegistryUnreachable)
         dialogue.notify(tr("firstrun.no_registry") if unreachable else str(problem))
-    name = await _choose_model(tr("firstrun.which_from_hub"), HUGGING_FACE, memory, dialogue)
+    models = HUGGING_FACE if await backend.release() < NO_CONVERTER else HUGGING_FACE_GGUF
+    name = await _choose_model(tr("firstrun.which_from_hub"), models, memory, dialogue)
     return await obtain(backend, name, folders, dialogue, ask=False)
 
 
@@ -110,8 +112,8 @@ async def _import(
 ) -> None:
     name = source.repository
     dialogue.progress(tr("firstrun.looking_up", name=name), 0, 0)
-    files = await hub.list_files(source)
-    question = tr("firstrun.import", name=name, size=format_size(sum(files.values())))
+    repository, files = await hub.find_files(source, await backend.release())
+    question = tr("firstrun.import", name=repository, size=format_size(sum(files.values())))
     if ask and not await dialogue.confirm(question, download=True):
         raise UnknownModel("firstrun.declined", name=name)
     downloads = folders.data / "downloads"
@@ -119,6 +121,7 @@ async def _import(
     try:
         async with locked(downloads / "lock", waiting):
             if not await _is_installed(backend, source.model):  # another chat may have got it
-                await hub.import_model(backend, source, files, downloads / "model", dialogue)
+                staging = downloads / "model"
+                await hub.import_model(backend, source.model, repository, files, staging, dialogue)
     except OSError as error:
         raise Problem("firstrun.disk", detail=brief(str(error))) from None

@@ -26,6 +26,11 @@ HUGGING_FACE = (
     RecommendedModel("hf:HuggingFaceTB/SmolLM2-1.7B-Instruct", 3.4 * GB, 4 * GB),
     RecommendedModel("hf:HuggingFaceTB/SmolLM2-135M-Instruct", 0.27 * GB, 0, tools=False),
 )
+# For an Ollama that converts no safetensors. Each is taken from its maker's NAME-GGUF.
+HUGGING_FACE_GGUF = (
+    RecommendedModel("hf:HuggingFaceTB/SmolLM2-1.7B-Instruct", 1.1 * GB, 3 * GB),
+    RecommendedModel("hf:HuggingFaceTB/SmolLM2-360M-Instruct", 0.39 * GB, 0, tools=False),
+)
 
 
 def models_that_fit(models: tuple[RecommendedModel, ...], memory: float) -> list[RecommendedModel]:

@@ -65,7 +65,7 @@ def test_any_text_is_refused_or_read_to_a_url_that_reads_the_same(text):
 def test_locality_and_kind():
     assert all(connect(Settings(host=host)).is_local for host in ("localhost", "127.1.2.3", "::1"))
     assert not connect(Settings(host="localhost.example")).is_local
-    assert connect(Settings(host="box/v10")).manages_models
+    assert connect(Settings(host="box/v1/ollama")).manages_models
     assert not connect(Settings(host="box/openai/v1")).manages_models
 
 

@@ -120,7 +120,7 @@ async def test_an_untrusted_certificate_gets_no_key(dial, secure_server, monkeyp
 
 async def test_a_login_in_the_address(dial, server):
     await dial(server.url.replace("//", "//me:p%40ss@")).describe(MODEL)
-    assert keys_seen(server) == [f"Basic {b64encode(b'me:p@ss').decode()}"]
+    assert set(keys_seen(server)) == {f"Basic {b64encode(b'me:p@ss').decode()}"}
 
 
 async def test_a_path_is_kept_as_a_prefix(dial, server):

@@ -190,3 +190,69 @@ async def test_a_gateway_that_lists_no_models(server, backend):
 async def test_warming_asks_for_one_token(server, backend):
     assert (await backend.warm(HELLO)).prompt_tokens > 0
     assert (server.warmups[0]["max_tokens"], server.requests) == (1, [])
+
+
+@pytest.mark.parametrize("path", ["/api/paas/v4", "/api/v3", "/v1beta/openai"])
+@pytest.mark.parametrize("tail", ["/", "/chat/completions"])
+async def test_an_api_under_another_path(dial, server, path, tail):
+    def chat(handler):
+        handler.v1 = True
+        handler.serve_model(handler.body)
+
+    server.routes[f"{path}/models"] = {"data": [{"id": "another"}]}
+    server.routes[f"{path}/chat/completions"] = chat
+    assert (await hear(dial(server.url + path + tail))).content == "Hello."
+    assert [visited for visited, _ in server.visits] == list(server.routes)
+
+
+async def test_content_as_a_list_of_parts(server, backend):
+    thought = {"type": "thinking", "thinking": [{"type": "text", "text": "Hmm"}]}
+    says(server, {"content": [thought, {"type": "text", "text": "Hi"}]}, "!")
+    heard = await hear(backend)
+    assert (heard.thinking, heard.content) == ("Hmm", "Hi!")
+
+
+@pytest.mark.parametrize(
+    ("steps", "values"),
+    [
+        ([(0, "add", '{"a": 1}'), (0, "add", '{"a": 2}')], [1, 2]),
+        ([(0, "add", ""), (0, "", '{"a": 1}'), (0, "add", ""), (0, "", '{"a": 2}')], [1, 2]),
+        ([(0, "add", '{"a"'), (0, "add", ": 1}"), (0, "add", "")], [1]),
+        ([(0, "add", '{"a"'), (1, "", ": "), (2, "", "1}"), (3, "add", '{"a": 2}')], [1, 2]),
+    ],
+)
+async def test_calls_with_no_ids_and_odd_indexes(server, backend, steps, values):
+    says(server, *(fragment(index, name=name, arguments=text) for index, name, text in steps))
+    assert [call.arguments["a"] for call in (await hear(backend)).calls] == values
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Missing `reasoning_content` field in the assistant message at message index 0",
+        "The `reasoning_content` in the thinking mode must be passed back to the API.",
+    ],
+)
+@pytest.mark.parametrize("thinking", ["Hmm", ""])
+async def test_a_resumed_session_sends_reasoning_where_it_is_required(
+    server, backend, words, thinking
+):
+    refusal = [{"status": 400, "error": words}]
+    server.script = lambda body: ["Hi"] if "reasoning_content" in body["messages"][0] else refusal
+    planned = Message("assistant", "", thinking, (ToolCall("c", "add", {}),))
+    heard = await hear(backend, Request(MODEL, [planned, Message("tool", "2", call_id="c")]))
+    assert heard.content == "Hi"
+    assert server.requests[1]["messages"][0]["reasoning_content"] == thinking
+
+
+@pytest.mark.parametrize(
+    ("status", "words", "key"),
+    [
+        (400, "Range of input length should be [1, 30720]", "overflow"),
+        (400, "Invalid request: Your request exceeded model token limit: 8192", "overflow"),
+        (500, "error loading model: tensor 'output.weight' not found", "server_error"),
+    ],
+)
+async def test_other_servers_words(server, backend, status, words, key):
+    says(server, {"status": status, "error": words})
+    assert (await hear(backend)).problem.key == f"backend.{key}"

@@ -247,3 +247,47 @@ async def test_a_name_that_gives_no_model(backend, folders, hub, name, words):
     hub.repositories["only/pickle"] = {"config.json": b"{}", "pytorch_model.bin": b"a pickle"}
     with pytest.raises(Problem, match=words):
         await obtain(backend, name, folders, User(), ask=False)
+
+
+@pytest.mark.parametrize("version", ["0.34.1", "0.40.0-rc1", "0.0.0"])
+async def test_a_current_ollama_gets_the_makers_gguf(
+    server, backend, folders, hub, created, memory, version
+):
+    server.routes["/api/version"] = {"version": version}
+    server.registry["qwen3.5:4b"] = [NO_ROUTE]
+    hub.repositories[f"{SMOL}-GGUF"] = {"smollm2-q4_k_m.gguf": b"four"}
+    user = User(0, 0)
+    assert await offer_model(backend, folders, user) == f"{SMOL}:hf"
+    assert "1.1 GB" in user.options[1][0]
+    assert hub.fetched == ["smollm2-q4_k_m.gguf"]
+    assert "quantize" not in created[0]
+    assert "{{ .Tools }}" in created[0]["template"]
+
+
+async def test_safetensors_that_ollama_cannot_convert_stay_undownloaded(
+    server, backend, folders, hub
+):
+    server.routes["/api/version"] = {"version": "0.34.1"}
+    with pytest.raises(Problem, match="Nothing was downloaded"):
+        await obtain(backend, f"hf:{SMOL}", folders, User(), ask=True)
+    assert not hub.fetched
+
+
+async def test_a_projector_goes_to_an_ollama_that_can_load_it(
+    server, backend, folders, hub, created
+):
+    server.routes["/api/version"] = {"version": "0.30.0"}
+    files = hub.repositories["a/m"] = {"m-Q4_K_M.gguf": b"four", "mmproj-F16.gguf": b"eight"}
+    await obtain(backend, "hf:a/m", folders, User(), ask=False)
+    assert created[0]["files"] == files
+
+
+def test_a_mirror_is_not_bypassed_by_xet(hub, tmp_path, monkeypatch):
+    monkeypatch.delenv("HF_HUB_DISABLE_XET", raising=False)
+    program = f"""
+from chat.firstrun.downloads import download_files
+download_files("{SMOL}", {str(tmp_path)!r}, {{"config.json": 2}})
+from huggingface_hub.constants import HF_HUB_DISABLE_XET
+assert HF_HUB_DISABLE_XET
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
