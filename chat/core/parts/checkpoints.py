@@ -28,7 +28,7 @@ class Checkpoints:
         self.files: list[Path] = []
 
     def open(self, *key: str) -> list[Done]:
-        """The parts that were done under `key`, from the text's start. `add` continues them."""
+        """The parts that were done under `key`, in order. `add` adds to them."""
         if not self.folder:
             return []
         file = self.folder / (_digest(key) + _ending(self._session_id))
@@ -46,8 +46,9 @@ class Checkpoints:
                         if done.start < done.end and isinstance(done.reply, str):
                             found.setdefault(done.start, done)
         parts: list[Done] = []
-        while following := found.get(parts[-1].end if parts else 0):
-            parts.append(following)
+        for done in sorted(found.values()):
+            if not parts or done.start >= parts[-1].end:
+                parts.append(done)
         return parts
 
     def add(self, done: Done) -> None:

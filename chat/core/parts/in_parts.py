@@ -1,6 +1,7 @@
 """The turn of `--in-parts` and `/parts`: one instruction for each part, and one stored answer."""
 
 import asyncio
+from itertools import accumulate
 
 from chat.backends.base import StreamCut, Usage
 from chat.core.context.fitting import TooLarge, larger_window
@@ -9,8 +10,9 @@ from chat.core.conversation import Conversation
 from chat.core.events import Notice
 from chat.core.parts.checkpoints import Checkpoints
 from chat.core.parts.runner import PartRunner
+from chat.core.parts.shape import prose_spans
 from chat.core.parts.splitting import Outline, Span
-from chat.core.prompting.long_text import instruction_of, pasted_text, texts_of
+from chat.core.prompting.long_text import instruction_of, pasted_text, texts_of, transform_of
 from chat.text.catalogue import Problem
 from sessions.messages import Message, Status
 from tools.util.threads import run_in_thread
@@ -38,15 +40,28 @@ class InParts:
         self, checkpoints: Checkpoints, *, is_watched: bool, may_raise_window: bool
     ) -> None:
         conversation, meter = self._conversation, self._meter
-        prompt, text = self._read_question()
+        prompt, texts = self._read_question()
+        text = "\n\n".join(texts)
+        transform = transform_of(prompt[1], prompt[0] if conversation.has_own_system else "")
         self.message.model = (await conversation.prepare()).name
         await meter.learn_window()
         await self._hide_from_later_turns(text)
         runner = PartRunner(
-            conversation, meter, checkpoints, "answering", prompt, is_watched=is_watched
+            conversation,
+            meter,
+            checkpoints,
+            "answering",
+            prompt,
+            is_watched=is_watched,
+            keeps_shape=transform.keeps_shape,
         )
         outline = await run_in_thread(lambda: Outline(text))
-        done, left = await runner.plan(outline, self._part_tokens(runner))
+        starts = list(accumulate((len(each) + 2 for each in texts[:-1]), initial=0))
+        # A text that is all code has no prose, and so goes whole.
+        prose = await run_in_thread(
+            lambda: prose_spans(text, starts) if transform.skips_code else []
+        )
+        done, left = await runner.plan(outline, self._part_tokens(runner), prose)
         await self._fit_largest(runner, outline, left, may_raise_window)
         status: Status = "failed"
         try:
@@ -65,20 +80,20 @@ class InParts:
                 if status != "complete" and runner.is_kept:
                     conversation.emit(Notice("parts.can_resume"))
 
-    def _read_question(self) -> tuple[tuple[str, str], str]:
+    def _read_question(self) -> tuple[tuple[str, str], list[str]]:
         conversation, question = self._conversation, self._question
-        text = "\n\n".join(file.data for file in texts_of(question)) or pasted_text(question)
+        texts = [file.data for file in texts_of(question)] or [pasted_text(question)]
         instruction = instruction_of(question)
         if question.details.get("folders"):
             raise Problem("parts.no_folders")
-        if not text.strip() or not (instruction or conversation.has_own_system):
+        if not any(map(str.strip, texts)) or not (instruction or conversation.has_own_system):
             raise Problem("parts.usage")
         if pictures := [file.name for file in question.attachments if file.kind == "image"]:
             conversation.emit(
                 Notice("parts.no_pictures", {"names": ", ".join(pictures)}, "warning")
             )
         system = conversation.session.system if conversation.has_own_system else SYSTEM
-        return (system, instruction), text
+        return (system, instruction), texts
 
     async def _hide_from_later_turns(self, text: str) -> None:
         meter, question = self._meter, self._question

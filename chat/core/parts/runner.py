@@ -1,7 +1,8 @@
 """Sends each part of a text in a request of its own, and joins the replies."""
 
+from bisect import bisect_left
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import aclosing
 from dataclasses import replace
 from functools import partial
@@ -21,6 +22,7 @@ from chat.core.events import (
 from chat.core.parsing.repetition import RepetitionDetector
 from chat.core.parsing.reply_parser import Piece, ReplyParser
 from chat.core.parts.checkpoints import Checkpoints, Done
+from chat.core.parts.shape import Frame, has_words
 from chat.core.parts.splitting import Outline, Span
 from sessions.messages import Message
 from tools.util.threads import finish_despite_cancel, run_in_thread
@@ -28,6 +30,10 @@ from tools.util.threads import finish_despite_cancel, run_in_thread
 UNKNOWN_WINDOW = 4096
 TEMPLATE_TOKENS = 50
 MAX_HALVINGS = 2
+MIN_HALVED = 80  # tokens; the halves of less would be scraps of a sentence
+MAX_LEFT_IN_A_ROW = 10  # past it, the model is not up to the task
+MAX_NAMED = 20
+LAST_TRY = " This part is short. Leave nothing out, and add nothing."
 
 OnReply = Callable[[str], Awaitable[None]]
 
@@ -44,10 +50,12 @@ class PartRunner:
         prompt: tuple[str, str],
         *,
         is_watched: bool = False,
+        keeps_shape: bool = False,
     ) -> None:
         """`is_watched`: a reader sees the tokens as they come, and is told if they are discarded.
 
         A program cannot be told, so it gets each part only once that is whole.
+        `keeps_shape`: a reply must have its part's headings and paragraphs, at about their size.
         """
         self.usage = Usage()
         self._conversation, self._meter, self._checkpoints = conversation, meter, checkpoints
@@ -55,7 +63,9 @@ class PartRunner:
         self._is_answer, self._is_watched = step == "answering", is_watched
         self._emit, self._count = conversation.emit, meter.estimator.count
         self.is_kept = checkpoints.folder is not None
+        self._keeps_shape = keeps_shape
         self._gap = ""  # between the result so far and the next reply
+        self._position = 0  # in the text, of the end of the result so far
 
     @property
     def overhead(self) -> int:
@@ -66,49 +76,105 @@ class PartRunner:
         """The tokens that a part and its reply share."""
         return (self._meter.window or UNKNOWN_WINDOW) - self.overhead
 
-    async def plan(self, outline: Outline, tokens: int) -> tuple[list[Done], list[Span]]:
-        """The parts that an earlier run finished, and those that are left."""
-        key = self._conversation.model, self._system, self._instruction, outline.text
+    async def plan(
+        self, outline: Outline, tokens: int, spans: Sequence[Span] = ()
+    ) -> tuple[list[Done], list[Span]]:
+        """The parts that an earlier run finished, and those that are left, of `spans` or of all."""
+        key = self._conversation.model, self._system, self._instruction, outline.text, str(spans)
 
         def work() -> tuple[list[Done], list[Span]]:
-            done = self._checkpoints.open(*key)
-            rest = Span(done[-1].end if done else 0, len(outline.text))
-            return done, self._split(outline, rest, tokens)
+            done, left = self._checkpoints.open(*key), []
+            for start, end in spans or [Span(0, len(outline.text))]:
+                for part in done[bisect_left(done, (start,)) : bisect_left(done, (end,))]:
+                    left += self._split(outline, Span(start, part.start), tokens)
+                    start = part.end
+                left += self._split(outline, Span(start, end), tokens)
+            return done, left
 
         return await run_in_thread(work)
 
     async def run(
         self, outline: Outline, done: list[Done], left: list[Span], on_reply: OnReply
     ) -> None:
-        """`on_reply` gets the pieces of the result, in order."""
-        text, count, self._gap = outline.text, len(done), ""
+        """`on_reply` gets the pieces of the result, in order. What is in no part goes as it is."""
+        text, count, self._gap, self._position = outline.text, len(done), "", 0
         if done:
             self._emit(Notice("parts.resumed", {"count": count, "total": count + len(left)}))
         self._emit(Waiting("reading"))
-        for part in done:
-            await self._join(text, part, on_reply, is_shown=False)
-        waiting = deque((span, 0) for span in left)
+        earlier, waiting = deque(done), deque((span, 0) for span in left)
+        unchanged, in_a_row = [], 0
         while waiting:
-            self._emit(PartStarted(self._step, count, count + len(waiting)))
             span, halvings = waiting.popleft()
+            await self._catch_up(text, earlier, span.start, on_reply)
+            self._emit(PartStarted(self._step, count, count + len(waiting) + 1))
             source = text[span.start : span.end]
-            reply = await self._ask(source) if source.strip() else ""
-            if reply is None:
-                halves = self._split(outline, span, self._count(source) * 3 // 5)
-                values = {"number": count + 1, "line": outline.line_at(span.start)}
-                if halvings == MAX_HALVINGS or len(halves) == 1:
-                    raise StreamCut("parts.unfinished", **values)
-                self._emit(Notice("parts.again", values, "warning"))
-                waiting.extendleft((half, halvings + 1) for half in reversed(halves))
+            pieces = self._pieces(outline, span, halvings)
+            reply, is_shown = await self._answer(source, is_last=len(pieces) == 1)
+            if reply is not None:
+                part, count, in_a_row = Done(*span, reply), count + 1, 0
+                await finish_despite_cancel(self._save(part))
+                await self._join(text, part, on_reply, is_shown=is_shown)
                 continue
-            part, count = Done(*span, reply), count + 1
-            await finish_despite_cancel(self._save(part))
-            await self._join(text, part, on_reply, is_shown=self._is_watched)
+            values = {"number": count + 1, "line": outline.line_at(span.start)}
+            if len(pieces) > 1:
+                self._emit(Notice("parts.again", values, "warning"))
+                waiting.extendleft((piece, halvings + 1) for piece in reversed(pieces))
+            elif self._keeps_shape and in_a_row < MAX_LEFT_IN_A_ROW:
+                self._emit(Notice("parts.left", values, "warning"))
+                unchanged.append(str(values["line"]))
+                count, in_a_row = count + 1, in_a_row + 1
+            else:
+                raise StreamCut("parts.unfinished", **values)
+        await self._catch_up(text, earlier, len(text), on_reply)
+        if unchanged:
+            lines = ", ".join(unchanged[:MAX_NAMED]) + ", …" * (len(unchanged) > MAX_NAMED)
+            raise StreamCut("parts.not_whole", lines=lines)
+
+    def _pieces(self, outline: Outline, span: Span, halvings: int) -> list[Span]:
+        """What `span` is done again as, if its reply fails."""
+        if self._keeps_shape and len(blocks := outline.blocks(span)) > 1:
+            return blocks
+        tokens = self._count(outline.text[span.start : span.end])
+        if halvings >= MAX_HALVINGS or (self._keeps_shape and tokens < MIN_HALVED):
+            return [span]
+        return self._split(outline, span, tokens * 3 // 5)
+
+    async def _answer(self, source: str, *, is_last: bool) -> tuple[str | None, bool]:
+        """The reply if it is whole, and whether the reader has seen it."""
+        is_watched = self._is_watched
+        if not source.strip():
+            return "", False
+        if not self._keeps_shape:
+            return await self._ask(source, is_watched=is_watched), is_watched
+        if not has_words(source):
+            return source.rstrip(), False
+        frame = Frame.of(source)
+        is_watched &= not (frame.before or frame.after)
+        for hint in ("", LAST_TRY)[: 1 + is_last]:
+            reply = await self._ask(frame.words, is_watched=is_watched, hint=hint)
+            if reply and frame.holds(reply := frame.around(reply)):
+                return reply, is_watched
+            if is_watched:
+                self._emit(Waiting("reading"))  # which ends the text on the screen
+            if is_watched and is_last and not hint:
+                self._emit(Notice("parts.once_more", level="warning"))
+        return None, False
+
+    async def _catch_up(self, text: str, done: deque[Done], end: int, on_reply: OnReply) -> None:
+        """Gives what needs no request, up to `end`."""
+        while self._position < end:
+            if done and done[0].start <= self._position:
+                part = done.popleft()
+            else:
+                stop = min(done[0].start, end) if done else end
+                part = Done(self._position, stop, text[self._position : stop].rstrip())
+            await self._join(text, part, on_reply, is_shown=False)
 
     def _split(self, outline: Outline, span: Span, tokens: int) -> list[Span]:
         return outline.split(span, tokens, self._count, keeps_whole=self._is_answer)
 
     async def _join(self, text: str, part: Done, on_reply: OnReply, *, is_shown: bool) -> None:
+        self._position = part.end
         if not part.reply:
             return
         piece, source = self._gap + part.reply, text[part.start : part.end]
@@ -129,20 +195,22 @@ class PartRunner:
             self.is_kept = False
             self._emit(Notice("parts.not_kept", {"cause": error.strerror}, "warning"))
 
-    def _request(self, source: str) -> Request:
+    def _request(self, source: str, hint: str) -> Request:
         conversation = self._conversation
         content = "\n\n".join(filter(None, (self._instruction, source.strip("\n"))))
-        request = conversation.request([Message("system", self._system), Message("user", content)])
+        system = Message("system", self._system + hint)
+        request = conversation.request([system, Message("user", content)])
         # Reasoning would take the reply's room, so it is off unless the user chose it.
         think = (conversation.think or False) if conversation.thinks else request.think
         return replace(request, think=think, format=None)
 
-    async def _ask(self, source: str) -> str | None:
+    async def _ask(self, source: str, *, is_watched: bool, hint: str = "") -> str | None:
         """None if the reply is empty, or did not come to its end."""
         parser, loops, usage = ReplyParser([]), RepetitionDetector(), None
-        draft = _Draft(self._conversation, self._gap, is_watched=self._is_watched)
+        draft = _Draft(self._conversation, self._gap, is_watched=is_watched)
+        request = self._request(source, hint)
         try:
-            async with aclosing(self._conversation.backend.stream(self._request(source))) as stream:
+            async with aclosing(self._conversation.backend.stream(request)) as stream:
                 async for chunk in stream:
                     if chunk.thinking:
                         parser.ignore_tags()

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, pairwise
 from typing import Literal, NamedTuple
 
 from chat.text.markdown_splitter import Splitter
@@ -12,7 +12,7 @@ Count = Callable[[str], int]  # the tokens of a text
 Kind = Literal["blank", "prose", "heading", "whole", "indented", "row"]
 
 _MOST_CHARACTERS_PER_TOKEN = 8
-_LINE_START = 1000  # characters that tell what a line is
+LINE_START = 1000  # characters that tell what a line is
 # For a paragraph that is too long by itself, best first.
 _BREAKS = [
     re.compile(pattern)
@@ -63,6 +63,11 @@ class Outline:
             start = end
         return parts
 
+    def blocks(self, span: Span) -> list[Span]:
+        """Each heading, paragraph, list item and table by itself."""
+        inside = self._starts[self._block_at(span.start) + 1 : self._block_at(span.end - 1) + 1]
+        return [Span(*ends) for ends in pairwise([span.start, *inside, span.end])]
+
     def is_inside_whole(self, offset: int) -> bool:
         block = self._blocks[self._block_at(offset)]
         return block.kind == "whole" and block.start < offset
@@ -98,7 +103,7 @@ class Outline:
 def _blocks(text: str) -> Iterator[Block]:
     lines = text.split("\n")
     starts = accumulate((len(line) + 1 for line in lines), initial=0)
-    marked = list(_mark([line[:_LINE_START].rstrip() for line in lines]))
+    marked = list(_mark([line[:LINE_START].rstrip() for line in lines]))
     kinds = _settle([kind for kind, _ in marked], lines)
     before: Kind | None = None
     for start, kind, (_, is_new) in zip(starts, kinds, marked, strict=False):
@@ -149,7 +154,7 @@ def _settle(kinds: list[Kind], lines: list[str]) -> list[Kind]:
     for kind, run in groupby(zip(kinds, lines, strict=True), lambda pair: pair[0]):
         texts = [line.strip() for _, line in run]
         if kind == "row":
-            is_table = any(_TABLE_RULE.fullmatch(text[:_LINE_START]) for text in texts)
+            is_table = any(_TABLE_RULE.fullmatch(text[:LINE_START]) for text in texts)
             is_table |= all(text.startswith("|") for text in texts)
             kind = "whole" if is_table else "prose"
         elif kind == "indented":
