@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from chat.backends.base import Json
 from chat.backends.connect import secrets
 from chat.config.folders import Folders
+from chat.config.options import merged_options
 from chat.config.settings import Settings
 from chat.core.approvals import Approver
 from chat.core.errors import as_notice
@@ -65,6 +66,7 @@ async def open_chat(
         conversation.think = flags.think
     if flags.num_ctx:
         conversation.options["num_ctx"] = flags.num_ctx
+    conversation.options |= merged_options(flags.option)
     services.use_system(chat.agent, flags.system, flags.persona)
     try:
         yield Controller(chat, history)
@@ -114,13 +116,20 @@ def plain_front_end(controller: Controller, *, as_json: bool) -> Iterator[None]:
     from chat.pipe.dialogue import ConsoleDialogue
     from chat.pipe.line_screen import LineScreen
     from chat.pipe.printer import JsonPrinter, Stdout, TextPrinter
+    from chat.pipe.wait_line import WaitLine
 
     services, stdout = controller.chat.services, Stdout(on_failure=controller.end)
     controller.chat.screen = LineScreen(controller)
-    services.listeners.add((JsonPrinter(stdout) if as_json else TextPrinter(stdout)).handle)
+    progress = WaitLine(services.mode, lambda: controller.chat.conversation.model)
+    services.listeners.add(progress.handle)  # first, to clear its line for whatever is printed
+    printer = JsonPrinter(stdout) if as_json else TextPrinter(stdout, services.mode)
+    services.listeners.add(printer.handle)
     services.listeners.add(ApprovalPrompt(services).handle)
-    services.connection.dialogue = ConsoleDialogue(services.mode.allow_downloads)
-    yield
+    services.connection.dialogue = ConsoleDialogue(services.mode.allow_downloads, progress.clear)
+    try:
+        yield
+    finally:
+        progress.clear()
     stdout.flush()
     if stdout.failed:
         sys.exit(1)
@@ -146,7 +155,9 @@ def _services(
     except FileNotFoundError:
         raise Problem("cli.no_folder") from None
     is_named = bool(flags.session or flags.resume or flags.latest)
-    mode = Mode(one_shot, is_named, flags.download, _answer_format(flags.format), flags.json)
+    mode = Mode(
+        one_shot, is_named, flags.download, _answer_format(flags.format), flags.json, flags.code
+    )
     settings = replace(
         settings,
         tools=settings.tools and not flags.no_tools,
@@ -194,6 +205,8 @@ def _session(flags: argparse.Namespace, services: Services) -> Session:
     storage = services.storage
     if flags.resume is not None or flags.latest:
         return storage.stored_session(flags.resume)
+    if flags.last:
+        return storage.last_run(stays_unlisted=services.mode.one_shot)
     if flags.session is None:
         return storage.store.new(str(services.folder), listed=not services.mode.one_shot)
     return storage.named_session(flags.session, services.folder)

@@ -82,6 +82,10 @@ class Session:
     def stored(self) -> bool:
         return self._key is not None
 
+    def stay_unlisted(self) -> None:
+        """A new message would otherwise make it the latest."""
+        self._one_shot = True
+
     def append(self, message: Message) -> None:
         self._attach(message)
         self._updated = message.created

@@ -9,11 +9,11 @@ from sessions.errors import SessionInUse, StoreError
 from sessions.locks import Locks
 from sessions.records import INFO_COLUMNS, Hit, SessionInfo, Transcript
 from sessions.schema import MIGRATIONS
-from sessions.search import search
+from sessions.search import EVERYWHERE, Scope, search
 from sessions.session import Session, exists
 from sessions.wipe import wipe
 
-__all__ = ["Hit", "Session", "SessionInfo", "Store", "Transcript"]
+__all__ = ["Hit", "Scope", "Session", "SessionInfo", "Store", "Transcript"]
 
 INPUTS_KEPT = 5000
 _CHOICES_SHOWN = 5
@@ -66,9 +66,19 @@ class Store:
         )
         return found[0] if found else None
 
-    def recent(self, limit: int) -> list[SessionInfo]:
-        query = f"SELECT {INFO_COLUMNS} FROM sessions ORDER BY updated DESC, key DESC LIMIT ?"
-        return [SessionInfo(*row) for row in self._database.query(query, limit)]
+    def latest_unlisted(self) -> str | None:
+        """Of those with no name: the latest one-shot run."""
+        query = "SELECT id FROM sessions WHERE NOT listed AND id GLOB ?"
+        found = self._first_column(f"{query} ORDER BY updated DESC LIMIT 1", "[0-9a-f]" * 6)
+        return found[0] if found else None
+
+    def recent(self, limit: int, scope: Scope = EVERYWHERE) -> list[SessionInfo]:
+        condition, values = scope.condition()
+        query = f"SELECT {INFO_COLUMNS} FROM sessions WHERE {condition}"
+        rows = self._database.query(
+            f"{query} ORDER BY updated DESC, key DESC LIMIT ?", *values, limit
+        )
+        return [SessionInfo(*row) for row in rows]
 
     def info(self, id_or_prefix: str) -> SessionInfo:
         query = f"SELECT {INFO_COLUMNS} FROM sessions WHERE id = ?"
@@ -76,8 +86,8 @@ class Store:
             return SessionInfo(*rows[0])
         raise StoreError("store.unknown", id=id_or_prefix)
 
-    def search(self, text: str, limit: int) -> list[Hit]:
-        return search(self._database, text, limit)
+    def search(self, text: str, limit: int, scope: Scope = EVERYWHERE) -> list[Hit]:
+        return search(self._database, text, limit, scope)
 
     def delete(self, id_or_prefix: str, first: Callable[[str], None] = lambda id: None) -> str:
         """Wipes the session from the disk, but for what a fork shares. Returns its id.

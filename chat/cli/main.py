@@ -11,7 +11,7 @@ from functools import partial
 from chat.cli.parser import SUBCOMMANDS, chat_parser, shared_flags, subcommand_parser
 from chat.cli.question import read_question
 from chat.log import start_logging
-from chat.text.catalogue import Problem, tr, use_language
+from chat.text.catalogue import Problem, use_language
 from chat.text.language import locale_language
 from chat.text.stdio import give_up_stdout, print_stderr
 
@@ -66,17 +66,23 @@ def _dispatch() -> int:
         print(shtab.complete(subcommand_parser(*SUBCOMMANDS), flags.completion))
         return 0
     if flags.in_parts and (flags.format or flags.shell):
-        parser.error(tr("parts.not_with"))
+        parser.refuse("parts.not_with")
+    if flags.code and (flags.format or flags.json or flags.shell or flags.in_parts):
+        parser.refuse("cli.code_not_with")
     draft = read_question(" ".join(flags.question))
     if flags.in_parts and draft is None:
-        parser.error(tr("parts.usage"))
+        parser.refuse("parts.usage")
     if draft is None and (flags.question or flags.json or flags.shell or not sys.stdin.isatty()):
-        parser.error(tr("cli.no_question"))
+        parser.refuse("cli.no_question")
     if draft and not flags.yes:
         draft = draft._replace(may_quote=True)
+    if flags.code:
+        if draft is None:
+            parser.refuse("cli.no_question")
+        flags.plain = flags.no_copy = True
     if flags.shell:
         if flags.json or flags.format:
-            parser.error(tr("shell.not_with"))
+            parser.refuse("shell.not_with")
         flags.plain = flags.no_tools = flags.no_copy = True
     import asyncio
 

@@ -1,11 +1,11 @@
 """The flags and subcommands."""
 
 import argparse
-from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
 from chat import __version__
+from chat.cli.usage import Parser, checked
 from chat.config.options import read_option, read_think
 from chat.text.catalogue import Problem, tr
 from chat.text.language import read_language
@@ -17,22 +17,22 @@ SUBCOMMANDS = {
 }
 
 
-def shared_flags() -> argparse.ArgumentParser:
+def shared_flags() -> Parser:
     """Those that may stand anywhere, before or after a subcommand."""
-    parser = argparse.ArgumentParser("ollark", add_help=False, allow_abbrev=False)
+    parser = Parser("ollark", add_help=False, allow_abbrev=False)
     parser.add_argument("-m", "--model", metavar="NAME", help=tr("cli.flag_model"))
     parser.add_argument("--host", metavar="URL", help=tr("cli.flag_host"))
-    parser.add_argument("--lang", type=_checked(read_language), help=tr("cli.flag_lang"))
+    parser.add_argument("--lang", type=checked(read_language), help=tr("cli.flag_lang"))
     return parser
 
 
-def chat_parser() -> argparse.ArgumentParser:
+def chat_parser() -> Parser:
     parser = _chat_flags()
     parser.add_argument("question", nargs="*", help=tr("cli.flag_question"))
     return parser
 
 
-def subcommand_parser(*names: str) -> argparse.ArgumentParser:
+def subcommand_parser(*names: str) -> Parser:
     """Only the subcommands in `names` are imported for their arguments."""
     parser = _chat_flags()
     subparsers = parser.add_subparsers(dest="subcommand", prog="ollark")
@@ -43,8 +43,8 @@ def subcommand_parser(*names: str) -> argparse.ArgumentParser:
     return parser
 
 
-def _chat_flags() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+def _chat_flags() -> Parser:
+    parser = Parser(
         "ollark",
         usage=tr("cli.usage"),
         description=tr("cli.description"),
@@ -65,14 +65,18 @@ def _chat_flags() -> argparse.ArgumentParser:
     value("-s", "--session", shown="ID", about="cli.flag_session", group=session)
     value("-r", "--resume", shown="ID", about="cli.flag_resume", group=session)
     switch("-c", "--continue", dest="latest", about="cli.flag_continue", group=session)
+    switch("--last", about="cli.flag_last", group=session)
     switch("--no-save", about="cli.flag_no_save")
     prompt = parser.add_mutually_exclusive_group()
     value("--system", shown="TEXT", about="cli.flag_system", group=prompt)
     value("--persona", shown="NAME", about="cli.flag_persona", group=prompt)
-    value("--think", shown="LEVEL", about="cli.flag_think", type=_checked(read_think))
-    window = _checked(lambda text: read_option("num_ctx", text))
+    value("--think", shown="LEVEL", about="cli.flag_think", type=checked(read_think))
+    window = checked(lambda text: read_option("num_ctx", text))
     value("--num-ctx", shown="N", about="cli.flag_num_ctx", type=window)
-    value("--format", shown="json|FILE", about="cli.flag_format")
+    option = {"action": "append", "type": checked(_option), "default": []}
+    value("-o", "--option", shown="NAME=VALUE", about="cli.flag_option", **option)
+    value("--format", shown="json|SCHEMA", about="cli.flag_format")
+    switch("--code", about="cli.flag_code")
     switch("--in-parts", about="parts.flag")
     switch("--no-tools", about="cli.flag_no_tools")
     switch("--no-copy", about="cli.flag_no_copy")
@@ -92,11 +96,9 @@ def _chat_flags() -> argparse.ArgumentParser:
     return parser
 
 
-def _checked(read: Callable[[str], Any]) -> Callable[[str], Any]:
-    def convert(text: str) -> Any:
-        try:
-            return read(text)
-        except Problem as problem:
-            raise argparse.ArgumentTypeError(str(problem)) from None
-
-    return convert
+def _option(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise Problem("cli.bad_option")
+    name = name.strip().lower().replace("-", "_")
+    return name, read_option(name, value)

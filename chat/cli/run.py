@@ -9,6 +9,7 @@ from __future__ import annotations
 import argparse
 import asyncio
 import gc
+import sys
 from contextlib import AsyncExitStack
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -16,10 +17,14 @@ from typing import TYPE_CHECKING
 from chat.cli.signals import Signals
 from chat.input.draft import Draft
 from chat.input.keyboard import can_ask, is_dumb
+from chat.text.catalogue import Problem
+from chat.text.escaping import visible
+from chat.text.stdio import print_stderr
 
 if TYPE_CHECKING:
     from chat.config.folders import Folders
     from chat.config.settings import Settings
+    from chat.core.events import TurnEnded
 
 STATUSES = {"complete": 0, "failed": 1, "cut_off": 1, "cancelled": 130}
 
@@ -63,11 +68,27 @@ async def run(flags: argparse.Namespace, draft: Draft | None) -> int:
             gc.enable()
             if draft:
                 end = await controller.answer_once(draft, in_parts=flags.in_parts)
+                if end and flags.code:
+                    _print_code(end)
                 return STATUSES[end.outcome if end else "failed"]
             await controller.run()
     except asyncio.CancelledError:
         pass
     return signals.status
+
+
+def _print_code(end: TurnEnded) -> None:
+    """Half a program, or prose, must not reach whatever runs the output."""
+    from chat.text.code_blocks import main_code
+
+    is_whole = end.outcome == "complete"
+    if is_whole and (code := main_code(end.answer)):
+        print(visible(code) if sys.stdout.isatty() else code)
+        return
+    if end.answer:
+        print_stderr(end.answer)
+    if is_whole:
+        raise Problem("cli.no_code")
 
 
 def _load(flags: argparse.Namespace, *, draws: bool) -> tuple[Folders, Settings]:

@@ -5,24 +5,29 @@ Rich would double the time of a piped list, so it is imported where it draws.
 """
 
 import argparse
+import re
 import sys
+import time
 from collections.abc import Iterable
 from contextlib import closing
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
+from chat.cli.usage import checked
 from chat.config.folders import Folders
 from chat.repl import export
 from chat.text.catalogue import Problem, tr
 from chat.text.escaping import one_line, visible
-from sessions.store import SessionInfo, Store
+from sessions.store import Scope, SessionInfo, Store
 
 _ROWS_ON_A_TERMINAL = 20
 _ALL_ROWS = 2**31
+_SECONDS = {"h": 3600, "d": 86_400, "w": 7 * 86_400}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.set_defaults(sessions_action=_list, limit=None)
+    parser.set_defaults(sessions_action=_list, limit=None, since=None, here=False)
     commands = parser.add_subparsers(metavar="list | show | search | export | delete")
 
     def command(name: str, action: object, purpose: str) -> argparse.ArgumentParser:
@@ -42,7 +47,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     search.add_argument("text", metavar="TEXT", nargs="+", help=tr("sessions.help_text"))
     for each in (listing, search):
         purpose = tr("sessions.help_limit", rows=_ROWS_ON_A_TERMINAL)
-        each.add_argument("-n", "--limit", type=_positive, metavar="N", help=purpose)
+        each.add_argument("-n", "--limit", type=checked(_positive), metavar="N", help=purpose)
+        purpose = tr("sessions.help_since")
+        each.add_argument("--since", type=checked(_moment), metavar="WHEN", help=purpose)
+        each.add_argument("--here", action="store_true", help=tr("sessions.help_here"))
     export.add_argument("--format", choices=("markdown", "json"), help=tr("sessions.help_format"))
     export.add_argument("-o", "--output", metavar="FILE", help=tr("sessions.help_output"))
     delete.add_argument("-y", "--yes", action="store_true", help=tr("sessions.help_yes"))
@@ -57,8 +65,21 @@ def run(arguments: argparse.Namespace, folders: Folders) -> int:
 
 def _positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(tr("sessions.bad_limit"))
+        raise Problem("sessions.bad_limit")
     return min(int(text), _ALL_ROWS)
+
+
+def _moment(text: str) -> float:
+    if ago := re.fullmatch(r"([0-9]{1,6})([hdw])", text.lower()):
+        return time.time() - int(ago[1]) * _SECONDS[ago[2]]
+    try:
+        return datetime.fromisoformat(text).timestamp()
+    except (ValueError, OverflowError, OSError):
+        raise Problem("sessions.bad_since") from None
+
+
+def _scope(arguments: argparse.Namespace) -> Scope:
+    return Scope(arguments.since, str(Path.cwd()) if arguments.here else None)
 
 
 def _limit(arguments: argparse.Namespace) -> int:
@@ -67,9 +88,9 @@ def _limit(arguments: argparse.Namespace) -> int:
 
 def _list(store: Store, arguments: argparse.Namespace) -> int:
     limit = _limit(arguments)
-    found = store.recent(limit + 1)
+    found = store.recent(limit + 1, _scope(arguments))
     if not found:
-        _note(tr("sessions.none"))
+        _note(tr("sessions.none" if _scope(arguments) == Scope() else "sessions.none_such"))
     elif sys.stdout.isatty():
         from chat.terminal.session_views import print_list
 
@@ -83,7 +104,7 @@ def _list(store: Store, arguments: argparse.Namespace) -> int:
 
 def _search(store: Store, arguments: argparse.Namespace) -> int:
     text, limit = " ".join(arguments.text), _limit(arguments)
-    found = store.search(text, limit + 1)
+    found = store.search(text, limit + 1, _scope(arguments))
     hits = found[:limit]
     if not hits:
         _note(tr("sessions.no_match", text=text))

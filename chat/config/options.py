@@ -1,7 +1,7 @@
 """The model options that Ollama knows, and reading them from what a user wrote."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from typing import Any, Literal
 
@@ -71,6 +71,14 @@ def read_option(name: str, value: object) -> Any:
     if not least <= number <= most:
         raise Problem("settings.out_of_range", name=name, value=value, least=least, most=most)
     return number
+
+
+def merged_options(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """The last value of each, but every `stop`."""
+    options: dict[str, Any] = {}
+    for name, value in pairs:
+        options[name] = options.get(name, []) + value if isinstance(value, list) else value
+    return options
 
 
 def read_switch(text: str) -> bool:

@@ -6,7 +6,7 @@ import shutil
 import sys
 import time
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TextIO
@@ -22,12 +22,14 @@ REDRAW_SECONDS = 0.1
 class ConsoleDialogue:
     """Speaks on stderr and asks on the controlling terminal, so stdin and stdout stay free."""
 
-    def __init__(self, allow_downloads: bool) -> None:
-        self._allow_downloads = allow_downloads
+    def __init__(self, allow_downloads: bool, make_way: Callable[[], None] = lambda: None) -> None:
+        """`make_way` is called before anything is printed."""
+        self._allow_downloads, self._make_way = allow_downloads, make_way
         self._label: str | None = None  # of the progress line, while that is the last one
         self._drawn_at = 0.0
 
     def notify(self, text: str) -> None:
+        self._make_way()
         self._label = None
         print(visible(text), file=sys.stderr, flush=True)
 
@@ -50,6 +52,7 @@ class ConsoleDialogue:
         return numbers.index(answer) if answer in numbers else None
 
     def progress(self, label: str, done: int, total: int, amount: str = "") -> None:
+        self._make_way()
         now, same = time.monotonic(), label == self._label
         if not sys.stderr.isatty() or os.getenv("TERM") == "dumb":
             if not same:
@@ -66,6 +69,7 @@ class ConsoleDialogue:
         self._label = label
 
     async def _ask(self, question: str, prompt: str, *, download: bool = True) -> str:
+        self._make_way()
         self._label = None
         with ExitStack() as stack:
             try:

@@ -26,6 +26,7 @@ from chat.core.events import (
 from chat.core.prompting.intent import PIPED
 from chat.core.sources import cite
 from chat.pipe.dialogue import ConsoleDialogue
+from chat.repl.services import Mode
 from chat.text.catalogue import tr
 from chat.text.escaping import one_line, visible, well_formed
 from chat.text.stdio import give_up_stdout, print_stderr
@@ -60,8 +61,8 @@ class Stdout:
 
 
 class TextPrinter:
-    def __init__(self, stdout: Stdout) -> None:
-        self._stdout = stdout
+    def __init__(self, stdout: Stdout, mode: Mode) -> None:
+        self._stdout, self._mode = stdout, mode
         self._on_terminal = sys.stdout.isatty()
         self._has_written = self._in_text = False
         self._progress: ConsoleDialogue | None = None
@@ -72,7 +73,8 @@ class TextPrinter:
             self._progress = None  # the next bar must not be drawn over other lines
         match event:
             case AnswerDelta(text):
-                self._write(text)
+                if self._mode.streams:
+                    self._write(text)
             case TurnStarted(fixes=fixes):
                 self._has_written = False
                 if fixes:
@@ -102,6 +104,8 @@ class TextPrinter:
             case TaskEnded(summary):
                 print_stderr(one_line(tr(summary)))
             case TurnEnded(error=error):
+                if self._mode.format:
+                    self._write(event.answer)
                 self._end_text()
                 if event.sources:
                     print_stderr(one_line(cite(event.sources, tr)))

@@ -12,6 +12,7 @@ from chat.repl.commands.parts import message_after_command
 from chat.text.catalogue import tr
 
 MAX_HISTORY_ENTRY = 200_000  # characters; the session itself holds a longer message
+ASK_FOR_CODE = "Reply with one fenced code block."
 
 
 class Controller:
@@ -42,7 +43,11 @@ class Controller:
 
     async def answer_once(self, draft: Draft, *, in_parts: bool = False) -> TurnEnded | None:
         async def answer() -> TurnEnded:
-            return await self.chat.send(await self.chat.message_from(draft, in_parts=in_parts))
+            question = await self.chat.message_from(draft, in_parts=in_parts)
+            if self.chat.services.mode.only_code:
+                question.typed = question.typed or question.content
+                question.content += f"\n\n{ASK_FOR_CODE}"
+            return await self.chat.send(question)
 
         self.chat.warn_of_other_folder()
         try:

@@ -33,6 +33,12 @@ class Mode:
     allow_downloads: bool = False
     format: str | Json | None = None
     as_json: bool = False
+    only_code: bool = False
+
+    @property
+    def streams(self) -> bool:
+        """Plain output holds back an answer that may be asked for again, or cut to its code."""
+        return not (self.format or self.only_code)
 
 
 @dataclass(frozen=True)

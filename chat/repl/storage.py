@@ -25,6 +25,14 @@ class Storage:
             raise Problem("cli.nothing_to_continue")
         return self.store.open(found) if self.saves else self.archive.detached(found)
 
+    def last_run(self, *, stays_unlisted: bool) -> Session:
+        if (found := self.archive.latest_unlisted()) is None:
+            raise Problem("cli.no_last_run")
+        session = self.stored_session(found)
+        if stays_unlisted:
+            session.stay_unlisted()
+        return session
+
     def named_session(self, name: str, folder: Path) -> Session:
         if not self.saves:
             with suppress(StoreError):

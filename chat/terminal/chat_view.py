@@ -33,19 +33,12 @@ from chat.terminal.blocks import (
     StaticBlock,
     ToolBlock,
 )
-from chat.terminal.parts import UserMessage, duration, finished_part, footer, sources_row
+from chat.terminal.parts import UserMessage, finished_part, footer, sources_row
 from chat.terminal.widgets import note
 from chat.text.catalogue import tr
+from chat.text.waits import WAITS, duration
 from sessions.messages import Message
 
-WAITS = {
-    "connecting": "screen.connecting",
-    "loading": "screen.loading",
-    "reading": "screen.reading",
-    "summarising": "screen.summarising",
-    "calling": "screen.calling",
-    "silent": "screen.silent",
-}
 NOTICEABLE_WAIT = 1.0  # seconds
 
 

@@ -20,6 +20,7 @@ from chat.terminal.theme import ACCENT, BAD, GOOD, PLAIN, QUIET, STRONG, WARNING
 from chat.terminal.widgets import Wrapped, clipped, grid, indented, marked
 from chat.text.catalogue import tr
 from chat.text.escaping import one_line, visible
+from chat.text.waits import duration
 from tools.results import Permission
 
 TOOL_MARKS = {
@@ -205,13 +206,6 @@ def exact_lines(text: str, form: str) -> Iterator[RenderableType]:
     for line in text.split("\n"):
         style = DIFF_STYLES.get(line[:1], QUIET) if form == "diff" else PLAIN
         yield Verbatim(line, style, ("  │ ", "  ┆ "))
-
-
-def duration(seconds: float) -> str:
-    minutes, rest = divmod(int(seconds), 60)
-    if minutes:
-        return tr("screen.minutes", minutes=minutes, seconds=rest)
-    return tr("screen.seconds", seconds=rest)
 
 
 def _diff(diff: str, *, whole: bool) -> Iterator[RenderableType]:

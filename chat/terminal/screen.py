@@ -30,13 +30,14 @@ from chat.terminal.completion import ChatCompleter
 from chat.terminal.draft_queue import Offer
 from chat.terminal.input_area import InputArea
 from chat.terminal.keys import Callbacks
-from chat.terminal.parts import UserMessage, duration, exact_lines, permission_request
+from chat.terminal.parts import UserMessage, exact_lines, permission_request
 from chat.terminal.prompt import Prompt
 from chat.terminal.questions import Picker, Question
 from chat.terminal.viewer import Viewer
 from chat.terminal.widgets import clipped, indented, name_table, note, progress
 from chat.text.catalogue import tr
 from chat.text.escaping import one_line
+from chat.text.waits import duration
 from sessions.messages import Message
 
 DELTAS = (AnswerDelta, ReasoningDelta)

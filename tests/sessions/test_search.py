@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sessions.messages import Message
-from sessions.store import Store
+from sessions.store import Scope, Store
 from tests.sessions.samples import chat, every_kind
 
 FILLER = "padding 填充 " * 700
@@ -69,3 +69,24 @@ def test_any_part_of_any_text_is_found(text, data):
     chat(store.new("/", name="it"), "padding " * 1024 + text)
     assert found(store, query) == (["it"] if query.strip() else [])
     store.close()
+
+
+def test_words_are_found_in_any_order_and_the_phrase_first(store):
+    chat(store.new("/", name="phrase"), "the Red 狐狸", "狐狸 is red")
+    chat(store.new("/", name="together"), "狐狸是 red 的", "red")
+    chat(store.new("/", name="apart"), "red", "狐狸")
+    chat(store.new("/", name="half"), "red red")
+    assert found(store, "red 狐狸") == ["phrase", "together", "apart"]
+    assert [hit.match for hit in store.search("red 狐狸", 2)] == ["Red 狐狸", "red"]
+
+
+def test_a_scope_keeps_to_a_folder_and_a_time(store):
+    for name, folder in {"top": "/a", "below": "/a/b", "beside": "/ab"}.items():
+        chat(store.new(folder, name=name), "needle")
+    for scope, names in {
+        Scope(folder="/a"): ["below", "top"],
+        Scope(folder="/"): ["beside", "below", "top"],
+        Scope(store.info("below").updated, "/a"): ["below"],
+    }.items():
+        assert [hit.session.id for hit in store.search("needle", 9, scope)] == names
+        assert [info.id for info in store.recent(9, scope)] == names

@@ -1,6 +1,7 @@
 """`--format`: the form that an answer must have. Servers may ignore it, so it is checked here."""
 
 import json
+import os
 from pathlib import Path
 
 from jsonschema import SchemaError
@@ -10,14 +11,23 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 
 from chat.backends.base import Json
-from chat.text.catalogue import Problem
+from chat.core.events import Notice
+from chat.core.turn.inference import Step
+from chat.core.turn.rounds import Rounds
+from chat.text.catalogue import Problem, translate
+from sessions.messages import Message
 from tools.files.text_files import read_text
 from tools.util.text import brief
 
+TRY_AGAIN = "{cause}. Reply again, with only the corrected JSON."
 
-def read_schema(name: str) -> Json:
+
+def read_schema(given: str) -> Json:
+    """`given` is the schema itself, or the name of its file."""
+    is_inline = given.lstrip().startswith("{") and not os.path.isfile(given)  # noqa: PTH113 (never raises)
+    name = "--format" if is_inline else given
     try:
-        schema = json.loads(read_text(Path(name).expanduser()))
+        schema = json.loads(given if is_inline else read_text(Path(given).expanduser()))
         if not isinstance(schema, dict):
             raise ValueError(type(schema).__name__)
         validator_for(schema).check_schema(schema)
@@ -26,6 +36,22 @@ def read_schema(name: str) -> Json:
     except (ValueError, RecursionError) as error:
         raise Problem("cli.bad_schema", file=name, cause=error) from None
     return schema
+
+
+async def hold_to_format(rounds: Rounds, schema: str | Json) -> None:
+    """An answer that does not fit is taken back, and asked for once more."""
+    conversation, first = rounds.conversation, rounds.inferences[-1].message
+    try:
+        check_answer(first.content, schema)
+    except Problem as problem:
+        if problem.key == "turn.schema_reference":  # no answer can fit
+            raise
+        conversation.emit(Notice("turn.format_retry", {"cause": problem}))
+        await conversation.rewind(first)
+        rounds.inferences.clear()
+        hint = TRY_AGAIN.format(cause=translate("en", problem.key, problem.values))
+        then = Message("assistant", first.content), Message("user", hint)
+        check_answer((await rounds.infer(Step(then=then))).content, schema)
 
 
 def check_answer(answer: str, schema: str | Json) -> None:

@@ -64,9 +64,9 @@ class Turn:
         else:
             await self._run_natively()
         if schema := self._conversation.answer_format:
-            from chat.core.turn.answer_format import check_answer  # jsonschema takes 0.1 s
+            from chat.core.turn.answer_format import hold_to_format  # jsonschema takes 0.1 s
 
-            check_answer(self._answer(), schema)
+            await hold_to_format(self._rounds, schema)
 
     async def _run_in_parts(self) -> None:
         from chat.core.parts.in_parts import InParts
