@@ -32,6 +32,7 @@ class FileTree:
         self.left_out = 0
         self.root, self._access = str(root), access
         self.rules = _rules_above(root, access.folder)
+        self._linked = access.linked_secrets(root)
 
     def top(self) -> list[Entry]:
         return self.folder(self.root, self.rules).entries
@@ -68,6 +69,7 @@ class FileTree:
         return (
             (is_secret_folder(entry.name) if is_folder else is_secret_file(entry.path))
             or self._access.is_own(entry.path)
+            or entry.path in self._linked
             or _is_ignored(entry.path + os.sep * is_folder, rules)
         )
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from tools.files.text_files import Unreadable, read_bytes
 from tools.permissions.saved_rules import SavedRules
 from tools.permissions.secret_files import holds_private_key, is_secret_file, is_secret_folder
+from tools.permissions.secret_links import SecretLinks
 from tools.plans import Grant, RequiredApproval
 from tools.results import Permission, Phrase
 
@@ -34,6 +35,7 @@ class AccessRules:
         self._own = {str(path).lower() for path in self.own}
         self._given_own = [_real(own.parent) / own.name for own in own_folders]
         self._home = _real(Path("~"))
+        self._links = SecretLinks(self._home)
         self._granted: set[Grant] = set()
 
     def resolve(self, given: str) -> Path:
@@ -80,8 +82,15 @@ class AccessRules:
         """Whether `path` itself is one of our folders or files."""
         return path.lower() in self._own
 
+    def linked_secrets(self, folder: Path, *, below: bool = True) -> frozenset[str]:
+        """Where links with a secret's name lead, as far as they bear on `folder`. Blocks."""
+        found = self._links.targets(self.folder, below=not self.is_broad(self.folder))
+        if not self._is_inside(folder):
+            found |= self._links.targets(folder, below=below and not self.is_broad(folder))
+        return found
+
     def is_secret(self, given: str) -> bool:
-        """By its own name or, if it is a link, by where it leads."""
+        """By its own name, by where it leads, or by the name of a link to it. Blocks."""
         path = self.resolve(given)
         if any(_folded(path).is_relative_to(own) for own in self._own):
             return True
@@ -90,6 +99,12 @@ class AccessRules:
                 return True
             if is_secret_file(str(named)) and not os.path.isdir(path):  # noqa: PTH112
                 return True
+        if path == self.folder:  # which is asked at every launch, and needs no walk
+            linked = self._links.targets(path, below=False)
+        else:
+            linked = self.linked_secrets(path.parent, below=False)
+        if any(_folded(path).is_relative_to(target.lower()) for target in linked):
+            return True
         try:
             return bool(path.stat().st_size) and holds_private_key(read_bytes(path, given))
         except (OSError, Unreadable):

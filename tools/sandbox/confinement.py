@@ -109,7 +109,9 @@ class Confinement:
             hidden = [path for path in hidden if path != folder / ".git" / "config"]
             boundary = self._with_git(boundary, found, trusts_settings=False)
             if look.git == "contents":
-                self._history.require_clean(boundary, found.secret_files)
+                self._history.require_clean(
+                    boundary, found.secret_files, access.linked_secrets(folder)
+                )
             if hidden:
                 names = [f"{path.relative_to(folder)}/" for path in hidden]
                 if any(f"{n}/".startswith(tuple(names)) for n in self._history.tracked(boundary)):
@@ -152,7 +154,7 @@ class Confinement:
         ]
         try:
             with_git = self._with_git(boundary, found, trusts_settings=True)
-            self._history.require_clean(with_git, found.secret_files)
+            self._history.require_clean(with_git, found.secret_files, access.linked_secrets(folder))
             boundary = with_git
             repositories.remove(folder / ".git")
             locked.append(folder / ".git")

@@ -6,7 +6,7 @@ import re
 import signal
 import threading
 from binascii import hexlify
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -32,6 +32,7 @@ class GitHistory:
         self._clean: set[bytes] = set()
         self._clean_entries: set[bytes] = set()
         self._named: set[bytes] = set()
+        self._names: set[bytes] = set()  # of files and folders, in any commit
 
     def tracked(self, boundary: Boundary) -> list[str]:
         now = _stamp(self._repository / "index")
@@ -41,7 +42,9 @@ class GitHistory:
             self._index = now, names
         return self._index[1]
 
-    def require_clean(self, boundary: Boundary, secret_files: list[str]) -> None:
+    def require_clean(
+        self, boundary: Boundary, secret_files: list[str], linked: Iterable[str]
+    ) -> None:
         """Raises `CannotConfine` if it holds a secret, or is too large to tell."""
         objects = self._repository / "objects"
         now = [_stamp(path) for path in (self._repository / "index", *sorted(objects.iterdir()))]
@@ -54,6 +57,16 @@ class GitHistory:
             self._checked = now
         if self._problem:
             raise self._problem.with_traceback(None)
+        # The target of a linked `.env` has a plain name, and git may hold older versions of it.
+        folder = self._repository.parent
+        for path in map(Path, linked):
+            if folder in path.parents and os.fsencode(path.name) in self._names:
+                inside = f":(literal){path.relative_to(folder)}"
+                with self._git(
+                    boundary, "rev-list", "-1", "--all", "--reflog", "--", inside
+                ) as log:
+                    if log.read():
+                        raise CannotConfine("sandbox.ask_history_secret")
         # One that was staged and taken back lives on without a name. A copy of a template has one.
         for file in secret_files:
             with suppress(Unreadable):
@@ -89,6 +102,7 @@ class GitHistory:
         entries = dict(re.findall(rb"(\d+ [^\0]+)\0(.{%d})" % id_length, tree, re.DOTALL))
         for entry in entries.keys() - self._clean_entries:
             mode, _, name = os.fsdecode(entry).partition(" ")
+            self._names.add(os.fsencode(name))
             # Some folders make any plain file in them a secret.
             path = f"/{name}/file" if mode == "40000" else f"/{name}"
             if is_secret_file(path) or (mode == "40000" and is_secret_folder(name)):

@@ -3,9 +3,10 @@
 import os
 import time
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 
-from tools.files.stamps import Stamp, stamp
+from tools.files.stamps import Stamp, is_too_new, stamp
 from tools.files.text_files import Unreadable, read_bytes
 from tools.permissions.access import AccessRules
 from tools.permissions.secret_files import holds_private_key, is_secret_file, is_secret_folder
@@ -37,6 +38,9 @@ class _Listing:
     files: list[str] = field(default_factory=list)
     folders: list[str] = field(default_factory=list)
     findings: Findings | None = None
+    names: list[bytes] = field(default_factory=list)  # of `files`
+    changed: list[int] | None = None  # their times of change, when `keys` was found
+    keys: list[str] = field(default_factory=list)
 
 
 class Survey:
@@ -63,19 +67,13 @@ class Survey:
                 found.add(listing.findings)
                 waiting += listing.findings.packages if packages else ()
             count += len(listing.files) + 1
-            for file in listing.files if contents else ():
-                if time.monotonic() > deadline:
-                    break
-                if self._may_hold_key(file):
-                    found.secret_files.append(file)
+            if contents:
+                found.secret_files += self._with_keys(folder, listing, deadline)
             if count > MAX_ENTRIES or time.monotonic() > deadline:
                 raise CannotConfine("sandbox.ask_too_many_files")
-        for link in found.links:  # what `.env` leads to is a secret, whatever its own name
-            if is_secret_file(link) or is_secret_folder(link.rpartition("/")[2]):
-                target = Path(os.path.realpath(link))
-                if self._access.folder in target.parents and target.exists():
-                    kind = found.secret_folders if target.is_dir() else found.secret_files
-                    kind.append(str(target))
+        for target in self._access.linked_secrets(root):
+            if self._access.folder in (path := Path(target)).parents and path.exists():
+                (found.secret_folders if path.is_dir() else found.secret_files).append(target)
         return found
 
     def _listing(self, folder: str) -> _Listing:
@@ -103,6 +101,20 @@ class Survey:
         self._listings[folder] = listing
         return listing
 
+    def _with_keys(self, folder: str, listing: _Listing, deadline: float) -> list[str]:
+        """Each search pays this for each file, so an unchanged one costs one short system call."""
+        if listing.changed is None:
+            listing.names = [os.fsencode(file.rpartition("/")[2]) for file in listing.files]
+        changed = _times_of_change(folder, listing.names)
+        if changed is not None and changed == listing.changed:
+            return listing.keys
+        is_settled = changed is not None and not any(map(is_too_new, changed))
+        in_time = takewhile(lambda _: time.monotonic() < deadline, listing.files)
+        keys = list(filter(self._may_hold_key, in_time))
+        if is_settled and time.monotonic() < deadline:
+            listing.keys, listing.changed = keys, changed
+        return keys
+
     def _may_hold_key(self, file: str) -> bool:
         try:
             now = stamp(os.lstat(file))
@@ -114,3 +126,14 @@ class Survey:
             except Unreadable as error:
                 self._keys[file] = now, error.key == "tools.cannot_read"
         return self._keys[file][1]
+
+
+def _times_of_change(folder: str, names: list[bytes]) -> list[int] | None:
+    try:
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            return [os.lstat(name, dir_fd=descriptor).st_ctime_ns for name in names]
+        finally:
+            os.close(descriptor)
+    except OSError:
+        return None

@@ -174,3 +174,11 @@ async def test_it_belongs_to_one_workspace_and_refuses_broad_folders(auto, user,
     for box in (Box(user, home), Box(project, project / "not-yet"), Box(home, home)):
         assert "Change to a project" in worded(await box.permissions.start_auto())
         assert not box.permissions.auto
+
+
+async def test_a_history_with_the_target_of_a_linked_secret_is_hidden(repository, box):
+    shell(f"echo {CANARY} > live.txt; git add .; git commit -qm a; git rm -q live.txt")
+    shell("git commit -qm b; echo new > live.txt; ln -s live.txt .env")
+    assert await box.ask("run_command", command="git log -p")
+    assert await box.permissions.start_auto() is None
+    assert CANARY not in (await script(box, "git log -p")).content

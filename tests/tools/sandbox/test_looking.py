@@ -1,5 +1,6 @@
 """By default, a command that only looks runs unasked, and answers as it would outside."""
 
+import asyncio
 import os
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from tests.support.sandbox import needs_sandbox
 from tests.tools.conftest import Box, worded, write
 from tests.tools.sandbox.conftest import CANARY, KEY, shell, unasked
+from tools.files.stamps import stamp
 
 pytestmark = [pytest.mark.anyio, needs_sandbox]
 
@@ -206,3 +208,29 @@ async def test_git_asks_where_it_would_see_another_repository_or_run_a_program(r
     assert not (repository / "ran").exists()
     await box.close()
     await inner.close()
+
+
+async def test_what_a_linked_secret_leads_to_is_secret_under_its_own_name(box, project, user):
+    write(project, {"conf/live.txt": CANARY, "vault/db.txt": CANARY, "npm.txt": CANARY})
+    assert not await box.ask("read_file", path="conf/live.txt")
+    (project / "src/.env").symlink_to("../conf/live.txt")
+    (project / "secrets").symlink_to("vault")
+    (user / ".npmrc").symlink_to(project / "npm.txt")
+    (project / ".env").symlink_to("src")  # as a virtual environment is
+    while not await box.ask("read_file", path="conf/live.txt"):  # a look serves for a moment
+        await asyncio.sleep(0.01)
+    for path in ("vault/db.txt", "npm.txt"):
+        assert await box.ask("read_file", path=path)
+        assert await box.ask("run_command", command=f"cat {path}")
+    assert CANARY not in (await unasked(box, "grep -r canary .")).content
+    search = await box.prepare("search_files", {"pattern": "canary", "path": "."})
+    assert CANARY not in (await search.run(8000, lambda text: None)).content
+    assert not await box.ask("read_file", path="src/b.py")
+
+
+async def test_a_key_is_found_in_a_folder_that_had_settled(box, project):
+    while stamp((project / "src/b.py").stat()) is None or stamp((project / "src").stat()) is None:
+        await asyncio.sleep(0.01)
+    await unasked(box, "grep -r canary .")
+    (project / "src/b.py").write_text(KEY)
+    assert CANARY not in (await unasked(box, "grep -r canary .")).content
