@@ -2,7 +2,8 @@
 
 import os
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
@@ -37,12 +38,30 @@ def revert(
                 return Phrase("tools.revert_refused", named), "conflict"
             work = None if mode is None else content_of(path, mode, name)
             keep(FileChange(change.path, work, wanted, mode))
-        _restore(path, mode, change)
+        with _writable(path):
+            _restore(path, mode, change)
     except Unreadable as error:
         return Phrase(error.key, error.values), "failed"
     except OSError as error:
         return Phrase("tools.cannot_write", named | {"cause": error.strerror or ""}), "failed"
     return Phrase("tools.revert_removed" if wanted is None else "tools.reverted", named), "done"
+
+
+@contextmanager
+def _writable(path: Path) -> Iterator[None]:
+    """Opens the folder of `path` to its owner for a moment. A command may have locked it."""
+    folder = next(parent for parent in path.parents if parent.exists())
+    mode = stat.S_IMODE(folder.stat().st_mode)
+    is_opened = False
+    if not mode & stat.S_IWUSR:
+        with suppress(PermissionError):  # another's folder, which we may still be able to write
+            folder.chmod(mode | stat.S_IWUSR)
+            is_opened = True
+    try:
+        yield
+    finally:
+        if is_opened:
+            folder.chmod(mode)
 
 
 def _restore(path: Path, mode: int | None, change: FileChange) -> None:
