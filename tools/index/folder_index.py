@@ -155,5 +155,7 @@ class FolderIndex:
 def _delete_unused(wanted: Path) -> None:
     for file in wanted.parent.glob("*.db"):
         with suppress(OSError):
-            if file != wanted and time.time() - file.stat().st_mtime > KEEP_DAYS * 86400:
+            is_stale = time.time() - file.stat().st_mtime > KEEP_DAYS * 86400
+            # One of another format is never refreshed, so it would keep what has become secret.
+            if file != wanted and (is_stale or not file.stem.endswith(f"-{FORMAT}")):
                 file.unlink()

@@ -13,7 +13,7 @@ from tools.documents.document import Place
 from tools.index.passages import Passage
 from tools.results import Phrase
 
-FORMAT = 1  # in the file's name; raise it with any change to the schema, passages or terms
+FORMAT = 2  # in the file's name; raise it with any change to the schema, passages or terms
 _BUSY_SECONDS = 30
 # A passage's id is never used again, so a vector that arrives late cannot join another text.
 _SCHEMA = """

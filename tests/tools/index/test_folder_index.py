@@ -188,3 +188,24 @@ def test_it_survives_a_kill_in_mid_write_and_two_processes(tmp_path, home, opene
     index = opened()
     assert len(index.store.rows()) == index.store.totals().passages == 100
     assert found(index, "1019") == ["19.md"]
+
+
+def test_the_target_of_a_linked_secret_stays_out(opened, tmp_path):
+    (tmp_path / "live.txt").write_text("password")
+    (tmp_path / "notes.txt").write_text("words")
+    (tmp_path / ".env").symlink_to("live.txt")
+    assert [row.path for row in opened().store.rows()] == ["notes.txt"]
+
+
+@pytest.mark.parametrize("question", ["备份保留多久", "備份保留多久", "看着后台", "看著後臺"])
+def test_simplified_and_traditional_find_each_other(opened, tmp_path, question):
+    texts = {
+        "s.md": "备份留在后台，看着它。",
+        "t.md": "備份留在後臺，看著它。",
+        "x.md": "天气很好。",
+    }
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text, "utf-8")
+    hits = by_words([opened()], terms(question)).hits
+    assert sorted(hit.row.path for hit in hits) == ["s.md", "t.md"]
+    assert terms(texts["s.md"]) == terms(texts["t.md"])
