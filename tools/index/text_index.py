@@ -22,6 +22,7 @@ class TextIndex(FolderIndex):
         self, texts: Mapping[str, str], access: AccessRules, mask: Callable[[str], str]
     ) -> None:
         super().__init__(Scope(""), None, access, mask)
+        self.texts = texts
         for name, text in texts.items():
             passages = [
                 (passage, " ".join(terms(f"{passage.heading}\n{passage.text}")))
@@ -29,6 +30,10 @@ class TextIndex(FolderIndex):
                 if passage.text.strip()
             ]
             self.store.write([FileUpdate(name, FileState("", True, ""), passages)])
+
+    @property
+    def name(self) -> str:
+        return ", ".join(self.texts)
 
     def name_of(self, path: str) -> str:
         return path

@@ -58,6 +58,7 @@ async def replace_long_texts(
         notes = await _summarise(conversation, meter, checkpoints, text, request, room)
         stand_ins = [Attachment(names, "text", NOTES + notes)]
     question.details["stand_ins"] = [[file.name, file.data] for file in stand_ins]
+    conversation.session.settings["long_text"] = True  # later questions search it too
     meter.forget()
     conversation.workspace.forget_seen()  # the model has not read these files after all
     await conversation.update(question)

@@ -2,7 +2,7 @@
 
 import re
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from chat.core.context.compaction import oldest_turns
 from chat.core.context.meter import Meter
@@ -41,16 +41,23 @@ class Chooser:
         self._conversation, self._meter, self._library = conversation, meter, library
 
     async def attach(
-        self, question: Message, scopes: Sequence[Scope], named: Sequence[Scope]
+        self,
+        question: Message,
+        scopes: Sequence[Scope],
+        named: Sequence[Scope],
+        texts: Mapping[str, str],
     ) -> None:
-        """`question` is the newest of the history, and mentions the scopes in `named`."""
+        """`question` is the newest of the history, and mentions the scopes in `named`.
+
+        `texts` were attached to an earlier question, and fitted no window.
+        """
         if not named and is_small_talk(question.content[:1000]):
             return
         try:
-            sources, notes = await self._choose(question, scopes, named)
+            sources, notes = await self._choose(question, scopes, named, texts)
         except sqlite3.Error as error:
             self._library.discard(error)
-            sources, notes = await self._choose(question, scopes, named)
+            sources, notes = await self._choose(question, scopes, named, texts)
         conversation, meter = self._conversation, self._meter
         own, found = question.attachments, [*notes, *(each.attachment for each in sources)]
         question.details["own_attachments"] = len(own)
@@ -99,11 +106,17 @@ class Chooser:
         return Prepared(plan, conversation.workspace.mask, is_granted=True)
 
     async def _choose(
-        self, question: Message, scopes: Sequence[Scope], named: Sequence[Scope]
+        self,
+        question: Message,
+        scopes: Sequence[Scope],
+        named: Sequence[Scope],
+        texts: Mapping[str, str],
     ) -> tuple[list[Source], list[Attachment]]:
         meter = self._meter
         # A question that names folders is about those alone.
         indexes = await self._library.refresh(list(dict.fromkeys(named)) or scopes, named)
+        if texts and not named:
+            indexes.append(await self._library.index_of(texts))
         totals = await run_in_thread(lambda: [index.store.totals() for index in indexes])
         for index, total in zip(indexes, totals, strict=True):
             if named and not total.files:
@@ -113,7 +126,8 @@ class Chooser:
             files = await run_in_thread(lambda: whole_files(indexes))
             if sum(self._tokens(file.attachment) for file in files) <= room * WHOLE_SHARE:
                 return files, await run_in_thread(lambda: _notes(indexes))
-        advice = f"{SEARCHED} {SEARCH_AGAIN}" if self._conversation.tools else SEARCHED
+        can_search = self._conversation.tools and (named or not texts)
+        advice = f"{SEARCHED} {SEARCH_AGAIN}" if can_search else SEARCHED
         notes = await run_in_thread(lambda: _notes(indexes, advice))
         found = await self._search(question, indexes, named)
         left = room * SEARCH_SHARE - sum(map(self._tokens, notes))

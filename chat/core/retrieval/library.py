@@ -4,7 +4,7 @@ import asyncio
 import sqlite3
 import threading
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
@@ -22,6 +22,7 @@ from tools.index.folder_index import FolderIndex, Progress
 from tools.index.ranking import Hit, by_words, fuse
 from tools.index.scope import Scope
 from tools.index.terms import terms
+from tools.index.text_index import TextIndex
 from tools.results import Phrase
 from tools.util.threads import run_in_thread
 
@@ -39,6 +40,7 @@ class Library:
     def __init__(self, conversation: Conversation, cache: Path | None) -> None:
         self._conversation, self._cache = conversation, cache
         self._indexes: dict[Scope, FolderIndex] = {}
+        self._text_index: TextIndex | None = None
         self._warned: set[str] = set()
         self._refreshing = threading.Lock()  # the thread of a cancelled turn may still be reading
         self._embedder: Embedder | None = None
@@ -60,6 +62,17 @@ class Library:
                     raise Problem(error.key, **error.values) from None
                 self._conversation.emit(Notice(error.key, error.values, "warning"))
         return usable
+
+    async def index_of(self, texts: Mapping[str, str]) -> TextIndex:
+        """Of attached texts. The latest is kept for the next question."""
+        workspace, index = self._conversation.workspace, self._text_index
+        if not index or index.texts != texts:
+            self._text_index = None
+            if index:
+                await run_in_thread(index.close)
+            index = await run_in_thread(lambda: TextIndex(texts, workspace.access, workspace.mask))
+        self._text_index = index
+        return index
 
     async def search(
         self,
@@ -105,7 +118,7 @@ class Library:
         self.pause()
         if self._filling:
             await asyncio.wait([self._filling])
-        for index in self._indexes.values():
+        for index in filter(None, (*self._indexes.values(), self._text_index)):
             await run_in_thread(index.close)
 
     async def _refresh(self, index: FolderIndex) -> None:

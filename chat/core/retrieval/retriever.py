@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from chat.backends.base import tool_names
 from chat.core.context.meter import Meter
 from chat.core.conversation import Conversation
+from chat.core.prompting.long_text import texts_of
 from chat.core.sources import own_attachments
 from sessions.messages import Message, ToolCall
 from tools.index.scope import Scope
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from chat.core.retrieval.choosing import Chooser
     from chat.core.retrieval.library import Library
 
+LONG_TEXT_TURNS = 20  # for which a text that fitted no window is searched again
 # Several words with no sign of code or a regex. Anything else wants exact matches.
 _PLAIN_WORDS = r"(?=.*(?:\S\s+\S|[\u3400-\u9fff]{3}))[^\\^$*+|()\[\]{}_=<>]+"
 
@@ -51,10 +53,12 @@ class Retriever:
             question.details.pop("sources", None)
             self._meter.forget()
         named = [Scope(root, glob) for _, root, glob in question.details.get("folders", ())]
-        if scopes := list(dict.fromkeys([*self.scopes, *named])):
-            await (await self._load()).attach(question, scopes, named)
+        scopes = list(dict.fromkeys([*self.scopes, *named]))
+        texts = await self._long_texts(question)
+        if scopes or texts:
+            await (await self._load()).attach(question, scopes, named, texts)
             self._keep(scopes)
-        if scopes or was_sent:
+        if scopes or texts or was_sent:
             await self._conversation.update(question)
 
     async def prepare(self, call: ToolCall) -> Prepared | None:
@@ -87,6 +91,18 @@ class Retriever:
     async def close(self) -> None:
         if self._library:
             await self._library.close()
+
+    async def _long_texts(self, question: Message) -> dict[str, str]:
+        """Those of the latest question whose texts fitted no window, unless this has its own."""
+        session = self._conversation.session
+        if not session.settings.get("long_text") or texts_of(question):
+            return {}
+        # From the store, as that turn is large, and so the first to be summarised.
+        earlier = await self._conversation.writer.call(session.last_turns, LONG_TEXT_TURNS + 1)
+        for message in reversed(earlier):
+            if "stand_ins" in message.details and not message.details.get("in_parts"):
+                return {file.name: file.data for file in texts_of(message)}
+        return {}
 
     def _keep(self, scopes: list[Scope]) -> None:
         self._conversation.session.settings["folders"] = list(map(list, dict.fromkeys(scopes)))

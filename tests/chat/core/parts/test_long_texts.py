@@ -151,6 +151,23 @@ def test_a_text_past_every_window_is_searched_for_a_question(ollark, model):
     assert ["35 days" in said(request)[0][1] for request in model.requests] == [True, True]
 
 
+def test_later_questions_search_it_again_even_once_it_is_summarised_away(chat, model, tmp_path):
+    facts = {"backups": "35 days", "invoices": "7 years", "badges": "9 weeks"}
+    rules = (f"# Rule\n\nWe retain {name} for {time}." for name, time in facts.items())
+    (tmp_path / "rules.md").write_text(f"\n\n{BOOK}\n\n".join(rules))
+    model.max_context = 2048
+    terminal = chat("--no-tools")
+    for number, (name, time) in enumerate(facts.items()):
+        model.script = lambda request, number=number: [f"Answer {number}."]
+        terminal.say(f"How long are {name} stored?" + " @rules.md" * (not number))
+        terminal.until(lambda n=number: terminal.history().count("Sources: rules.md:") > n, 100)
+        assert time in model.requests[-1]["messages"][-1]["content"]
+        if number == 1:
+            model.script = lambda request: ["A summary."]
+            terminal.say("/compact")
+            terminal.wait("ummarised", seconds=100)
+
+
 def test_a_text_past_every_window_is_summarised_in_parts(ollark, model):
     def script(request):
         numbers = [n for n in range(8) if f"Chapter {n}" in said(request)[0][1]]
