@@ -83,6 +83,23 @@ def test_a_table_drawn_column_by_column_keeps_its_rows():
     ]
 
 
+@pytest.mark.parametrize("columns", [2, 3])
+def test_so_does_one_with_columns_of_long_text(columns):
+    rows = [
+        ["Code", "What the code stands for", "What to do when you see it"],
+        ["E1", "The disk that holds the store is full", "Free some space on it"],
+        ["E2", "No server has answered", "Start the server, and then try again"],
+        ["E3", "The model is not there", "Pull it by its full name"],
+    ]
+    rows = [row[:columns] for row in rows]
+    assert lines_of(by_columns(rows, 195)) == [f"|{'|'.join(row)}|" for row in rows]
+
+
+def test_prose_beside_a_margin_is_no_table():
+    rows = [[f"Menu {y}", f"Line {y} of the text that stands beside it"] for y in range(5)]
+    assert lines_of(by_columns(rows)) == [row[x] for x in range(2) for row in rows]
+
+
 def test_columns_of_prose_are_no_table():
     rows = [[f"Line {y} of the text in column {x}" for x in range(3)] for y in range(5)]
     assert lines_of(by_columns(rows, 170)) == [row[x] for x in range(3) for row in rows]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 _CELL_GAP = 0.6  # a space is about 0.25
 _ROW_GAP = 4
 _PROSE = 8  # the width of a line of it
+_FULL_LINE = 0.8  # of its column's width
 _MAX_COLUMNS = 60
 _HEAD_LINES = 3
 
@@ -137,11 +138,23 @@ def _are_columns(stacks: list[list[Box]]) -> bool:
     """Rather than columns of prose, whose lines are long."""
     if len(stacks) < 2:
         return False
-    widths = ([cell.right - cell.left > _PROSE * cell.height for cell in s] for s in stacks)
-    wide = sum(2 * sum(each) > len(each) for each in widths)
+    wide = [s for s in stacks if _most(cell.right - cell.left > _PROSE * cell.height for cell in s)]
+    narrow = len(stacks) - len(wide)
     rows = _rows([cell for stack in stacks for cell in stack])
-    shared = sum(len(row) > 1 for row in rows)
-    return wide <= 1 and len(stacks) - wide > 1 and shared > max(2, len(rows) / 2)
+    if sum(len(row) > 1 for row in rows) <= max(2, len(rows) / 2):
+        return False
+    return (len(wide) <= 1 and narrow > 1) or (narrow > 0 and not any(map(_flows, wide)))
+
+
+def _flows(cells: list[Box]) -> bool:
+    """Lines of prose fill their column, while a table's cells end where their words do."""
+    left, right = _span(cells)
+    return _most(cell.right - cell.left > _FULL_LINE * (right - left) for cell in cells)
+
+
+def _most(facts: Iterable[bool]) -> bool:
+    held = list(facts)
+    return 2 * sum(held) > len(held)
 
 
 def _span(cells: list[Box]) -> Column:
