@@ -89,8 +89,10 @@ class Confinement:
         if look.shows_owners and _has_other_owner(look):
             raise CannotConfine("sandbox.ask_differs")  # inside, other users are all "nobody"
         boundary = self._boundary(filter(None, programs), builds=False)
-        found = self._survey.of(folder, contents=look.git == "contents")
         searched = _outermost(path.resolve() for path in look.searched)
+        found = Findings()
+        if folder not in searched:
+            found = self._survey.of(folder, contents=look.git == "contents")
         for root in searched:
             found.add(self._survey.of(root, contents=True, packages=True))
         if look.follows_links:
