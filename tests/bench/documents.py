@@ -3,6 +3,7 @@
     python -m tests.bench.documents recall DATA [--half tuning] [--follow-up] [--no-tools]
     python -m tests.bench.documents speed DATA
     python -m tests.bench.documents ask DATA --model NAME [--count 30]    uses OLLAMA_HOST
+    python -m tests.bench.documents race DATA --llm PATH                  uses OLLAMA_HOST
 
 DATA holds xquad.en.json and xquad.zh.json (https://github.com/google-deepmind/xquad). Each article
 becomes a file, and all 48 are searched. Only the even articles' questions were used for tuning.
@@ -14,11 +15,12 @@ import json
 import os
 import random
 import re
+import sqlite3
 import statistics
 import subprocess
 import tempfile
 import time
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -221,19 +223,54 @@ async def speed(flags, root):
             )
 
 
+async def race(flags, root):
+    """Ollark's first question goes to a scripted server, as the time ends when it is sent."""
+    write_pages(flags.data, "en", root, flags.pages, 3000)
+    question = articles(flags.data, "en")[0]["paragraphs"][0]["qas"][0]["question"]
+    env, model = os.environ | {"LLM_USER_PATH": str(root / "llm")}, f"ollama/{flags.embedder}"
+
+    def llm(*arguments):
+        began, command = time.monotonic(), [flags.llm, *arguments, "-m", model]
+        subprocess.run(
+            command,
+            cwd=root,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            check=True,
+        )
+        return time.monotonic() - began
+
+    llm("embed", "-c", "Load the model.")
+    print(f"load {os.getloadavg()[0]:.1f}, {flags.pages:,} pages", flush=True)
+    with Replay(rate=10**6, context=WINDOW) as server:
+        ours = run_command(server, root, f"{question} @docs/")[0]
+        assert '<file name="docs/' in server.requests[0]["messages"][-1]["content"]
+    print(f"ollark, first question: {ours:.2f} s", flush=True)
+    theirs = llm("embed-multi", "docs", "--files", "docs", "**/*.md", "--store", "-d", "llm.db")
+    with closing(sqlite3.connect(root / "llm.db")) as database:
+        assert database.execute("SELECT count(*) FROM embeddings").fetchone() == (flags.pages,)
+    print(f"llm embed-multi: {theirs:.2f} s, {theirs / ours:.1f} times as long (target: 20)")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    jobs = {job.__name__: job for job in (recall, speed, ask)}
+    jobs = {job.__name__: job for job in (recall, speed, ask, race)}
     parser.add_argument("job", choices=jobs)
     parser.add_argument("data", type=Path)
     parser.add_argument("--half", choices=("held-out", "tuning"), default="held-out")
     parser.add_argument("--follow-up", action="store_true", help="the folder is already in play")
     parser.add_argument("--no-tools", action="store_true")
     parser.add_argument("--model")
+    parser.add_argument("--llm", default="llm", help="llm's program, with the llm-ollama plugin")
+    parser.add_argument("--embedder", default="embed", help="the embedding model that llm uses")
+    parser.add_argument("--pages", type=int, default=1000)
     parser.add_argument("--count", type=int, default=30, help="half of them in each language")
     flags = parser.parse_args()
     if flags.job == "ask" and not flags.model:
         parser.error("ask needs --model")
+    if flags.job == "race" and not os.environ.get("OLLAMA_HOST"):
+        parser.error("race needs OLLAMA_HOST")
     with tempfile.TemporaryDirectory() as root:
         os.environ["OLLARK_HOME"] = f"{root}/home"
         asyncio.run(jobs[flags.job](flags, Path(root).resolve()))
