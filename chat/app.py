@@ -8,6 +8,7 @@ import sys
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +32,7 @@ from chat.text.catalogue import Problem, tr
 from chat.text.stdio import print_stderr
 from sessions.session import Session
 from tools.permissions.masking import SECRET_VARIABLES
+from tools.util.search_service import KEY_VARIABLES
 from tools.util.threads import run_in_thread
 from tools.workspace import Workspace
 
@@ -52,6 +54,8 @@ async def open_chat(
     services, session, history = await run_in_thread(load)
     for name in SECRET_VARIABLES:  # they have been read; no child, such as an editor, may see them
         os.environ.pop(name, None)
+    if (search := settings.web_search) and search.service == "bocha":
+        os.environ.pop(KEY_VARIABLES["bocha"], None)  # otherwise it is the user's, not ours
     mask_logs(services.workspace.mask)
 
     def on_background_error(loop: object, context: dict[str, Any]) -> None:
@@ -89,6 +93,7 @@ def make_workspace(
         on_warning=lambda phrase: emit(Notice(phrase.key, phrase.values, "warning")),
         on_task_end=lambda phrase, ok: emit(TaskEnded(phrase, ok)),
         data_folder=folders.data,
+        web_search=settings.web_search,
     )
 
 
@@ -112,11 +117,13 @@ def drawn_front_end(controller: Controller, prompt: "Prompt") -> Iterator[None]:
 
 @contextmanager
 def plain_front_end(controller: Controller, *, as_json: bool) -> Iterator[None]:
+    from chat.input.keyboard import can_ask
     from chat.pipe.approvals import ApprovalPrompt
     from chat.pipe.dialogue import ConsoleDialogue
     from chat.pipe.line_screen import LineScreen
     from chat.pipe.printer import JsonPrinter, Stdout, TextPrinter
     from chat.pipe.wait_line import WaitLine
+    from chat.repl.attention import Attention
 
     services, stdout = controller.chat.services, Stdout(on_failure=controller.end)
     controller.chat.screen = LineScreen(controller)
@@ -124,6 +131,9 @@ def plain_front_end(controller: Controller, *, as_json: bool) -> Iterator[None]:
     services.listeners.add(progress.handle)  # first, to clear its line for whatever is printed
     printer = JsonPrinter(stdout) if as_json else TextPrinter(stdout, services.mode)
     services.listeners.add(printer.handle)
+    if can_ask():
+        ring = partial(print, end="", file=sys.stderr, flush=True)
+        services.listeners.add(Attention(services.settings, ring).handle)
     services.listeners.add(ApprovalPrompt(services).handle)
     services.connection.dialogue = ConsoleDialogue(services.mode.allow_downloads, progress.clear)
     try:

@@ -41,7 +41,7 @@ class Details(TypedDict, total=False):
     thought_seconds: float  # assistant
     folders: list[list[str]]  # user: each one mentioned, as written, its absolute path and glob
     own_attachments: int  # user: how many the user gave; the rest were found in folders
-    sources: list[list[Any]]  # user: what it was answered from, as path, text, place and lines
+    sources: list[list[Any]]  # user, tool: what is cited, as path, text, place and lines
     in_parts: bool  # user: its instruction is applied to each part of its text
     stand_ins: list[list[str]]  # user: what is sent in place of its own texts, as name and text
     pictures_refused: bool  # user: its pictures are no longer sent

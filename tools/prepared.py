@@ -57,6 +57,7 @@ class Prepared:
             summary=self._clean_phrase(result.summary),
             output=self._clean(result.output),
             last_line=self._clean(result.last_line),
+            sources=tuple((self._clean(url), self._clean(text)) for url, text in result.sources),
         )
 
     def denied(self, reason: str) -> ToolResult:

@@ -43,6 +43,7 @@ class ToolResult:
     last_line: str = ""  # of a command's output; stays in view when the row folds
     change: FileChange | None = None
     broken: bool = False  # the change was saved, and left the file's syntax broken
+    sources: tuple[tuple[str, str], ...] = ()  # to cite under the answer: address and text
     was_stopped: bool = False  # it failed, it seems at the sandbox's boundary
 
 

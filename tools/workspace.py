@@ -22,6 +22,7 @@ from tools.process.tasks import TaskManager
 from tools.results import FileChange, Phrase, TaskInfo, ToolEntry, ToolResult
 from tools.schemas import coerce
 from tools.util.near_misses import mend_arguments, tool_name
+from tools.util.search_service import SearchService
 from tools.util.text import brief
 from tools.util.threads import run_in_thread
 
@@ -47,15 +48,16 @@ class Workspace:
         on_warning: Callable[[Phrase], None],
         on_task_end: Callable[[Phrase, bool], None],
         data_folder: Path | None = None,
+        web_search: SearchService | None = None,
     ) -> None:
         """`data_folder` holds the saved rules, and a sandbox that was downloaded."""
-        mask = Mask(secrets)
+        mask = Mask([*secrets, *(web_search.secrets if web_search else ())])
         access = AccessRules(folder, [*own_folders, user_tools, mcp_file], data_folder)
         self._context = ToolContext(access, mask, TaskManager(mask, on_task_end), data_folder)
         self.permissions = Permissions(self._context, on_warning)
         self.folder = access.folder
         self._user_tools, self._mcp_file, self._log_folder = user_tools, mcp_file, log_folder
-        self._warn = on_warning
+        self._warn, self._web_search = on_warning, web_search
         self._local_tools: list[Tool] = []
         self._servers: list[McpServer] = []
         self._loading: asyncio.Task[None] | None = None
@@ -77,6 +79,13 @@ class Workspace:
 
         context = self._context
         self._local_tools = built_in_tools(context)
+        if self._web_search:
+            from tools.builtin.web_search import search_tool, what_is_missing
+
+            if missing := what_is_missing(self._web_search):
+                self._warn(missing)
+            else:
+                self._local_tools.append(search_tool(context, self._web_search))
         configs, problems = await run_in_thread(lambda: self._mcp_config)
         for problem in problems:
             self._warn(problem)

@@ -8,6 +8,7 @@ from typing import Any
 from chat.config.folders import Folders
 from chat.config.settings import Settings
 from chat.text.catalogue import use_language
+from tools.util.search_service import KEY_VARIABLES
 
 FEISHU_KEYS = (
     "app_id",
@@ -46,8 +47,13 @@ def load_settings(folders: Folders) -> Settings:
     # Tied to this host now, so that a `--host` flag cannot carry the key elsewhere.
     if host and (key := _variable("OLLARK_API_KEY")):
         keys[host] = key
+    search = settings.web_search
+    # A service's variable is meant for that service's own address, and for no other.
+    if search and not search.url and search.service in KEY_VARIABLES:
+        search = replace(search, key=_variable(KEY_VARIABLES[search.service]) or search.key)
     return replace(
         settings,
+        web_search=search,
         host=host,
         keys=keys,
         model=_variable("OLLARK_MODEL") or settings.model,

@@ -41,6 +41,10 @@ class Folders:
         return self.config / "personas"
 
     @property
+    def commands(self) -> Path:
+        return self.config / "commands"
+
+    @property
     def memory_file(self) -> Path:
         return self.config / "memory.md"
 

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from chat.config.options import Think
 from chat.text.catalogue import Language
+from tools.util.search_service import SearchService
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +47,10 @@ class Settings:
     steps: Literal["auto", "native", "guided"] = "auto"
     copy: bool = True
     memory: bool = True
+    editing: Literal["emacs", "vi"] = "emacs"
+    notify: Literal["bell", "desktop", "off"] = "bell"
+    notify_after: float = 30  # seconds with no key pressed
+    web_search: SearchService | None = None
     lang: Language | None = None
     typos: TypoSettings = field(default_factory=TypoSettings)
     feishu: FeishuSettings = field(default_factory=FeishuSettings)

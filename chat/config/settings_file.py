@@ -13,11 +13,17 @@ from chat.config.settings import FeishuSettings, Settings, TypoSettings
 from chat.text.catalogue import Problem, tr
 from chat.text.language import read_language
 from tools.files.text_files import Unreadable, read_text
+from tools.util.search_service import SearchService
 
-TABLES = {"": Settings, "typos.": TypoSettings, "feishu.": FeishuSettings}
+TABLES = {
+    "": Settings,
+    "typos.": TypoSettings,
+    "feishu.": FeishuSettings,
+    "web_search.": SearchService,
+}
 KEYS = [prefix + field.name for prefix, table in TABLES.items() for field in fields(table)]
 KEYS += [f"options.{name}" for name in OPTIONS]
-_NESTED = ("typos", "feishu", "options")
+_NESTED = ("typos", "feishu", "web_search", "options")
 _FREE = ("keys", "typos.fixes")  # their keys are the user's own
 _DURATION = re.compile(r"-?(?:[0-9]+|(?:[0-9]+(?:\.[0-9]+)?(?:ms|s|m|h))+)")
 
@@ -81,7 +87,7 @@ def _value(name: str, value: object) -> object:
             return read_language(tag) if tag else None
         case "think", _:
             return read_think(str(value))
-        case "warm" | "reasoning" | "steps", str(word):
+        case "warm" | "reasoning" | "steps" | "editing" | "notify" | "service", str(word):
             return word.lower()
         case "keep_alive", _:
             if not _DURATION.fullmatch(duration := str(value).lower()):
@@ -91,7 +97,9 @@ def _value(name: str, value: object) -> object:
             return re.split(r"\s*[,，、]\s*", words)
         case "approvers", str(ids):
             return ids.replace(",", " ").split()
-        case "approval_wait", int(seconds) | float(seconds) if not 0 <= seconds <= 86_400:
+        case "approval_wait" | "notify_after", int(seconds) | float(seconds) if (
+            not 0 <= seconds <= 86_400
+        ):
             raise Problem("settings.out_of_range", name=name, value=value, least=0, most=86_400)
         case "template_path", str(folder) if re.search(r"[\x00-\x1f]", folder):
             raise Problem("settings_file.backslash")

@@ -43,7 +43,7 @@ def replay_turn(turn: list[Message]) -> tuple[TurnStarted, Reply]:
             reply.parts.append(ToolPart(_finished_call(calls[message.call_id], message)))
     outcome = OUTCOMES.get(turn[-1].status, "complete")
     not_done = tuple(turn[0].details.get("not_done", ()))
-    sources = sources_of(turn[0]) if reply.answer else ()
+    sources = sum(map(sources_of, turn), ()) if reply.answer else ()
     reply.end = TurnEnded(
         outcome, reply.answer, tools=len(calls), not_done=not_done, sources=sources
     )

@@ -55,11 +55,19 @@ class Draft(NamedTuple):
             position = end
         yield self.text[position:], False
 
+    def after(self, skipped: int) -> "Draft":
+        spans = ((max(start - skipped, 0), end - skipped) for start, end in self.pasted)
+        return Draft(self.text[skipped:], tuple(span for span in spans if span[1] > 0))
+
+    @property
+    def is_pasted_block(self) -> bool:
+        """Pasted lines are a message, whatever they start with."""
+        return bool(self.pasted) and self.pasted[0][0] == 0 and "\n" in self.text.strip()
+
     @property
     def command(self) -> tuple[str, str] | None:
-        """Its name and argument. Pasted lines are a message, whatever they start with."""
-        is_pasted = self.pasted and self.pasted[0][0] == 0 and "\n" in self.text.strip()
-        match = None if is_pasted else COMMAND.fullmatch(self.text)
+        """Its name and argument."""
+        match = None if self.is_pasted_block else COMMAND.fullmatch(self.text)
         return (match[1], (match[2] or "").strip()) if match else None
 
     @property

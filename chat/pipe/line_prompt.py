@@ -20,17 +20,21 @@ async def read_line(
     draft: Draft | None = None,
     history: Iterable[Draft] = (),
     save_unsent: Callable[[Draft], None] = lambda draft: None,
+    *,
+    vi_keys: bool = False,
 ) -> Draft:
     """Raises EOFError for Ctrl+D, and InterruptedError for Ctrl+C."""
     output = PlainTextOutput(sys.stderr) if is_dumb() else create_output(always_prefer_tty=True)
     with create_app_session(keyboard(), output):
         keys = KeyBindings()
         session: PromptSession[str] = PromptSession(
-            key_bindings=keys, interrupt_exception=InterruptedError
+            key_bindings=keys, interrupt_exception=InterruptedError, vi_mode=vi_keys
         )
         pastes = Pastes(session.default_buffer)
         keys.add(Keys.BracketedPaste)(lambda event: pastes.insert(event.data))
-        keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
+        keys.add("escape", "enter", filter=not vi_keys)(
+            lambda event: event.current_buffer.insert_text("\n")
+        )
         for each in reversed(list(history)):
             session.history.append_string(pastes.shown(each))
         text = pastes.shown(draft) if draft else ""

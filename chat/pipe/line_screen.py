@@ -28,11 +28,14 @@ class LineScreen:
         from chat.pipe.line_prompt import read_line  # a piped answer needs no prompt-toolkit
 
         controller = self._controller
+        vi_keys = controller.chat.services.settings.editing == "vi"
         while True:
             draft, self._draft = self._draft, None
             history = controller.earlier_inputs()
             try:
-                entered = await read_line("❯ ", draft, history, controller.add_to_history)
+                entered = await read_line(
+                    "❯ ", draft, history, controller.add_to_history, vi_keys=vi_keys
+                )
             except InterruptedError:
                 print_stderr(tr("screen.how_to_leave"))
                 continue

@@ -43,7 +43,9 @@ class Controller:
 
     async def answer_once(self, draft: Draft, *, in_parts: bool = False) -> TurnEnded | None:
         async def answer() -> TurnEnded:
-            question = await self.chat.message_from(draft, in_parts=in_parts)
+            # Only from the command line: piped text is not the user's own.
+            own = None if draft.pasted else await self._expand(draft)
+            question = await self.chat.message_from(own or draft, in_parts=in_parts)
             if self.chat.services.mode.only_code:
                 question.typed = question.typed or question.content
                 question.content += f"\n\n{ASK_FOR_CODE}"
@@ -98,6 +100,13 @@ class Controller:
         with self.chat.waiting(tr("screen.connecting")):
             await self.chat.conversation.prepare()
 
+    async def _expand(self, draft: Draft) -> Draft | None:
+        if not draft.text.startswith(("/", "／")):
+            return None
+        from chat.repl.commands.registry import expand_own
+
+        return await expand_own(self.chat, draft)
+
     async def _handle(self, draft: Draft) -> None:
         from chat.repl.commands.registry import run_command
 
@@ -106,9 +115,10 @@ class Controller:
             return
         parts = message_after_command(draft)
         try:
-            if not parts and draft.command and await run_command(self.chat, *draft.command):
+            meant = parts or await self._expand(draft)
+            if not meant and draft.command and await run_command(self.chat, *draft.command):
                 return
-            question = await self.chat.message_from(parts or draft, in_parts=bool(parts))
+            question = await self.chat.message_from(meant or draft, in_parts=bool(parts))
         except Exception:
             # A short command is sooner typed again than cleared away.
             if not draft.command or len(draft.command[1].split()) > 2:

@@ -12,7 +12,7 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 
 from chat.repl.chat import Chat
-from chat.repl.commands.registry import COMMANDS
+from chat.repl.commands.registry import COMMANDS, own_commands
 from chat.text.catalogue import Problem, tr
 from tools.util.threads import run_in_thread
 
@@ -62,14 +62,15 @@ class ChatCompleter(Completer):
         return [completion for completion in near if completion.text not in offered]
 
     async def _for_command(self, typed: str) -> list[Completion]:
-        if not (match := re.fullmatch(r"/([a-z]*)(?: (\S*))?", typed, re.IGNORECASE)):
+        if not (match := re.fullmatch(r"/([\w-]*)(?: (\S*))?", typed, re.IGNORECASE)):
             return []
         name, argument = match[1].lower(), match[2]
         if argument is None:
+            built_in = {command.name: tr(command.about) for command in COMMANDS.values()}
             return [
-                Completion(f"/{command.name}", -len(typed), display_meta=tr(command.about))
-                for command in COMMANDS.values()
-                if command.name.startswith(name)
+                Completion(f"/{each}", -len(typed), display_meta=about)
+                for each, about in (built_in | await own_commands(self._chat)).items()
+                if each.startswith(name)
             ]
         if name in COMMANDS and (choices := COMMANDS[name].choices):
             with suppress(Problem):

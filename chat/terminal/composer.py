@@ -11,10 +11,14 @@ from prompt_toolkit.application import Application
 from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.completion import Completer
 from prompt_toolkit.document import Document
+from prompt_toolkit.enums import EditingMode
 from prompt_toolkit.filters import Condition
 from prompt_toolkit.history import History
 from prompt_toolkit.input import Input
 from prompt_toolkit.key_binding import KeyBindings
+from prompt_toolkit.key_binding.key_processor import KeyProcessor
+from prompt_toolkit.key_binding.vi_state import InputMode
+from prompt_toolkit.keys import Keys
 from prompt_toolkit.layout import BufferControl, HSplit, Layout, SearchBufferControl, Window
 from prompt_toolkit.output import DummyOutput
 from prompt_toolkit.search import SearchDirection, SearchState
@@ -26,6 +30,8 @@ from chat.terminal.theme import ACCENT, COLOR, QUIET
 from chat.terminal.writer import Cursor
 from chat.text.catalogue import tr
 from chat.text.escaping import visible
+
+ESCAPE_WAIT = 0.03  # seconds
 
 
 class InputHistory(History):
@@ -65,10 +71,20 @@ class Composer:
             include_default_pygments_style=False,
             terminal_size_polling_interval=None,
             max_render_postpone_time=0,
+            reverse_vi_search_direction=True,
         )
         self.app.before_render += lambda app: self.buffer.load_history_if_not_yet_loaded()
         # Esc must act at once, and not make an Enter that follows it into Alt+Enter.
-        self.app.ttimeoutlen = self.app.timeoutlen = 0.03
+        self.app.ttimeoutlen = self.app.timeoutlen = ESCAPE_WAIT
+
+    def use_vi_keys(self) -> None:
+        def set_wait(processor: KeyProcessor) -> None:
+            """`dd` and `gg` are typed by hand, unlike the rest of an escape sequence."""
+            is_command = processor.key_buffer and processor.key_buffer[0].key != Keys.Escape
+            self.app.timeoutlen = 2.0 if is_command else ESCAPE_WAIT
+
+        self.app.editing_mode = EditingMode.VI
+        self.app.key_processor.after_key_press += set_wait
 
     def awaits_completions(self) -> bool:
         return bool((state := self.buffer.complete_state) and not state.completions)
@@ -102,6 +118,7 @@ class Composer:
     def write(self, draft: Draft, *, whole: bool = False, caret: int | None = None) -> None:
         text = self.pastes.shown(draft, whole=whole)
         self.buffer.reset(Document(text, len(text) if caret is None else min(caret, len(text))))
+        self.app.vi_state.reset()
         self.pastes.follow()
         self.app.invalidate()
 
@@ -125,7 +142,10 @@ class Composer:
     def draw(self, columns: int, max_rows: int) -> tuple[list[str], Cursor]:
         """The rows of the text around the caret."""
         if not self.app.layout.is_searching:
-            return _lay_out(self.buffer.document, self.mark, columns, max_rows)
+            is_moving = self.app.vi_state.input_mode == InputMode.NAVIGATION
+            return _lay_out(
+                self.buffer.document, "❮" if is_moving else self.mark, columns, max_rows
+            )
         wanted = SearchState(self._search.buffer.text, SearchDirection.BACKWARD, ignore_case=True)
         lines, _ = _lay_out(self.buffer.document_for_search(wanted), self.mark, columns, max_rows)
         query = clip(tr("screen.search_history") + visible(wanted.text), columns)

@@ -1,4 +1,4 @@
-"""What each key does. prompt-toolkit's Emacs bindings do the rest of the editing."""
+"""What each key does. prompt-toolkit's Emacs or vi bindings do the rest of the editing."""
 
 import os
 import signal
@@ -7,8 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from prompt_toolkit.application import in_terminal
-from prompt_toolkit.filters import Condition, Filter, is_searching
+from prompt_toolkit.filters import Condition, Filter, is_searching, vi_mode, vi_navigation_mode
 from prompt_toolkit.key_binding import KeyPressEvent
+from prompt_toolkit.key_binding.vi_state import InputMode
 from prompt_toolkit.keys import Keys
 
 from chat.input.draft import Draft
@@ -63,7 +64,8 @@ class KeyHandler:
         bind("enter", when=anywhere, do=self._submit)
         bind("c-j", when=anywhere, do=self._new_line)
         bind("escape", "enter", do=lambda: buffer.insert_text("\n"))
-        bind("escape", when=anywhere, do=self._escape)
+        # With vi keys, Esc first ends the insertion or the command that is under way.
+        bind("escape", when=anywhere & (~vi_mode | vi_navigation_mode | is_empty), do=self._escape)
         bind("c-c", when=anywhere, do=self._interrupt)
         bind("c-d", when=writing & is_empty, do=self.leave)
         bind("c-o", when=anywhere, do=lambda: self.chat.open_more())
@@ -118,8 +120,8 @@ class KeyHandler:
     def _escape(self) -> None:
         if self.composer.buffer.complete_state:
             self.composer.buffer.cancel_completion()
-        elif not self.questions.dismiss():
-            self.chat.stop()
+        elif not (self.questions.dismiss() or self.chat.stop()) and vi_mode():
+            self.composer.app.vi_state.input_mode = InputMode.NAVIGATION
 
     def _interrupt(self) -> None:
         if self.questions.dismiss() or self.chat.stop():
@@ -176,8 +178,10 @@ class KeyHandler:
         self.display.refresh()
 
     def _in_viewer(self, event: KeyPressEvent) -> None:
-        key = event.key_sequence[0].key
-        if key in ("q", "escape", "c-o", "c-c", "c-d"):
+        key, viewer = event.key_sequence[0].key, self.display.viewer
+        if viewer and viewer.is_typing:
+            viewer.type(key, event.data if len(key) == 1 or key == Keys.BracketedPaste else "")
+        elif key in ("q", "escape", "c-o", "c-c", "c-d"):
             self.display.close_viewer()
-        elif self.display.viewer:
-            self.display.viewer.press(key)
+        elif viewer:
+            viewer.press(key)

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from rich.console import Group, RenderableType
 
@@ -21,6 +21,7 @@ from chat.core.events import (
 from chat.input.answers import decision_hint, read_decision
 from chat.input.draft import Draft
 from chat.input.editor import edit_text
+from chat.repl.attention import Attention
 from chat.repl.clipboard import Copied, copy
 from chat.repl.controller import Controller
 from chat.repl.screen import Finder
@@ -54,13 +55,17 @@ class InlineScreen:
             hide_reasoning=chat.services.settings.reasoning == "hide",
         )
         self._approving: asyncio.Task[None] | None = None
+        self._attention = Attention(chat.services.settings, self._display.writer.write)
+        chat.services.listeners.add(self._attention.handle)
         chat.services.listeners.add(self._handle)
+        if chat.services.settings.editing == "vi":
+            prompt.composer.use_vi_keys()
         for draft in prompt.queue.drafts:  # entered before the chat had begun
             self.accept(draft)
         prompt.keys.chat = Callbacks(
             accept=self.accept,
             stop=self.controller.stop,
-            key_pressed=self.controller.user_is_typing,
+            key_pressed=self._key_pressed,
             open_more=self.open_more,
             save_unsent=controller.add_to_history,
         )
@@ -126,10 +131,29 @@ class InlineScreen:
         return self.controller.accept(draft, is_next=not self.prompt.queue.drafts)
 
     def open_more(self) -> None:
-        display, session = self._display, self._chat.session
-        if not self.view.toggle_live() and (messages := session.last_turns(EVERY_TURN)):
-            height = display.writer.size()[1]
-            display.open_viewer(Viewer(messages, display.width, height))
+        if not self.view.toggle_live():
+            self._with_every_turn(self._open_viewer)
+
+    def _key_pressed(self) -> None:
+        self._attention.key_pressed()
+        self.controller.user_is_typing()
+
+    def _with_every_turn(self, use: Callable[[list[Message]], None]) -> None:
+        """At once if they are all in memory. Summarised ones are read in the store's thread."""
+
+        async def load() -> None:
+            use(await self._chat.last_turns(EVERY_TURN))
+            self.refresh()
+
+        if self._chat.session.summary is None:
+            use(list(self._chat.session.messages))
+        else:
+            self._chat.start(load())
+
+    def _open_viewer(self, messages: list[Message]) -> None:
+        display = self._display
+        if messages and not display.is_covered:
+            display.open_viewer(Viewer(messages, display.width, display.writer.size()[1]))
 
     def _waiting(self) -> RenderableType | None:
         if not self.controller.is_busy:
@@ -167,7 +191,7 @@ class InlineScreen:
             self.progress = None
         self.view.handle(event, echo=not self._chat.services.mode.one_shot)
         if self._display.viewer and isinstance(event, ToolChanged | TurnEnded):
-            self._display.viewer.update(self._chat.session.last_turns(EVERY_TURN))
+            self._with_every_turn(self._display.viewer.update)
         if isinstance(event, ToolChanged):
             self._follow_approval(event)
         self.refresh()

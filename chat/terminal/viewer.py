@@ -3,15 +3,17 @@
 Only what is in view is rendered, so a long chat opens quickly.
 """
 
+import re
+from bisect import bisect_right
 from dataclasses import dataclass
-from itertools import islice
+from itertools import accumulate, islice
 
 from rich.style import Style
 
 from chat.core.context.compaction import split_turns
 from chat.core.events import TurnEnded, TurnStarted
 from chat.core.history import replay_turn
-from chat.core.reply import AnswerPart, Part
+from chat.core.reply import AnswerPart, Part, ToolPart
 from chat.core.sources import Source
 from chat.terminal.cells import fold
 from chat.terminal.console import draw
@@ -19,9 +21,11 @@ from chat.terminal.parts import UserMessage, finished_part, sources_row
 from chat.terminal.widgets import clipped
 from chat.terminal.writer import STYLE_CODE
 from chat.text.catalogue import tr
+from chat.text.escaping import one_line
 from sessions.messages import Message
 
 SELECTED = Style(reverse=True)
+MAX_QUERY = 200
 
 
 @dataclass(slots=True)
@@ -36,6 +40,16 @@ class Entry:
     def folds(self) -> bool:
         return bool(self.sources or (self.part and not isinstance(self.part, AnswerPart)))
 
+    @property
+    def text(self) -> str:
+        """What a search looks in, so that only the entries that match are rendered."""
+        if isinstance(self.part, ToolPart):
+            result = self.part.latest.result
+            return f"{tr(self.part.latest.summary)}\n{result.output if result else ''}"
+        if self.sources:
+            return "\n".join(f"{source.path}\n{source.text}" for source in self.sources)
+        return self.part.text if self.part else self.start.text
+
 
 class Viewer:
     def __init__(self, messages: list[Message], columns: int, height: int) -> None:
@@ -46,6 +60,9 @@ class Viewer:
         self._selected = -1
         self._top = (0, 0)  # and a row of that entry
         self._all_open = False
+        self.is_typing = False  # the query
+        self._query = ""
+        self._match: tuple[int, int] | None = None  # its entry and row
         self.update(messages)
         self.press("end")
 
@@ -74,9 +91,64 @@ class Viewer:
         if (self._selected, 0) in self._in_view():
             at = self._in_view().index((self._selected, 0))
             lines[at] = SELECTED.render(STYLE_CODE.sub("", lines[at]))
+        if self._match in self._in_view():
+            at = self._in_view().index(self._match)
+            plain = STYLE_CODE.sub("", lines[at])
+            lines[at] = self._pattern.sub(lambda found: SELECTED.render(found[0]), plain)
+        return lines + [""] * (self._page - len(lines)) + draw(clipped(self._footer()), columns)
+
+    def _footer(self) -> str:
+        if self.is_typing:
+            return f"/{self._query}▏"
         turn, last = self._entries[self._top[0]].turn, self._entries[-1].turn
-        keys = tr("screen.viewer_keys", turn=turn + 1, turns=last + 1)
-        return lines + [""] * (self._page - len(lines)) + draw(clipped(keys), columns)
+        key = "screen.viewer_found" if self._match else "screen.viewer_not_found"
+        values = {"turn": turn + 1, "turns": last + 1, "text": self._query}
+        return tr(key if self._query else "screen.viewer_keys", **values)
+
+    def type(self, key: str, text: str) -> None:
+        """A key of the query, with the text that it stands for."""
+        if key in ("c-m", "c-j", "escape", "c-c"):
+            self.is_typing = False
+            self._query = self._query if key in ("c-m", "c-j") else ""
+            self._find(-1)
+        elif key == "c-h":  # Backspace
+            self._query = self._query[:-1]
+        else:
+            self._query = (self._query + (text if text == " " else one_line(text)))[:MAX_QUERY]
+
+    @property
+    def _pattern(self) -> re.Pattern[str]:
+        return re.compile(re.escape(self._query), re.IGNORECASE)
+
+    def _find(self, step: int) -> None:
+        """The next row that matches, from the last match or the screen's end, and round again."""
+        if not (self._query and self._in_view()):
+            return
+        last_index, last_row = self._in_view()[-1]
+        start, start_row = self._match or (last_index, last_row + 1)
+        count, self._match = len(self._entries), None
+        for offset in range(count + 1):
+            index = (start + step * offset) % count
+            rows = self._matching_rows(index)[::step]
+            if rows := [row for row in rows if offset or (row - start_row) * step > 0]:
+                self._match = self._top = index, rows[0]
+                self._scroll(-self._page // 3)
+                return
+
+    def _matching_rows(self, index: int) -> list[int]:
+        """Opens a part that holds a match. One that a line's end divides is given by its start."""
+        entry, pattern = self._entries[index], self._pattern
+        if not pattern.search(entry.text):
+            return []
+        if entry.folds and self._all_open == (index in self._toggled):
+            self._toggled ^= {index}
+            self._drawn.pop(index, None)
+        rows = [
+            "".join(STYLE_CODE.sub("", row).replace("│", "").split()) for row in self._rows(index)
+        ]
+        ends = list(accumulate(map(len, rows)))
+        found = re.finditer(re.escape("".join(self._query.split())), "".join(rows), re.IGNORECASE)
+        return sorted({bisect_right(ends, each.start()) for each in found}) or [0]
 
     def press(self, key: str) -> None:
         match key:
@@ -93,6 +165,10 @@ class Viewer:
             case "end" | "G":
                 self._top = (len(self._entries) - 1, 0)
                 self._scroll(len(self._rows(self._top[0])))
+            case "/":
+                self.is_typing, self._query, self._match = True, "", None
+            case "n" | "N" if self._query:
+                self._find(-1 if key == "n" else 1)
             case "c-i" | "n":  # Tab
                 self._select(1)
             case "s-tab" | "p":

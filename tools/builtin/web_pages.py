@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 from pathlib import PurePosixPath
+from typing import Any
 
 import httpx
 
@@ -25,7 +26,7 @@ _HEADERS = {"User-Agent": "Mozilla/5.0 (compatible; ollark)"}
 
 
 def plan_fetch(context: ToolContext, url: str, skip_chars: int) -> CallPlan:
-    address = _parse(url.strip())
+    address = parse_url(url.strip())
     host = _host(address)
 
     async def run(budget: int, on_output: OutputCallback) -> ToolResult:
@@ -45,7 +46,7 @@ def plan_fetch(context: ToolContext, url: str, skip_chars: int) -> CallPlan:
     )
 
 
-def _parse(url: str) -> httpx.URL:
+def parse_url(url: str) -> httpx.URL:
     with suppress(httpx.InvalidURL, ValueError):
         address = httpx.URL(url if "://" in url else f"https://{url}")
         if "://" not in url and is_loopback(address.host):
@@ -63,10 +64,10 @@ def _host(address: httpx.URL) -> str:
 async def _follow(context: ToolContext, address: httpx.URL) -> tuple[httpx.Response, bytes]:
     host = _host(address)
     for _ in range(_MAX_REDIRECTS):
-        response, body = await _get(address)
+        response, body = await send(address)
         if response.next_request is None:
             return response, body
-        address = _parse(str(response.next_request.url))
+        address = parse_url(str(response.next_request.url))
         other = _host(address)
         if other != host and not context.access.covers(for_fetch(str(address), other)):
             raise ToolError(
@@ -78,14 +79,17 @@ async def _follow(context: ToolContext, address: httpx.URL) -> tuple[httpx.Respo
     raise ToolError("Too many redirects.", "tools.redirect_loop", host=host)
 
 
-async def _get(address: httpx.URL) -> tuple[httpx.Response, bytes]:
+async def send(
+    address: httpx.URL, method: str = "GET", **options: Any
+) -> tuple[httpx.Response, bytes]:
+    """One request, which follows no redirect. `options` are those of httpx."""
     proxy = proxy_for(origin_of(str(address)))
     transport = await run_in_thread(
         lambda: httpx.AsyncHTTPTransport(proxy=proxy)
     )  # loads certificates
-    client = httpx.AsyncClient(transport=transport, timeout=None)
+    client = httpx.AsyncClient(transport=transport, timeout=None, headers=_HEADERS)
     body = bytearray()
-    async with client, client.stream("GET", address, headers=_HEADERS) as response:
+    async with client, client.stream(method, address, **options) as response:
         async for chunk in response.aiter_bytes():
             body += chunk
             if len(body) > MAX_PAGE_BYTES:

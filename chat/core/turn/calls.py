@@ -10,6 +10,7 @@ from chat.core.conversation import Conversation
 from chat.core.events import Notice, ToolChanged, ToolOutput, ToolState
 from chat.core.file_changes import ChangeRecorder
 from chat.core.retrieval.retriever import Retriever
+from chat.core.sources import Source, sources_of
 from sessions.messages import Message, Status, ToolCall
 from tools.results import Phrase, ToolResult
 from tools.util.threads import finish_despite_cancel
@@ -28,6 +29,7 @@ class CallRunner:
         self, conversation: Conversation, approver: Approver, retriever: Retriever
     ) -> None:
         self.results: list[tuple[ToolCall, ToolResult]] = []
+        self.sources: tuple[Source, ...] = ()  # what the calls found, to be cited
         self._failures: dict[str, tuple[str, object]] = {}  # by base name: path, file's state
         self._conversation, self._approver = conversation, approver
         self._retriever = retriever
@@ -138,6 +140,10 @@ class CallRunner:
                 "last_line": result.last_line,
             },
         )
+
+        if result.sources:
+            message.details["sources"] = [[url, text, None, None] for url, text in result.sources]
+            self.sources += sources_of(message)
 
         async def store() -> None:
             await self.changes.record(change)

@@ -143,5 +143,5 @@ class Turn:
             problem,
             rounds.hit_round_limit,
             tuple(not_done),
-            sources=sources_of(self._question) if self._answer() else (),
+            sources=sources_of(self._question) + rounds.calls.sources if self._answer() else (),
         )

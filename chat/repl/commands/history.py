@@ -56,33 +56,22 @@ async def switch(chat: Chat, wanted: str) -> None:
 async def retry(chat: Chat, argument: str) -> None:
     if argument.lower() not in ("", "raw"):
         raise Problem("settings.one_of", value=argument, choices="raw")
-    asked, *answered = await _rewind_last_turn(chat)
-    again = _copy(asked)
-    again.details["is_retry"] = True
-    again.details.pop("place", None)  # the new turn looks again
-    again.details.pop("listing", None)
-    again.details.pop("read_ahead", None)
-    again.details.pop("not_done", None)
-    again.details.pop("pictures_refused", None)
-    if again.details.pop("stand_ins", None):
-        again.details.pop("sources", None)
+    asked, *answered = await rewind_last_turn(chat)
+    again = asked_anew(asked)
     if argument:
         again.content, again.typed = asked.typed or asked.content, None
         again.details.pop("fixes", None)
     end = await chat.send(again, may_return=not answered)
     if answered and not (end.answer or end.tools):
-        await _rewind_last_turn(chat)
-        for message in (asked, *answered):
-            await chat.conversation.add(_copy(message))
-        chat.screen.notify(tr("commands.earlier_answer_stays"))
+        await put_back(chat, [asked, *answered])
 
 
 async def edit(chat: Chat, argument: str) -> None:
-    chat.screen.restore_draft(to_draft((await _rewind_last_turn(chat))[0]))
+    chat.screen.restore_draft(to_draft((await rewind_last_turn(chat))[0]))
 
 
 async def undo(chat: Chat, argument: str) -> None:
-    asked = (await _rewind_last_turn(chat))[0]
+    asked = (await rewind_last_turn(chat))[0]
     chat.screen.notify(tr("commands.undone", text=" ".join(asked.content[:60].split())))
 
 
@@ -126,7 +115,28 @@ async def copy(chat: Chat, number: str) -> None:
     chat.screen.notify(await chat.copy(text))
 
 
-async def _rewind_last_turn(chat: Chat) -> list[Message]:
+def asked_anew(asked: Message) -> Message:
+    again = _copy(asked)
+    again.details["is_retry"] = True
+    again.details.pop("place", None)  # the new turn looks again
+    again.details.pop("listing", None)
+    again.details.pop("read_ahead", None)
+    again.details.pop("not_done", None)
+    again.details.pop("pictures_refused", None)
+    if again.details.pop("stand_ins", None):
+        again.details.pop("sources", None)
+    return again
+
+
+async def put_back(chat: Chat, turn: list[Message]) -> None:
+    """In place of the last turn."""
+    await rewind_last_turn(chat)
+    for message in turn:
+        await chat.conversation.add(_copy(message))
+    chat.screen.notify(tr("commands.earlier_answer_stays"))
+
+
+async def rewind_last_turn(chat: Chat) -> list[Message]:
     if not (turn := await chat.last_turns(1)):
         raise Problem("commands.no_turn")
     await chat.conversation.rewind(turn[0])

@@ -9,9 +9,7 @@ def message_after_command(draft: Draft) -> Draft | None:
     """None unless `draft` is the command with an argument."""
     if not (draft.command and draft.command[0].lower() == "parts" and draft.command[1]):
         return None
-    skipped = len(draft.text) - len(draft.text[len("/parts") :].lstrip())
-    spans = ((max(start - skipped, 0), end - skipped) for start, end in draft.pasted)
-    return Draft(draft.text[skipped:], tuple(span for span in spans if span[1] > 0))
+    return draft.after(len(draft.text) - len(draft.text[len("/parts") :].lstrip()))
 
 
 async def explain(chat: Chat, argument: str) -> None:

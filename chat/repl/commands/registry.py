@@ -6,8 +6,10 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from chat.config.options import OPTIONS
+from chat.input.draft import Draft
 from chat.repl.chat import Chat
 from chat.repl.commands import (
+    compare,
     diff,
     folders,
     history,
@@ -16,10 +18,12 @@ from chat.repl.commands import (
     parts,
     permissions,
     revert,
+    templates,
     tools,
 )
 from chat.repl.screen import Choice
 from chat.text.catalogue import Problem, tr
+from tools.util.threads import run_in_thread
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +45,7 @@ def words(*options: str) -> Callable[[Chat], Awaitable[Sequence[Choice]]]:
 
 async def show_help(chat: Chat, argument: str) -> None:
     rows = [(f"/{each.name} {each.usage}", tr(each.about)) for each in TABLE]
+    rows += [(f"/{name}", about) for name, about in (await own_commands(chat)).items()]
     chat.screen.table([*rows, ("!COMMAND", tr("shell.about_own"))])
     chat.screen.notify(tr("commands.keys"))
 
@@ -54,6 +59,7 @@ TABLE = (
     Command("new", "[name]", "commands.about_new", history.new),
     Command("sessions", "[id]", "commands.about_sessions", history.switch, history.choices),
     Command("retry", "[raw]", "commands.about_retry", history.retry, words("raw")),
+    Command("compare", "MODEL", "commands.about_compare", compare.compare, model.installed),
     Command("edit", "", "commands.about_edit", history.edit),
     Command("undo", "", "commands.about_undo", history.undo),
     Command("fork", "[name]", "commands.about_fork", history.fork),
@@ -91,6 +97,18 @@ TABLE = (
 )
 COMMANDS = {command.name: command for command in TABLE}
 OTHER_NAMES = {"": "help", "?": "help", "bye": "exit", "quit": "exit", "clear": "new"}
+_TAKEN = {*COMMANDS, *OTHER_NAMES}
+
+
+async def own_commands(chat: Chat) -> dict[str, str]:
+    """The user's, each with the start of its text."""
+    return await run_in_thread(lambda: templates.summaries(chat.services.folders.commands, _TAKEN))
+
+
+async def expand_own(chat: Chat, draft: Draft) -> Draft | None:
+    """The message that one of the user's commands stands for."""
+    folder = chat.services.folders.commands
+    return await run_in_thread(lambda: templates.expand(draft, folder, _TAKEN))
 
 
 def runs_at_once(written: str, argument: str) -> bool:

@@ -1,0 +1,71 @@
+"""vi keys, search in the viewer, and the bell."""
+
+import os
+import time
+
+from tests.support.running import call, in_order
+from tests.support.screen import ask, questions
+
+
+def test_vi_keys(chat, model, home):
+    (home / "config.toml").write_text('editing = "vi"')
+    terminal = chat()
+    terminal.type("one two")
+    terminal.key("Escape")
+    terminal.wait("❮ one two")
+    terminal.type("0cesix")
+    terminal.wait("❯ six two")
+    terminal.key("Enter")
+    terminal.wait("Hello.")
+    terminal.wait_gone("Esc stops")
+    terminal.key("Escape")
+    terminal.wait("❮")
+    terminal.type("k")
+    terminal.wait("❮ six two")
+    terminal.type("d")
+    time.sleep(0.2)  # as by hand, and longer than the wait after Esc
+    terminal.say("diten")
+    terminal.until(lambda: questions(model) == ["six two", "ten"])
+
+
+def test_the_viewer_searches_folded_and_summarised_turns(chat, model):
+    filler = "".join(f"\n\nLine {n}." for n in range(30))
+    model.script = in_order(
+        [{"thinking": "a quiet 狐狸"}, "First."], ["Quiet 狐狸 again.", filler], ["S."]
+    )
+    terminal = chat()
+    for text in ("one", "two", "/compact"):
+        ask(terminal, text)
+    terminal.key("C-o")
+    terminal.wait("/ search")
+    terminal.say("/quiet 狐狸")
+    terminal.until(lambda: "\x1b[7mQuiet 狐狸".encode() in terminal.output())
+    terminal.key("n")
+    terminal.until(lambda: "\x1b[7mquiet 狐狸".encode() in terminal.output())
+    terminal.say("/wolf")
+    terminal.wait("not found: wolf")
+    terminal.key("q")
+    terminal.wait_gone("not found")
+
+
+def test_the_bell_rings_only_for_someone_who_is_away(chat, model, home):
+    terminal = chat("--no-copy")
+    ask(terminal, "hi")
+    assert b"\a" not in terminal.output()
+    (home / "config.toml").write_text("notify_after = 0")
+    model.script = in_order([call("write_file", path="a", content="b")], ["Done."])
+    terminal = chat("--no-copy")
+    terminal.say("write")
+    terminal.until(lambda: terminal.output().count(b"\a") == 1 and "›" in terminal.screen())
+    terminal.say("n")
+    terminal.until(lambda: terminal.output().count(b"\a") == 2)
+
+
+def test_a_desktop_notice_holds_none_of_the_chat(launch, home):
+    (home / "config.toml").write_text('notify = "desktop"\nnotify_after = 0')
+    program = home / "notify-send"
+    program.write_text('#!/bin/sh\necho "$@" > "$HOME/notice"')
+    program.chmod(0o755)
+    terminal = launch("--no-copy", "hi", DISPLAY="none", PATH=f"{home}:{os.environ['PATH']}")
+    assert terminal.exit_status() == 0
+    assert (home / "notice").read_text() == "Ollark The answer is ready\n"
