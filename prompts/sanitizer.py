@@ -4,27 +4,24 @@ import re
 import tomllib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from prompts.literals import is_literal
-from prompts.verbatim import HIDDEN, LETTERS, only_prose
+from prompts.verbatim import HIDDEN, LETTERS
 
 # Where a typo can start: a whole word, or any one character of a script without spaces.
 _UNIT = re.compile(rf"[{LETTERS}]+(?:['’][{LETTERS}]+)*|[^\s{HIDDEN}]")
 _INSIDE_WORD = re.compile(rf"(?<=[{LETTERS}])['’]?[{LETTERS}]")
 
 # Fixing a text that is to be proofread would leave the model nothing to find.
-_ABOUT_SPELLING = re.compile(
-    r"(?:typos?\b|\b(?:mis)?spel[lt]|proofread|grammar|correct (?:this|my|the following)"
+_ABOUT_SPELLING = (
+    r"(?ai)(?:typos?\b|\b(?:mis)?spel[lt]|proofread|grammar|correct (?:this|my|the following)"
     r"|[错錯][别別]?字|[别別]字|改[错錯]|[纠糾][错錯]|校[对對]|拼[写寫错錯对對]|[写寫][错錯])"
-    r"[^:：?？\n]{0,40}[:：?？\n]",
-    re.ASCII | re.IGNORECASE,
+    r"[^:：?？\n]{0,40}[:：?？\n]"
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Fixed:
+class Fixed(NamedTuple):
     text: str
     fixes: tuple[tuple[str, str], ...] = ()  # distinct (wrong, right), in order
 
@@ -59,8 +56,14 @@ class Sanitizer:
 
     def fix(self, text: str, protected: Sequence[tuple[int, int]] = ()) -> Fixed:
         """`protected` are (start, end) spans to leave alone, such as pasted blocks."""
+        if not protected and not any(self._matches(text)):
+            return Fixed(text)
+        # Their patterns take 4 ms to compile, and most messages have no typo.
+        from prompts.literals import is_literal
+        from prompts.prose import only_prose
+
         prose = only_prose(text, protected)
-        if request := _ABOUT_SPELLING.search(prose):
+        if request := re.search(_ABOUT_SPELLING, prose):
             prose = prose[: request.end()]
         matches: list[tuple[int, int, str]] = []
         kept: set[str] = set()  # a word that is a name in one place is that name everywhere

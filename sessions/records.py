@@ -1,7 +1,7 @@
 """What the store tells about its sessions."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from sessions.messages import Message
 
@@ -18,16 +18,14 @@ class SessionInfo:
     message_count: int  # on the current branch, summaries aside
 
 
-@dataclass(frozen=True, slots=True)
-class Hit:
+class Hit(NamedTuple):
     session: SessionInfo
     before: str
     match: str
     after: str
 
 
-@dataclass(frozen=True, slots=True)
-class Transcript:
+class Transcript(NamedTuple):
     info: SessionInfo
     settings: dict[str, Any]
     system: str

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from tools.results import Permission, Phrase, ToolResult
 from tools.util.threads import run_in_thread
@@ -37,8 +37,7 @@ class CallPlan:
     outside: "CallPlan | None" = None  # to ask for, if the sandbox stops it
 
 
-@dataclass(frozen=True, slots=True)
-class Tool:
+class Tool(NamedTuple):
     name: str
     source: str
     definition: dict[str, Any]

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, get_type_hints
 
 import docstring_parser
+from docstring_parser import Style
 
 from tools import schemas
 from tools.plans import ToolError
@@ -17,8 +18,11 @@ if TYPE_CHECKING:
 class ToolSignature:
     """The parameters of `function`, less the first `skip`, which the model does not give."""
 
-    def __init__(self, function: Callable[..., Any], skip: int = 0) -> None:
-        self._function = function
+    def __init__(
+        self, function: Callable[..., Any], skip: int = 0, style: Style = Style.AUTO
+    ) -> None:
+        """With no `style`, each kind of docstring is tried."""
+        self._function, self._style = function, style
         self._hints = get_type_hints(function, include_extras=True)
         self._parameters = [
             parameter
@@ -27,7 +31,7 @@ class ToolSignature:
         ]
 
     def definition(self) -> dict[str, Any]:
-        docstring = docstring_parser.parse(inspect.getdoc(self._function) or "")
+        docstring = docstring_parser.parse(inspect.getdoc(self._function) or "", self._style)
         schema = self._plain_schema() or self._model.model_json_schema()
         for documented in docstring.params:
             if documented.arg_name in schema["properties"] and documented.description:
@@ -39,6 +43,8 @@ class ToolSignature:
     def validate(self, arguments: dict[str, Any]) -> dict[str, Any]:
         if not self._parameters:
             return {}  # whatever a small model made up cannot change what this call does
+        if self._is_exact(arguments):
+            return {p.name: arguments.get(p.name, p.default) for p in self._parameters}
         from pydantic import ValidationError
 
         try:
@@ -48,6 +54,14 @@ class ToolSignature:
             names = [parameter.name for parameter in self._parameters]
             raise bad_arguments(self._function.__name__, errors, names) from None
         return {p.name: value for p, value in zip(self._parameters, values, strict=True)}
+
+    def _is_exact(self, arguments: dict[str, Any]) -> bool:
+        """Whether pydantic would find nothing to convert or refuse, as in most calls."""
+        hints = {p.name: self._hints.get(p.name) for p in self._parameters}
+        values = {p.name: p.default for p in self._parameters} | arguments
+        return bool(self._plain_schema()) and all(
+            type(value) is hints.get(name) for name, value in values.items()
+        )
 
     def _plain_schema(self) -> schemas.Schema | None:
         """Strings, numbers and switches need no pydantic, which takes 0.1 s to load."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,16 +47,14 @@ class ToolResult:
     was_stopped: bool = False  # it failed, it seems at the sandbox's boundary
 
 
-@dataclass(frozen=True, slots=True)
-class ToolEntry:
+class ToolEntry(NamedTuple):
     name: str
     source: str  # "built-in", a file's name or an MCP server's
     enabled: bool
     definition: dict[str, Any]
 
 
-@dataclass(frozen=True, slots=True)
-class TaskInfo:
+class TaskInfo(NamedTuple):
     id: int
     command: str
     running: bool

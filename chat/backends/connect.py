@@ -7,7 +7,6 @@ from contextlib import suppress
 from chat.backends.address import OLLAMA_CLOUD, Address, parse_address
 from chat.backends.base import Backend
 from chat.backends.ollama import Ollama
-from chat.backends.openai import OpenAICompatible
 from chat.config.settings import Settings
 from chat.text.catalogue import Problem
 
@@ -15,8 +14,11 @@ from chat.text.catalogue import Problem
 def connect(settings: Settings) -> Backend:
     """Cheap: nothing is sent, and no HTTP library is imported, before the first request."""
     address = parse_address(settings.host or "")
-    kind = OpenAICompatible if address.is_openai else Ollama
-    return kind(address, authorization(address, settings))
+    if address.is_openai:
+        from chat.backends.openai import OpenAICompatible
+
+        return OpenAICompatible(address, authorization(address, settings))
+    return Ollama(address, authorization(address, settings))
 
 
 def secrets(settings: Settings) -> set[str]:

@@ -6,25 +6,26 @@ from chat.backends.address import Address
 from chat.backends.base import BadToolCall, Overflow, StreamCut, UnknownModel
 from chat.text.catalogue import Problem
 from chat.text.escaping import one_line
+from tools.util.patterns import lazy_compile
 
 MAX_DETAIL_LENGTH = 240
 
 # Wordings differ by server and version. Go's "context deadline exceeded" is no overflow.
-_OVERFLOW = re.compile(
+_OVERFLOW = lazy_compile(
     r"(exceed|longer than|greater than|maximum|overflow).{0,80}context.(length|size|window)"
     r"|context.(length|size|window).{0,30}exceed|(prompt|input) (is )?too long"
     r"|range of input length should be|exceeded model token limit",
     re.IGNORECASE,
 )
-_BAD_CALL = re.compile(
+_BAD_CALL = lazy_compile(
     r"pars\w+.{0,30}tool.?call|tool.?call.{0,30}pars|XML syntax error|Failed to parse input at",
     re.IGNORECASE,
 )
-_NO_MEMORY = re.compile(r"more system memory|out of memory|(unable|failed) to allocate", re.I)
-_NO_TOOLS = re.compile(r"does not support tools|enable-auto-tool-choice|requires --jinja")
-_NO_MODEL = re.compile(r"model.*(not found|not exist)|invalid model name", re.IGNORECASE)
-_LOAD_FAILED = re.compile(r"\btensor\b|(loading|to load) model", re.IGNORECASE)
-_NO_REASONING = re.compile(
+_NO_MEMORY = lazy_compile(r"more system memory|out of memory|(unable|failed) to allocate", re.I)
+_NO_TOOLS = lazy_compile(r"does not support tools|enable-auto-tool-choice|requires --jinja")
+_NO_MODEL = lazy_compile(r"model.*(not found|not exist)|invalid model name", re.IGNORECASE)
+_LOAD_FAILED = lazy_compile(r"\btensor\b|(loading|to load) model", re.IGNORECASE)
+_NO_REASONING = lazy_compile(
     r"missing.{0,3}reasoning_content|reasoning_content.*(missing|passed back)", re.I
 )
 

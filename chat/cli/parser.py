@@ -44,6 +44,7 @@ def subcommand_parser(*names: str) -> Parser:
 
 
 def _chat_flags() -> Parser:
+    """Their help is all in `cli.toml`, since each catalogue file read adds 1 ms to the launch."""
     parser = Parser(
         "ollark",
         usage=tr("cli.usage"),
@@ -77,13 +78,13 @@ def _chat_flags() -> Parser:
     value("-o", "--option", shown="NAME=VALUE", about="cli.flag_option", **option)
     value("--format", shown="json|SCHEMA", about="cli.flag_format")
     switch("--code", about="cli.flag_code")
-    switch("--in-parts", about="parts.flag")
+    switch("--in-parts", about="cli.flag_in_parts")
     switch("--no-tools", about="cli.flag_no_tools")
     switch("--no-copy", about="cli.flag_no_copy")
     unasked = parser.add_mutually_exclusive_group()
     switch("--yes", about="cli.flag_yes", group=unasked)
-    switch("--auto", about="sandbox.flag_auto", group=unasked)
-    switch("--shell", about="shell.flag", group=unasked)
+    switch("--auto", about="cli.flag_auto", group=unasked)
+    switch("--shell", about="cli.flag_shell", group=unasked)
     switch("--download", about="cli.flag_download")
     switch("--feishu", about="cli.flag_feishu")
     switch("--json", about="cli.flag_json")

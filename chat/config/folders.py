@@ -1,20 +1,18 @@
 """Where the user's settings and data live."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple
 
 
-@dataclass(frozen=True, slots=True)
-class Folders:
+class Folders(NamedTuple):
     config: Path
     data: Path
     logs: Path
     cache: Path
 
     @classmethod
-    def find(cls) -> Self:
+    def find(cls) -> "Folders":
         if home := os.environ.get("OLLARK_HOME"):
             root = Path(home).expanduser().absolute()
             return cls(root, root, root / "logs", root / "cache")

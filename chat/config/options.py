@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection, Iterable
-from difflib import get_close_matches
 from typing import Any, Literal
 
 from chat.text.catalogue import Problem, tr
@@ -43,6 +42,8 @@ SMALLEST_WINDOW = 256
 
 def suggestion(word: str, known: Collection[str], prefix: str = "") -> str:
     """A sentence that names the choice that `word` was probably meant to be, or else all."""
+    from difflib import get_close_matches  # kept off the launch
+
     if close := get_close_matches(word, known, n=1, cutoff=0.75):
         return tr("settings.did_you_mean", name=prefix + close[0])
     return tr("settings.choices", names=", ".join(known))

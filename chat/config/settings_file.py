@@ -1,12 +1,12 @@
-"""Reading `config.toml`. Only imported when there is one, as pydantic is slow to load."""
+"""Reading `config.toml`. Only imported when there is one."""
 
 import re
 import tomllib
-from dataclasses import fields
+from contextlib import suppress
+from dataclasses import fields, is_dataclass
 from pathlib import Path
-from typing import Any
-
-from pydantic import TypeAdapter, ValidationError
+from types import UnionType
+from typing import Any, Literal, Union, get_args, get_origin
 
 from chat.config.options import OPTIONS, read_option, read_think, suggestion
 from chat.config.settings import FeishuSettings, Settings, TypoSettings
@@ -31,9 +31,44 @@ _DURATION = re.compile(r"-?(?:[0-9]+|(?:[0-9]+(?:\.[0-9]+)?(?:ms|s|m|h))+)")
 def read_settings_file(path: Path) -> Settings:
     try:
         table = _tidy(path, tomllib.loads(read_text(path)))
-        return TypeAdapter(Settings).validate_python(table, extra="forbid")
     except Unreadable as error:
         raise Problem("settings.bad_file", file=path, cause=tr(error)) from None
+    except (ValueError, RecursionError) as error:
+        raise Problem("settings_file.not_toml", file=path, cause=error) from None
+    try:
+        settings: Settings = _exactly(Settings, table)
+    except TypeError:
+        return _validated(path, table)
+    return settings
+
+
+def _exactly(kind: Any, value: Any) -> Any:
+    """Raises `TypeError` unless `value` is a `kind` as written, which spares pydantic's 0.1 s."""
+    origin, inner = get_origin(kind), get_args(kind)
+    if is_dataclass(kind) and isinstance(kind, type) and type(value) is dict:
+        kinds = {field.name: field.type for field in fields(kind)}
+        return kind(**{key: _exactly(kinds.get(key), each) for key, each in value.items()})
+    if origin in (Union, UnionType):
+        for choice in inner:
+            with suppress(TypeError):
+                return _exactly(choice, value)
+    if origin is dict and inner[0] is str and type(value) is dict:
+        return {key: _exactly(inner[1], each) for key, each in value.items()}
+    if origin is tuple and inner[1:] == (...,) and type(value) is list:
+        return tuple(_exactly(inner[0], each) for each in value)
+    if kind is float and type(value) is int:
+        return float(value)
+    if kind in (Any, type(value)) or (origin is Literal and type(value) is str and value in inner):
+        return value
+    raise TypeError
+
+
+def _validated(path: Path, table: dict[str, Any]) -> Settings:
+    """Converts a value such as "yes", or names the fault."""
+    from pydantic import TypeAdapter, ValidationError
+
+    try:
+        return TypeAdapter(Settings).validate_python(table, extra="forbid")
     except ValidationError as invalid:
         # Pydantic's own text quotes the value, which may be a secret.
         fault = invalid.errors()[0]
@@ -42,8 +77,6 @@ def read_settings_file(path: Path) -> Settings:
             raise Problem("settings.unknown_key", file=path, name=key, hint=_hint(key)) from None
         known = max((name for name in KEYS if key.startswith(name)), key=len)
         raise Problem("settings.bad_value", file=path, name=known, cause=fault["msg"]) from None
-    except (ValueError, RecursionError) as error:
-        raise Problem("settings_file.not_toml", file=path, cause=error) from None
 
 
 def _hint(key: str) -> str:

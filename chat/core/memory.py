@@ -9,6 +9,7 @@ from tools import schemas
 from tools.files.text_files import read_text
 from tools.plans import CallPlan, RequiredApproval, ToolError, failing, in_thread
 from tools.results import Permission, Phrase, ToolResult
+from tools.util.patterns import lazy_compile
 
 MAX_CHARACTERS = 2000
 HEADING = "The user asked you to remember:"
@@ -19,7 +20,7 @@ DEFINITION = schemas.definition(
     {"properties": {"text": {"type": "string"}}, "required": ["text"]},
 )
 _LEAD = r"(?:^|[.!?;,:\n。！？；，：]|\b(?:please|and|also|(?:can|could|will|want) you(?: to)?)\b)"
-_REQUEST = re.compile(
+_REQUEST = lazy_compile(
     rf"{_LEAD} {{0,3}}(?:remember|memori[sz]e|keep in mind|don['’]t forget|do not forget)\b"
     r"(?! (?:to|when|what|how|where|who|why)\b)|\bto (?:your )?memory\b"
     r"|(?<![没沒我何么麼以能])[记記]住(?![了的吗嗎])|(?:[请請]|[帮幫]我)[记記](?:一下|着|著)",

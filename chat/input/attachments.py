@@ -6,17 +6,17 @@ import shlex
 import stat
 from base64 import b64encode
 from collections.abc import Awaitable, Callable, Iterator
-from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from chat.text.catalogue import Problem, tr
 from prompts.verbatim import without_code
 from sessions.messages import Attachment
 from tools.documents.document import Document
-from tools.documents.reader import format_of, read_document
 from tools.files.text_files import Unreadable, read_bytes
+from tools.util.patterns import lazy_compile
 from tools.util.threads import run_in_thread
 
 CanSee = Callable[[], Awaitable[bool]]  # whether the model has vision
@@ -26,26 +26,25 @@ _LONGEST_PATH = 1024
 _LONGEST_DROP = 100_000
 _MOST_ENDINGS = 32  # tried for one `@`; each costs a look at the disk
 
-_AT = re.compile(r"(?<![A-Za-z0-9_@\\/])[@＠]")
+_AT = lazy_compile(r"(?<![A-Za-z0-9_@\\/])[@＠]")
 _QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’", "「": "」"}
-_UNQUOTED = re.compile(r"\S+" if _WINDOWS else r"(?:\\ |\S|(?<=\d)\u202f)+")
+_UNQUOTED = lazy_compile(r"\S+" if _WINDOWS else r"(?:\\ |\S|(?<=\d)\u202f)+")
 # Where a name can end with no space after it: at punctuation that does not go on into a longer
 # name, or where Chinese follows anything but Chinese.
-_ENDING = re.compile(r"[^\w./\\-]|\.(?![A-Za-z0-9_/\\])|-(?!\w)|(?<=[A-Za-z0-9])[^\x00-\u052f]")
-_LINE_RANGE = re.compile(r"(?:[:：]L?|#L)([0-9]{1,9})[-–~～]L?([0-9]{0,9})(?![A-Za-z0-9])")
-_LIKE_A_PATH = re.compile(r"[^.]*[/\\].*\w|.*\.[A-Za-z][A-Za-z0-9]{0,7}")
+_ENDING = lazy_compile(r"[^\w./\\-]|\.(?![A-Za-z0-9_/\\])|-(?!\w)|(?<=[A-Za-z0-9])[^\x00-\u052f]")
+_LINE_RANGE = lazy_compile(r"(?:[:：]L?|#L)([0-9]{1,9})[-–~～]L?([0-9]{0,9})(?![A-Za-z0-9])")
+_LIKE_A_PATH = lazy_compile(r"[^.]*[/\\].*\w|.*\.[A-Za-z][A-Za-z0-9]{0,7}")
 _MAX_TYPED_DROPS = 100
 _MAX_MISSING = 20  # each costs a listing of a folder
-_DROP_START = re.compile(r"""(?:& )?['"]?(?:/|\\\\|[A-Za-z]:[\\/]|file:/)""")
-_TYPED_DROP = re.compile(
+_DROP_START = lazy_compile(r"""(?:& )?['"]?(?:/|\\\\|[A-Za-z]:[\\/]|file:/)""")
+_TYPED_DROP = lazy_compile(
     r"""(?<![A-Za-z0-9_@＠\\/.~:'"-])(?:(?P<plain>(?:file:)?/(?:\\.|[^\s\\]|\u202f){1,1024})"""
     r"""|'/(?:[^'\n]|'\\''){1,1024}'|"[A-Za-z]:\\[^"\n]{1,1024}")"""
 )
-_DOCUMENT_SUFFIX = re.compile(r"(?i)\.(?:pdf|docx?|xlsx?|pptx?|epub|png|jpe?g|webp|heic|gif)")
+_DOCUMENT_SUFFIX = lazy_compile(r"(?i)\.(?:pdf|docx?|xlsx?|pptx?|epub|png|jpe?g|webp|heic|gif)")
 
 
-@dataclass(frozen=True, slots=True)
-class Mention:
+class Mention(NamedTuple):
     start: int  # of the `@`
     end: int
     name: str  # as written, without quotes
@@ -128,6 +127,7 @@ def dragged(paste: str) -> list[Path]:
 
 async def load(source: Path | bytes, name: str, can_see: CanSee, *, raw: bool = False) -> Document:
     """Scanned pages come as pictures only for a model with vision."""
+    from tools.documents.reader import format_of, read_document  # few messages have a file
 
     def read() -> tuple[bytes, str]:
         if isinstance(source, Path) and _mode(source) == stat.S_IFDIR:

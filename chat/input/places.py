@@ -9,16 +9,17 @@ from typing import NamedTuple
 from chat.text.catalogue import Problem
 from prompts.verbatim import without_code
 from tools.index.scope import Scope
+from tools.util.patterns import lazy_compile
 
 MAX_PLACES = 20
 
-_MENTION = re.compile(
+_MENTION = lazy_compile(
     r"(?<![A-Za-z0-9_@\\/])[@＠](?:\"(?P<quoted>[^\"\n]{1,1024})\"|“(?P<curly>[^”\n]{1,1024})”"
     r"|(?P<url>(?i:https?)://[^\s<>\"“”\u3000-\u303f\uff00-\uffef]{1,4096})"
     r"|(?P<plain>(?:\\ |[^\s@“”\u3000-\u303f\uff00-\uffef]){1,1024}))"
 )
 _BRACKETS = {")": "(", "]": "[", "}": "{"}
-_CHINESE_ENDING = re.compile(r"(?<=[A-Za-z0-9/*}])[\u3400-\u9fff][^/.*]*\Z")
+_CHINESE_ENDING = lazy_compile(r"(?<=[A-Za-z0-9/*}])[\u3400-\u9fff][^/.*]*\Z")
 
 
 class PlaceMention(NamedTuple):

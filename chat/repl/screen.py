@@ -2,8 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from chat.core.events import Level
 from chat.input.draft import Draft
@@ -13,8 +12,7 @@ if TYPE_CHECKING:
     from chat.repl.clipboard import Copied
 
 
-@dataclass(frozen=True, slots=True)
-class Choice:
+class Choice(NamedTuple):
     value: str
     label: str
     detail: str = ""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
+from typing import NamedTuple
 
 from chat.backends.base import Json, ModelInfo
 from chat.config.folders import Folders
@@ -24,8 +25,7 @@ from tools.util.threads import run_in_thread
 from tools.workspace import Workspace
 
 
-@dataclass(frozen=True, slots=True)
-class Mode:
+class Mode(NamedTuple):
     """The flags that hold for this run alone."""
 
     one_shot: bool = False

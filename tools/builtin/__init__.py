@@ -7,6 +7,8 @@ every parameter that they see, so a keyword-only one is left out, for a result t
 
 from collections.abc import Callable
 
+from docstring_parser import Style
+
 from tools.builtin.commands import list_tasks, run_command
 from tools.builtin.fetching import fetch_url
 from tools.builtin.reading import read_file
@@ -33,7 +35,7 @@ def built_in_tools(context: ToolContext) -> list[Tool]:
 
 
 def _tool(function: Callable[..., CallPlan], context: ToolContext) -> Tool:
-    signature = ToolSignature(function, skip=1)
+    signature = ToolSignature(function, skip=1, style=Style.GOOGLE)
     definition = signature.definition()
     for name in function.__kwdefaults__ or ():
         del definition["function"]["parameters"]["properties"][name]

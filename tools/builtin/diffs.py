@@ -1,15 +1,14 @@
 """The difference that a write makes, for the user to approve."""
 
-from dataclasses import dataclass
 from difflib import unified_diff
 from itertools import islice, takewhile
+from typing import NamedTuple
 
 _MAX_LINE_PAIRS = 4_000_000  # of lines to compare: difflib is quadratic at worst
 _GAP = " ⋯"
 
 
-@dataclass(frozen=True, slots=True)
-class Diff:
+class Diff(NamedTuple):
     text: str  # each line starts with "+", "-" or " "
     added: int
     removed: int

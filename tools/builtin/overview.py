@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
+from typing import NamedTuple
 
 from tools.builtin.walking import Entry, FileTree, Rules
 from tools.context import ToolContext
@@ -23,8 +24,7 @@ class OverviewEntry:
     count: int | None = None  # of a folder that was not expanded; MAX_COUNT means at least that
 
 
-@dataclass(frozen=True, slots=True)
-class Overview:
+class Overview(NamedTuple):
     entries: tuple[OverviewEntry, ...] = ()  # each folder is followed by what it holds
     complete: bool = False
 

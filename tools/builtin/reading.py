@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from tools.builtin.nearest import missing
 from tools.context import ToolContext, changed_since_approval
-from tools.documents.reader import format_of, read_document
 from tools.files.seen_files import Span
 from tools.files.text_files import Unreadable, read_bytes
 from tools.plans import CallPlan, ToolError, in_thread
@@ -38,6 +37,8 @@ def read_file(
     Args:
         path: file name
     """
+    from tools.documents.reader import format_of, read_document  # few runs read a file
+
     file = context.access.resolve(path)
     name = context.access.name(file)
 

@@ -2,19 +2,18 @@
 
 import os
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
-from tools.builtin.findings import Findings
-from tools.builtin.listing import list_folder, list_glob
 from tools.builtin.nearest import missing
-from tools.builtin.pattern_search import find_pattern
-from tools.builtin.scanning import Scan
-from tools.builtin.word_search import find_words
 from tools.context import ToolContext, changed_since_approval
 from tools.permissions.masking import Mask
 from tools.plans import CallPlan, OutputCallback
 from tools.results import Phrase, ToolResult
 from tools.util.text import brief, format_size, utf8_size
 from tools.util.threads import run_in_thread
+
+if TYPE_CHECKING:
+    from tools.builtin.findings import Findings
 
 _CUT = "Cut to fit; narrow the pattern, path or glob to see the rest."
 
@@ -29,6 +28,13 @@ def search_files(
         path: folder, default .
         glob: like *.py
     """
+    # Every run describes this tool, and few call it.
+    from tools.builtin.findings import Findings
+    from tools.builtin.listing import list_folder, list_glob
+    from tools.builtin.pattern_search import find_pattern
+    from tools.builtin.scanning import Scan
+    from tools.builtin.word_search import find_words
+
     pattern, glob = ("" if given in (".", "./") else given for given in (pattern, glob))
     if not glob and pattern in ("*", "**/*"):
         glob = "*"
@@ -80,7 +86,7 @@ def search_files(
     return CallPlan(activity, shown_name, run, context.access.for_read(path, search=True))
 
 
-def _worded(found: Findings, mask: Mask, budget: int) -> tuple[str, str]:
+def _worded(found: "Findings", mask: Mask, budget: int) -> tuple[str, str]:
     """For the model, and for the user."""
     notes = " ".join(found.notes)
     room = budget - utf8_size(found.heading + notes + _CUT + found.ending) - 8

@@ -3,11 +3,11 @@
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from tools.builtin.diffs import diff
-from tools.builtin.loose_edits import nearest_lines, replace_loosely
 from tools.builtin.nearest import missing
 from tools.context import ToolContext, changed_since_approval
 from tools.files.saving import digest, save
@@ -23,8 +23,7 @@ _REMOVED = re.compile(r"^(-(?:[\w .-]{1,40}[=:](?=[^=\n]))?).+", re.MULTILINE)  
 _MIN_EVIDENCE_BYTES = 8  # bytes beyond ASCII; an encoding told from fewer is only likely
 
 
-@dataclass(frozen=True, slots=True)
-class _EditableFile:
+class _EditableFile(NamedTuple):
     name: str
     data: bytes | None = None  # None: there is no such file yet
     text: str = ""  # with its own line ends
@@ -106,6 +105,8 @@ def edit_file(context: ToolContext, path: str, old_text: str, new_text: str) -> 
                     path=name,
                 )
             return text.replace(old, _with_line_ends(new_text, line_end))
+        from tools.builtin.loose_edits import replace_loosely  # re2 is slow to load
+
         if (edited := replace_loosely(text, old_text, new_text)) is not None:
             return edited
         hint = _hint(context.mask(plain_lines(text)), old_text)
@@ -262,6 +263,8 @@ def _with_line_ends(text: str, line_end: str) -> str:
 
 
 def _hint(text: str, old_text: str) -> str:
+    from tools.builtin.loose_edits import nearest_lines
+
     if lines := nearest_lines(text, old_text):
         return f"Copy it exactly from the file, where the closest is:\n{lines}"
     return "Read the file and copy it exactly, or add new text with append_file."

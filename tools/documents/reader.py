@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 from typing import Literal
 
-from tools.documents import worker
 from tools.documents.document import Document, Section
 from tools.files.text_files import Unreadable, decode_document, read_bytes
 
@@ -41,11 +40,15 @@ def read_document(
     if kind == "text" or (raw and kind in ("html", "notebook")):
         text, encoding = decode_document(data, name)
         return Document((Section(text),), guessed_encoding=encoding)
+    from tools.documents import worker  # plain text needs no child process
+
     return worker.convert(kind, data, name, *([pictures] if kind == "pdf" else []))
 
 
 def read_web_page(html: bytes, name: str, address: str) -> Document:
     """Like `read_document`, for a page that is wanted as text whoever wrote it."""
+    from tools.documents import worker
+
     return worker.convert("html", html, name, address)
 
 

@@ -8,17 +8,18 @@ import shutil
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import jsonc  # type: ignore[import-untyped]  # editors allow comments and trailing commas
 
 from tools.files.text_files import Unreadable, read_text
 from tools.permissions.masking import MIN_DISTINCT_LENGTH
 from tools.results import Phrase
+from tools.util.patterns import lazy_compile
 
-_VARIABLE = re.compile(r"\$\{(?:env:)?([^}:]+|input:[^}]+)(?::-([^}]*))?\}")
-_SECRET_NAME = re.compile("key|token|secret|passw|auth|cookie", re.IGNORECASE)
-_CLEAR_SECRET_NAME = re.compile("(key|token|secret|passw(or)?d)$", re.IGNORECASE)
+_VARIABLE = lazy_compile(r"\$\{(?:env:)?([^}:]+|input:[^}]+)(?::-([^}]*))?\}")
+_SECRET_NAME = lazy_compile("key|token|secret|passw|auth|cookie", re.IGNORECASE)
+_CLEAR_SECRET_NAME = lazy_compile("(key|token|secret|passw(or)?d)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True, repr=False)  # no repr: most fields may hold a secret
@@ -101,8 +102,7 @@ def _is(value: object, word: str) -> bool:
     return str(value).strip().lower() == word
 
 
-@dataclass(frozen=True, slots=True)
-class _Entry:
+class _Entry(NamedTuple):
     fields: dict[str, Any]
     variables: dict[str, str]
 

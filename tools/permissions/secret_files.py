@@ -3,31 +3,33 @@
 import os
 import re
 
+from tools.util.patterns import lazy_compile
+
 _FOLDERS = frozenset(
     {".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".password-store", ".secrets"}
     | {"gcloud", "keychains", "keyrings", "secrets"}
 )
-_PATHS = re.compile(
+_PATHS = lazy_compile(
     r"""( /\.git/(modules/.*/)?config | /gh/hosts\.yml | /\.?(credentials?|creds|passwords)/[^/]+
         | /(密[码碼]|密[钥鑰])/[^/]+ | ^/proc/.*/(environ|cmdline) | ^/etc/g?shadow-? )$""",
     re.VERBOSE | re.IGNORECASE,
 )
-_SOURCE_CODE = re.compile(
+_SOURCE_CODE = lazy_compile(
     r"""\.( py[ic]? | ipynb | [cm]?[jt]sx? | vue | svelte | astro | html? | s?css | less | svg | erb
         | [ch](pp|xx)? | cc | cs | java | kts? | scala | groovy | swift | mm? | dart | go | rs | zig
         | rb | php | p[lm] | lua | r | jl | exs? | erl | hs | ml | clj | sql | proto | graphql | tf
         | (ba|z)?sh | fish | ps1 | bat )$""",
     re.VERBOSE,
 )
-_BACKUP_MARKS = re.compile(r"^(\.?#)|([~#]|\.(\d+|bak|backup|old|orig|save|tmp|sw[op]))+$")
-_TEMPLATE = re.compile(
+_BACKUP_MARKS = lazy_compile(r"^(\.?#)|([~#]|\.(\d+|bak|backup|old|orig|save|tmp|sw[op]))+$")
+_TEMPLATE = lazy_compile(
     r"[._-](example|sample|template|dist|schema)(\.(json|ya?ml|toml|ini|txt))?$|\.pub$"
 )
 # These hold values even if they are scripts.
-_VALUE_FILES = re.compile(
+_VALUE_FILES = lazy_compile(
     r"^\.env(rc)?(?![a-z])|^\.?(secrets?|credentials|(api.?)?keys|tokens)\.(ba|z)?sh$"
 )
-_FORMATS = re.compile(
+_FORMATS = lazy_compile(
     r""" \.( env | pem | key | p8 | p12 | pfx | ppk | jks | keystore | keytab | kdbx | gpg | ovpn
            | tfvars | tfstate | npmrc | yarnrc | pypirc | boto | flaskenv | dockercfg | dev\.vars
            | my(login)?\.cnf | msmtprc | fetchmailrc | authinfo | terraformrc )(?![a-z])
@@ -41,14 +43,14 @@ _SECRET_WORD = (
     r"|s3cfg|kubeconfig|mnemonic|service ?account|(recovery|backup) ?codes|seed ?phrase"
     r"|(api|access|auth|refresh|priv|private|secret|ssh|master) ?(key|token)s?"
 )
-_ANYWHERE = re.compile(rf"\b({_SECRET_WORD})\b")
+_ANYWHERE = lazy_compile(rf"\b({_SECRET_WORD})\b")
 # "key" and "token" have other meanings, so they count only as what the name is about:
 # openai_key.txt, but not key_points.txt. So does any word in the name of a Markdown page.
-_AS_SUBJECT = re.compile(
+_AS_SUBJECT = lazy_compile(
     rf"\b({_SECRET_WORD}|keys?|(?<!design )(?<!added )tokens?|pwd|pass)"
     r"( (prod|production|dev|staging|test|local|old|new|backup|copy|list))*$"
 )
-_WORD = re.compile(r"(?i:s3cfg)|[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_WORD = lazy_compile(r"(?i:s3cfg)|[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,9}-----([\r\n]|\\[rn])")
 
 

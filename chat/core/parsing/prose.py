@@ -3,19 +3,20 @@
 import re
 
 from prompts.verbatim import HIDDEN, without_code
+from tools.util.patterns import lazy_compile
 
 _KEPT = 400  # characters of context, so that each question costs the same
-_FENCE = re.compile(r"[ \t>]*(?:(?:[-*+]|\d+[.)]) +)?(`{3,}(?!.*`)|~{3,})(.*)")
-_QUOTED_LINE = re.compile(r" {4}|\t| *[>|]")
-_SENTENCE_END = re.compile(r"[.!?]\s|[。！？\n]")
-_SENTENCE_GOES_ON = re.compile(r" *[a-z,，\u4e00-\u9fff]")
-_EXAMPLE = re.compile(
+_FENCE = lazy_compile(r"[ \t>]*(?:(?:[-*+]|\d+[.)]) +)?(`{3,}(?!.*`)|~{3,})(.*)")
+_QUOTED_LINE = lazy_compile(r" {4}|\t| *[>|]")
+_SENTENCE_END = lazy_compile(r"[.!?]\s|[。！？\n]")
+_SENTENCE_GOES_ON = lazy_compile(r" *[a-z,，\u4e00-\u9fff]")
+_EXAMPLE = lazy_compile(
     r"\b(?:examples?|for instance|such as|(?:like|like this|so)(?=\W*\Z)|format|syntax|would|how to"
     r"|you (?:can|could|may)|never|(?:do not|don't) (?:run|call|use)|says|contains|reads)\b"
     r"|例如|比如|[示范範举舉]例|例子|格式|[写寫][法成着著]|像[这這][样樣]|不要|[你您]可以",
     re.IGNORECASE,
 )
-_INTENT = re.compile(
+_INTENT = lazy_compile(
     r"\b(?:let me|let['’]s|I['’]ll|I will|I need to|I(?:['’]m| am) going to)\b"
     r"(?! (?:show|explain|illustrate|demonstrate|give|not|never)\b)"
     r"|(?:[让讓]我|我(?:[来來将將先会會要]|需要|[现現]在|[马馬]上))(?!.{0,4}(?:示|解[释釋]|[举舉]))",

@@ -8,6 +8,7 @@ import re
 
 from chat.core.parsing.cursor import word_at
 from prompts.verbatim import HIDDEN, without_code
+from tools.util.patterns import lazy_compile
 
 MAX_MENTIONS = 50  # of the closer in open reasoning: each verdict reads all the text before it
 _LOOK_AHEAD = 400
@@ -28,23 +29,23 @@ _FRAME_STARTS = (
 )
 _FRAMES = (*_FRAME_STARTS, "<|end|>", "<|return|>", "<|end_response|>")
 _TAGS = {*_CLOSERS, *_CLOSERS.values(), *_FRAMES}
-_TAG_START = re.compile(r"<(?=[/|tTsScC]|\Z)|\[(?=[/T]|\Z)|◁")
-_FIRST_WORD = re.compile(r"(?! [a-z]*\Z)\s*\S.", re.DOTALL)
-_FENCE = re.compile(r"^[ \t>]*(?:```|~~~)[`~]*(.*)\n", re.MULTILINE)
-_PAIRED = re.compile(r"""\b'\b|(`+|\*\*|["']).*?\1|[(\[{（“「].*?[)\]}）”」]""")
+_TAG_START = lazy_compile(r"<(?=[/|tTsScC]|\Z)|\[(?=[/T]|\Z)|◁")
+_FIRST_WORD = lazy_compile(r"(?! [a-z]*\Z)\s*\S.", re.DOTALL)
+_FENCE = lazy_compile(r"^[ \t>]*(?:```|~~~)[`~]*(.*)\n", re.MULTILINE)
+_PAIRED = lazy_compile(r"""\b'\b|(`+|\*\*|["']).*?\1|[(\[{（“「].*?[)\]}）”」]""")
 # How a sentence goes on after a tag that it mentions.
-_MENTION = re.compile(
+_MENTION = lazy_compile(
     r"[.,;:)\]}…，。、；：）”」』]| (?:tag|token|marker|block|element|and|or|is|to|in)s?\b"
 )
-_CHINESE_MENTION = re.compile(
+_CHINESE_MENTION = lazy_compile(
     r" ?(?:[标標][签籤记記志誌]|是[^的]|[和与與]|用[于於来來]|表示|[之以][前后後间間])"
 )
 # What a model writes before and after the end of its reasoning.
-_REASONING_END = re.compile(r"""(?:^ {0,3}|[A-Za-z0-9]|[\w)\]"'`”」）][.!?…。！？]+["”]? ?)\Z""")
-_ANSWER_START = re.compile(r"[ \t\r]*(?:\n|\Z)| ?[A-Z0-9]|[^\s'|/\\]| [^\x00-\u2e7f]")
+_REASONING_END = lazy_compile(r"""(?:^ {0,3}|[A-Za-z0-9]|[\w)\]"'`”」）][.!?…。！？]+["”]? ?)\Z""")
+_ANSWER_START = lazy_compile(r"[ \t\r]*(?:\n|\Z)| ?[A-Z0-9]|[^\s'|/\\]| [^\x00-\u2e7f]")
 # Words that announce an example; a line of code, a quote, a table or a list; an open bracket.
-_INTRODUCTION = re.compile(r"(?:[:：,，是为為]|如下|\b(?:is|as|like|tag|with))\Z")
-_INSIDE_MARKUP = re.compile(r"^(?: {4}|\t| *[>|]|\W*(?:\w+ )?\d+\. $)|[`'(\[{（]|\*\*")
+_INTRODUCTION = lazy_compile(r"(?:[:：,，是为為]|如下|\b(?:is|as|like|tag|with))\Z")
+_INSIDE_MARKUP = lazy_compile(r"^(?: {4}|\t| *[>|]|\W*(?:\w+ )?\d+\. $)|[`'(\[{（]|\*\*")
 
 
 class TagFinder:
@@ -97,7 +98,9 @@ class TagFinder:
         before = "".join(self.seen)
         if self.closer:
             return self._mentions >= MAX_MENTIONS or _ends_reasoning(before, after, complete)
-        mentioned = any(re.match(sign, after) for sign in (_MENTION, _CHINESE_MENTION, " [a-z]"))
+        mentioned = bool(
+            _MENTION.match(after) or _CHINESE_MENTION.match(after) or re.match(" [a-z]", after)
+        )
         if tag in _CLOSERS:
             return not before.strip() and not mentioned
         is_followed = bool(after.strip()) or self.calls_follow

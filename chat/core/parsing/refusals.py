@@ -1,6 +1,6 @@
 """Recognises a reply in which the model says that it cannot reach what its tools do reach."""
 
-import re
+from tools.util.patterns import lazy_compile
 
 MAX_LENGTH = 200  # a refusal shows within these first characters
 
@@ -10,7 +10,7 @@ _OPENERS = (
     *("i'm an ai", "i am an ai", "i'm afraid", "抱歉", "很抱歉", "对不起", "對不起"),
     *("作为", "作為", "我无法", "我無法", "我不能", "我没有", "我沒有"),
 )
-_REFUSAL = re.compile(
+_REFUSAL = lazy_compile(
     r"(?:\b(?:cannot|can't|unable to|not able to|(?:do not|don't) have (?:the )?(?:cap)?ability to)"
     r" (?:directly )?(?:access|read|open|view|see|run|execute|edit|modify|create|interact|check)"
     r"|\b(?:do not|don't) have (?:direct )?access)"

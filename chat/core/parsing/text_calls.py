@@ -1,15 +1,15 @@
 """Takes tool calls that are written as text out of a streamed answer, and lets the rest through."""
 
-import re
 from collections.abc import Collection
 
 from chat.core.parsing.call_forms import CALL_FENCES, OPENERS
 from chat.core.parsing.call_reader import CallReader
 from chat.core.parsing.prose import Prose
 from sessions.messages import ToolCall
+from tools.util.patterns import lazy_compile
 
-_CALL_START = re.compile(r"[<\[{`~]")
-_ABOUT_THE_MARKER = re.compile(r"\s*\S+?[>\]](?: [a-z]+ [a-z`]| ?[\u4e00-\u9fff])")
+_CALL_START = lazy_compile(r"[<\[{`~]")
+_ABOUT_THE_MARKER = lazy_compile(r"\s*\S+?[>\]](?: [a-z]+ [a-z`]| ?[\u4e00-\u9fff])")
 
 
 class CallFinder:

@@ -2,12 +2,14 @@
 
 import re
 
-_HAN = re.compile(r"[\u4e00-\u9fff]")
-_KANA = re.compile(r"[\u3040-\u30ff]")
-_NAMES_A_LANGUAGE = re.compile(
+from tools.util.patterns import lazy_compile
+
+_HAN = lazy_compile(r"[\u4e00-\u9fff]")
+_KANA = lazy_compile(r"[\u3040-\u30ff]")
+_NAMES_A_LANGUAGE = lazy_compile(
     r"翻[译譯成]|[译譯][成为為]|[英日韩韓法德俄牙][文语語]|english", re.I
 )
-_CODE = re.compile(r"```.*|`[^`]*`|[\w-]*[./_][\w./-]+", re.DOTALL | re.ASCII)
+_CODE = lazy_compile(r"```.*|`[^`]*`|[\w-]*[./_][\w./-]+", re.DOTALL | re.ASCII)
 
 
 def reply_language(message: str) -> str:

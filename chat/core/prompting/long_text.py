@@ -6,26 +6,27 @@ from typing import NamedTuple
 from chat.core.prompting.intent import is_plain_question
 from chat.core.sources import own_attachments
 from sessions.messages import Attachment, Message
+from tools.util.patterns import lazy_compile
 
 _ENDS = 200  # characters; an instruction stands at the start or the end of a message
-_REWRITES = re.compile(
+_REWRITES = lazy_compile(
     r"\b(?:translate|proofread|rewrite|rephrase|polish)\b(?!\(|_)"
     r"|翻[译譯成]|[译譯][成为為]|校[对對]|[润潤]色|改[写寫]",
     re.IGNORECASE | re.ASCII,
 )
-_SUMMARISES = re.compile(
+_SUMMARISES = lazy_compile(
     r"\b(?:summar|tl;?dr|overview|outline|gist|recap|synopsis|abstract\b)"
     r"|[总總][结結]|摘要|概[括述要]|[归歸][纳納]|大[意纲綱]|梗概",
     re.IGNORECASE | re.ASCII,
 )
-_WHOLE = re.compile(
+_WHOLE = lazy_compile(
     r"\b(?:main|key) (?:point|idea|theme|argument|finding|takeaway)|\babout\W*$"
     r"|\b(?:explain|describe)(?: (?:this|it)(?: \w+)?)?\W*$"
     r"|主要[内內]容|要[点點]|主[题題旨]|[讲講说說][了的]?[是些]?什[么麼]",
     re.IGNORECASE | re.ASCII,
 )
-_REVIEWS = re.compile(r"^(?:please )?review\b|^[请請]?[审審][查阅閱核]", re.IGNORECASE)
-_CORRECTS = re.compile(
+_REVIEWS = lazy_compile(r"^(?:please )?review\b|^[请請]?[审審][查阅閱核]", re.IGNORECASE)
+_CORRECTS = lazy_compile(
     r"\b(?:translat(?:or|ion|ing)|proof-?read|copy-?edit|paraphrase|reword|locali[sz]e|simplify)"
     r"|\b(?:fix|correct|improve|remove)\b.{0,30}\b(?:typo|spelling|grammar|punctuation|wording|style)"
     r"|^(?:in)?to \w+ ?\w*\W*$|\b(?:convert|put|turn)\b.{0,20}\bto (?:\w+ )?(?:chinese|english)"
@@ -33,32 +34,32 @@ _CORRECTS = re.compile(
     r"|(?:[改纠糾]|修正).{0,8}(?:[错錯][别別]?字|[语語]法|病句)|(?:[错錯][别別]?字|病句).{0,4}改",
     re.IGNORECASE | re.ASCII,
 )
-_CLAUSE_END = re.compile(
+_CLAUSE_END = lazy_compile(
     r"[,.;:!?\n，。；：！？（(]|\b(?:and|but|then)\b|(?=\b(?:without|except|keeping|leaving)\b)|[并並但]",
     re.IGNORECASE | re.ASCII,
 )
-_FORBIDS = re.compile(
+_FORBIDS = lazy_compile(
     r"\b(?:not?|never|without|except|keep\w*|leav\w+|preserv\w+|skip|ignore|unchanged)\b|n['’]t\b"
     r"|不|(?<![错錯])[别別]|勿|[无無]需|保[留持]|除[了外]|原[样樣]|跳[过過]",
     re.IGNORECASE | re.ASCII,
 )
-_REPORTS = re.compile(
+_REPORTS = lazy_compile(
     r"^\s*(?:(?:please|only|just|briefly|also) )*"
     r"(?:explain|review|summari[sz]e|list|point out|suggest|describe|extract|tell|report)\b"
     r"|解[释釋]|[讲講]解|[审審][查阅閱核]|[总總][结結]|概[括述]|[列指]出|提取",
     re.IGNORECASE | re.ASCII,
 )
-_PORTS = re.compile(
+_PORTS = lazy_compile(
     r"(?:\b(?:in|into|to) |[成为為用] ?)(?:python|rust|go|java|[tj]s|(?:type|java)script|c|ruby|php"
     r"|kotlin|swift|bash|sql|json|yaml|html|latex)\b(?! (?:doc|tutorial|term))",
     re.IGNORECASE | re.ASCII,
 )
-_NAMES_CODE = re.compile(
+_NAMES_CODE = lazy_compile(
     r"\b(?:comments|docstrings|front ?matter|code (?:blocks?|too|samples?|examples?))\b"
     r"|\b(?:the|this|its|including) code\b(?! (?:of|review|style))|[注註][释釋解]|代[码碼]|程式碼",
     re.IGNORECASE | re.ASCII,
 )
-_RESHAPES = re.compile(
+_RESHAPES = lazy_compile(
     r"\b(?:short(?:er|en)|concise|brief|condense|simplify|longer|expand|half|\d+ words|bullet)"
     r"|\b(?:as|into|add) (?:an? |one )?(?:list|table|outline|heading|poem|paragraph|summary)"
     r"|精[简簡]|[简簡][短洁潔化]|[缩縮扩擴][写寫短]|字以[内內]|[成为為](?:列表|表格|要[点點]|摘要)",

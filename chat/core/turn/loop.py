@@ -9,7 +9,6 @@ from chat.core.events import Notice, Outcome, TurnEnded
 from chat.core.history import turn_started
 from chat.core.sources import sources_of
 from chat.core.turn.briefing import add_surroundings, read_ahead
-from chat.core.turn.guided import GuidedTurn
 from chat.core.turn.inference import Inference, Refused, Step
 from chat.core.turn.pictures import set_aside_pictures
 from chat.core.turn.rounds import Rounds
@@ -60,13 +59,18 @@ class Turn:
     async def _run_whole(self) -> None:
         await self._prepare()
         if self._conversation.is_guided:
-            await GuidedTurn(self._rounds, self._question).run()
+            await self._run_guided()
         else:
             await self._run_natively()
         if schema := self._conversation.answer_format:
             from chat.core.turn.answer_format import hold_to_format  # jsonschema takes 0.1 s
 
             await hold_to_format(self._rounds, schema)
+
+    async def _run_guided(self, *, after_refusal: bool = False) -> None:
+        from chat.core.turn.guided import GuidedTurn  # a capable model needs none
+
+        await GuidedTurn(self._rounds, self._question).run(after_refusal=after_refusal)
 
     async def _run_in_parts(self) -> None:
         from chat.core.parts.in_parts import InParts
@@ -103,7 +107,7 @@ class Turn:
                 self._emit(Notice("turn.refusal_retry"))
                 conversation.note_stumble()
                 conversation.forced_mode = "guided"
-                return await GuidedTurn(rounds, self._question).run(after_refusal=True)
+                return await self._run_guided(after_refusal=True)
             except BadToolCall:
                 reply = None
             if reply and reply.calls:

@@ -76,6 +76,19 @@ def test_a_value_as_people_type_it(home, typed, clean):
     assert load(home, typed) == load(home, clean)
 
 
+def test_a_file_reads_the_same_whether_or_not_a_value_needs_converting(home):
+    rest = """
+        think = true
+        warm = "never"
+        keep_alive = -1
+        keys = { box = "k" }
+        options = { stop = ["a"] }
+        typos.keep = ["x"]
+        feishu.approval_wait = 5
+    """
+    assert repr(load(home, f"tools = false{rest}")) == repr(load(home, f'tools = "no"{rest}'))
+
+
 def test_a_mistake_does_not_quote_a_secret(home):
     with pytest.raises(Problem) as raised:
         load(home, '[feishu]\napp_secret = ["hush-hush"]')

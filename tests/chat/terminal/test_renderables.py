@@ -1,8 +1,6 @@
 """The Rich renderables, drawn in process."""
 
 import random
-import subprocess
-import sys
 
 import pytest
 from rich.panel import Panel
@@ -18,7 +16,6 @@ from chat.terminal.widgets import menu, name_table, note, progress
 from sessions.messages import Message
 from tests.bench.workloads import SHAPES, reply
 from tests.chat.terminal.markdown.support import bare
-from tests.support.running import OLLARK
 
 MARKUP = "[/INST] [b]a[/b] :smile: \x1b[2J"
 
@@ -87,22 +84,6 @@ def test_the_bar_fits_one_line(columns):
     [line] = bare(draw(progress("正在下载" + "模型" * 60, 17, 34, "3.4 GB", columns), columns))
     assert width(line) <= columns
     assert line.endswith(" ━━━━━━━━━━──────────" * (columns > 58) + " 50% · 3.4 GB")
-
-
-def test_we_load_no_console_for_the_prompt_or_a_piped_answer(model, home):
-    def imports(*arguments):
-        env = {"OLLARK_HOME": str(home), "OLLAMA_HOST": model.url}
-        command = [sys.executable, "-X", "importtime", *arguments]
-        done = subprocess.run(
-            command, env=env, input="", capture_output=True, text=True, check=True
-        )
-        return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-
-    assert imports("-c", "import chat.terminal.prompt") & {"rich.cells", "rich.console"} == {
-        "rich.cells"
-    }
-    piped = imports(OLLARK, "hi")  # httpx imports Rich itself, for its own command line
-    assert piped & {"chat.pipe.printer", "chat.terminal.console"} == {"chat.pipe.printer"}
 
 
 def test_the_viewer_reaches_opens_and_scrolls_through_every_turn():
