@@ -35,7 +35,7 @@ class WaitLine:
         match event:
             case Waiting(reason):
                 label = tr(WAITS[reason], model=self._model())
-            case ReasoningDelta():
+            case ReasoningDelta() if self._label:  # else it may follow half a line of the answer
                 label = tr("screen.thinking_plainly")
             case AnswerDelta() if self._hides_answer:
                 label = tr("screen.answering")

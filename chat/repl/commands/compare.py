@@ -17,13 +17,13 @@ async def compare(chat: Chat, name: str) -> None:
     chosen = name or await chat.screen.pick(tr("commands.pick_model"), among(await installed(chat)))
     if not chosen:
         return
-    own = conversation.info, conversation.wanted_model
+    own = conversation.info, conversation.wanted_model, conversation.backend
     await conversation.use_model(chosen)
     other = conversation.model
     try:
         is_kept = await _answer_again(chat)
     finally:
-        conversation.info, conversation.wanted_model = own
+        conversation.info, conversation.wanted_model, conversation.backend = own
         conversation.save_settings()
         chat.remember_model()
     if is_kept:

@@ -8,6 +8,7 @@ from chat.core.memory import asks_to_remember
 from sessions.messages import Message
 from tests.support.running import call, in_order
 from tests.support.screen import ask
+from tests.support.server import MODEL
 
 
 def system(model):
@@ -87,3 +88,16 @@ def test_a_proposed_line_needs_a_yes_even_under_auto(chat, ollark, model, home):
     terminal.say("hi")
     terminal.wait("Hello.")
     assert [offered(request) for request in model.requests] == [True] * 4 + [False]
+
+
+def test_a_guided_model_is_led_to_the_tool_and_to_no_file(ollark, model):
+    model.capabilities = ["completion"]
+    model.shown[MODEL] = {"details": {"parameter_size": "2.5B"}}
+    step = json.dumps({"name": "remember", "arguments": {"fact": "用 pnpm"}})
+    model.script = in_order(['{"tool": "remember"}'], [step], ["好。"])
+    events = ollark.events("记住我用 pnpm")
+    states = [event["state"] for event in events if event["type"] == "tool_changed"]
+    assert (states[1], states[-1]) == ("approval-requested", "output-denied")
+    [choice] = model.requests[1]["format"]["anyOf"]
+    assert choice["properties"]["name"] == {"const": "remember"}
+    assert events[-1]["answer"] == "好。"
