@@ -56,6 +56,9 @@ async def open_chat(
         os.environ.pop(name, None)
     if (search := settings.web_search) and search.service == "bocha":
         os.environ.pop(KEY_VARIABLES["bocha"], None)  # otherwise it is the user's, not ours
+    for name in {server.key_env for server in settings.servers.values()} - {""}:
+        services.workspace.mask("")  # reads mcp.json, which may name the same variable
+        os.environ.pop(name, None)
     mask_logs(services.workspace.mask)
 
     def on_background_error(loop: object, context: dict[str, Any]) -> None:
@@ -65,6 +68,8 @@ async def open_chat(
     asyncio.get_running_loop().set_exception_handler(on_background_error)
     chat = Chat(services, services.agent_for(session))
     conversation = chat.conversation
+    if flags.host:  # it wins over the server of the session or the settings
+        conversation.wanted_model = services.connection.split(conversation.wanted_model)[0]
     conversation.wanted_model = flags.model or conversation.wanted_model
     if flags.think is not None:
         conversation.think = flags.think

@@ -41,6 +41,15 @@ class ModelInfo:
     system: str = ""  # the model's own system prompt
     max_window: int | None = None
     parameters: int | None = None  # how many weights the model has
+    server: str = ""  # its name in the settings, if it has one
+
+    @property
+    def full_name(self) -> str:
+        return model_at(self.name, self.server)
+
+
+def model_at(model: str, server: str) -> str:
+    return f"{model}@{server}" if server else model
 
 
 @dataclass(frozen=True, slots=True)

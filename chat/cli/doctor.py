@@ -5,26 +5,23 @@ import os
 import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, closing
-from dataclasses import replace
 from pathlib import Path
 
 from rich.table import Column
 from rich.text import Text
 
 from chat.app import make_workspace
-from chat.backends.base import Backend, ModelInfo, Request, Unreachable
-from chat.backends.connect import connect
+from chat.backends.base import Backend, ModelInfo, Request
 from chat.backends.ollama import Ollama
 from chat.config.folders import Folders
 from chat.config.settings import Settings
 from chat.core.events import Event, Notice
 from chat.core.prompting.tool_mode import choose_mode
 from chat.feishu.check import check as check_feishu
-from chat.firstrun import programs
-from chat.firstrun.connection import default_model
+from chat.firstrun.connection import Connection
 from chat.firstrun.hub import Source
-from chat.firstrun.server import ensure_server, join_server
-from chat.pipe.dialogue import ConsoleDialogue
+from chat.firstrun.model_server import default_model
+from chat.pipe.dialogue import SilentDialogue
 from chat.repl import clipboard
 from chat.terminal.console import console_for
 from chat.terminal.theme import BAD, GOOD, QUIET
@@ -56,6 +53,7 @@ class Doctor:
         self._failures = 0
         self._cleanup = AsyncExitStack()
         self._last_model: Callable[[str], str | None] = lambda host: None
+        self._connection: Connection | None = None
         self._backend: Backend | None = None
         self._installed: list[str] = []
         self._model: ModelInfo | None = None
@@ -65,6 +63,7 @@ class Doctor:
             settings = await self._check("doctor.settings", self._read_settings(load_settings))
             await self._check("doctor.store", self._store())
             server = await self._check("doctor.server", self._server(), needs=settings)
+            await self._check("doctor.server", self._named_servers())
             model = await self._check("doctor.model", self._find_model(), needs=server)
             await self._check("doctor.window", self._window(), needs=model)
             await self._check("doctor.clipboard", self._clipboard())
@@ -112,44 +111,38 @@ class Doctor:
             yield False, tr("doctor.read_only", path=nearest)
 
     async def _server(self) -> AsyncIterator[Finding]:
-        try:
-            backend = await self._connect(self._settings)
-        except Unreachable:
-            if self._settings.host:
-                raise
-            backend = await self._connect(replace(self._settings, host=await self._own_server()))
+        connection = self._connection = Connection(self._settings, self._folders)
+        self._cleanup.push_async_callback(connection.close)
+        server = connection.server(connection.split(self._settings.model)[1])
+        self._installed = await server.models_starting_own(SilentDialogue(allow_downloads=False))
+        backend = self._backend = server.backend
         if isinstance(backend, Ollama):
             yield True, tr("doctor.ollama", version=await backend.version(), url=backend.url)
         else:
             yield True, tr("doctor.compatible", url=backend.url)
 
-    async def _connect(self, settings: Settings) -> Backend:
-        self._backend = connect(settings)
-        self._cleanup.push_async_callback(self._backend.close)
-        self._installed = await self._backend.models()
-        return self._backend
-
-    async def _own_server(self) -> str:
-        """The one that a chat would use without asking."""
-        if not (server := await join_server(self._folders)):
-            if programs.installed_ollama():
-                raise Problem("firstrun.start_it")
-            if not programs.private_ollama(self._folders):
-                raise Problem("doctor.no_ollama")
-            server = await ensure_server(self._folders, _Silent(allow_downloads=False))
-        self._cleanup.callback(server.close)
-        return server.url
+    async def _named_servers(self) -> AsyncIterator[Finding]:
+        if not (connection := self._connection):
+            return
+        in_use = connection.split(self._settings.model)[1]
+        names = [name for name in self._settings.servers if name != in_use]
+        listings = await asyncio.gather(*map(connection.listing, names))
+        for name, listing in zip(names, listings, strict=True):
+            if isinstance(listing, Problem):
+                yield False, str(listing)
+            else:
+                yield True, tr("servers.works", name=name, count=len(listing))
 
     async def _find_model(self) -> AsyncIterator[Finding]:
-        assert self._backend
-        installed, name = self._installed, self._settings.model
+        assert self._backend and self._connection
+        installed, (name, server) = self._installed, self._connection.split(self._settings.model)
         if name and name.lower().startswith("hf:"):
             name = Source.parse(name).model
         if not name and not installed:
             key = "doctor.no_model" if self._backend.manages_models else "firstrun.none_served"
             raise Problem(key, url=self._backend.url)
         if not name:
-            name = default_model(installed, self._last_model(connect(self._settings).url))
+            name = default_model(installed, self._last_model(self._connection.server(server).url))
         listing = ", ".join(installed[:MODELS_SHOWN]) + "…" * (len(installed) > MODELS_SHOWN)
         others = tr("doctor.installed", models=listing) if installed else ""
         try:
@@ -227,11 +220,3 @@ class Doctor:
     async def _feishu(self) -> AsyncIterator[Finding]:
         for ok, notice in await check_feishu(self._settings.feishu):
             yield ok, tr(notice)
-
-
-class _Silent(ConsoleDialogue):
-    def notify(self, text: str) -> None:
-        pass
-
-    def progress(self, label: str, done: int, total: int, amount: str = "") -> None:
-        pass

@@ -46,7 +46,11 @@ def load_settings(folders: Folders) -> Settings:
     keys = dict(settings.keys)
     # Tied to this host now, so that a `--host` flag cannot carry the key elsewhere.
     if host and (key := _variable("OLLARK_API_KEY")):
-        keys[host] = key
+        keys[settings.servers[host].host if host in settings.servers else host] = key
+    servers = {
+        name: replace(server, key=_variable(server.key_env) or server.key)
+        for name, server in settings.servers.items()
+    }
     search = settings.web_search
     # A service's variable is meant for that service's own address, and for no other.
     if search and not search.url and search.service in KEY_VARIABLES:
@@ -56,6 +60,7 @@ def load_settings(folders: Folders) -> Settings:
         web_search=search,
         host=host,
         keys=keys,
+        servers=servers,
         model=_variable("OLLARK_MODEL") or settings.model,
         feishu=replace(settings.feishu, **feishu),
     )

@@ -30,10 +30,19 @@ class FeishuSettings:
 
 
 @dataclass(frozen=True, slots=True)
+class ServerSettings:
+    host: str = field(repr=False)  # may hold a password
+    kind: Literal["auto", "ollama", "openai"] = "auto"
+    key_env: str = ""
+    key: str = field(default="", repr=False)
+
+
+@dataclass(frozen=True, slots=True)
 class Settings:
     model: str | None = None
     host: str | None = field(default=None, repr=False)  # may hold a password
     keys: dict[str, str] = field(default_factory=dict, repr=False)  # by host
+    servers: dict[str, ServerSettings] = field(default_factory=dict)
     embedding_model: str | None = None
     system: str | None = None
     persona: str | None = None

@@ -9,7 +9,7 @@ from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
 from chat.config.options import OPTIONS, read_option, read_think, suggestion
-from chat.config.settings import FeishuSettings, Settings, TypoSettings
+from chat.config.settings import FeishuSettings, ServerSettings, Settings, TypoSettings
 from chat.text.catalogue import Problem, tr
 from chat.text.language import read_language
 from tools.files.text_files import Unreadable, read_text
@@ -28,9 +28,10 @@ _FREE = ("keys", "typos.fixes")  # their keys are the user's own
 _DURATION = re.compile(r"-?(?:[0-9]+|(?:[0-9]+(?:\.[0-9]+)?(?:ms|s|m|h))+)")
 
 
-def read_settings_file(path: Path) -> Settings:
+def read_settings_file(path: Path, text: str | None = None) -> Settings:
+    """With `text`, as if the file held that."""
     try:
-        table = _tidy(path, tomllib.loads(read_text(path)))
+        table = _tidy(path, tomllib.loads(read_text(path) if text is None else text))
     except Unreadable as error:
         raise Problem("settings.bad_file", file=path, cause=tr(error)) from None
     except (ValueError, RecursionError) as error:
@@ -99,6 +100,10 @@ def _tidy(path: Path, written: dict[str, Any], prefix: str = "") -> dict[str, An
             raise Problem("settings.twice", file=path, name=name)
         if name in ("typos", "feishu") and isinstance(value, bool):
             value = {"enabled": value}
+        if isinstance(value, dict) and name == "servers":
+            _refuse_misplaced(path, name, value)
+            table[key] = {each: _server(path, each, entry) for each, entry in value.items()}
+            continue
         if isinstance(value, dict) and name in (*_NESTED, *_FREE):
             _refuse_misplaced(path, name, value)
             table[key] = _tidy(path, value, f"{name}.") if name in _NESTED else _undotted(value)
@@ -108,6 +113,24 @@ def _tidy(path: Path, written: dict[str, Any], prefix: str = "") -> dict[str, An
         except Problem as problem:
             raise Problem("settings.bad_value", file=path, name=name, cause=problem) from None
     return table
+
+
+def _server(path: Path, name: str, entry: object) -> dict[str, Any]:
+    if not re.fullmatch(r"\w[\w-]*", name):
+        raise Problem("servers.bad_name", file=path)
+    table = f"servers.{name}"
+    server = _tidy(path, entry if isinstance(entry, dict) else {"host": entry}, f"{table}.")
+    known = [field.name for field in fields(ServerSettings)]
+    for key in server.keys() - set(known):
+        if key in KEYS:
+            raise Problem("settings_file.misplaced", file=path, name=key, table=table)
+        hint = suggestion(key, known)
+        raise Problem("settings.unknown_key", file=path, name=f"{table}.{key}", hint=hint)
+    if not server.get("host"):
+        raise Problem("servers.no_host", file=path, name=name)
+    if not re.fullmatch(r"([A-Z_][A-Z0-9_]*)?", str(server.get("key_env", ""))):
+        raise Problem("servers.bad_key_env", file=path, name=name)  # it may be the key itself
+    return server | {"kind": str(server.get("kind", "auto")).lower()}
 
 
 def _value(name: str, value: object) -> object:

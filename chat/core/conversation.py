@@ -25,7 +25,7 @@ STUB = "[Result left out to fit the context window. Call {tool} again if you sti
 NO_PICTURES = "[The attached pictures could not be sent.]"
 
 
-FindModel = Callable[[str | None], Awaitable[ModelInfo]]
+FindModel = Callable[[str | None], Awaitable[tuple[ModelInfo, Backend]]]
 
 
 class Conversation:
@@ -45,7 +45,7 @@ class Conversation:
         self.settings, self.emit, self.answer_format = settings, emit, answer_format
         self.writer = StoreWriter(emit)
         self.recall = Recall(memory, workspace, emit) if memory else None
-        self._find_model = find_model or (lambda name: backend.describe(name or ""))
+        self._find_model = find_model
         stored = session.settings
         self.wanted_model: str | None = stored.get("model") or settings.model
         self.think: Think | None = stored.get("think", settings.think)
@@ -75,12 +75,16 @@ class Conversation:
             await self.workspace.settled()
 
     async def use_model(self, name: str | None) -> None:
-        self.info = await self._find_model(name)
-        self.wanted_model = self.info.name
+        if self._find_model:
+            self.info, self.backend = await self._find_model(name)
+        else:
+            self.info = await self.backend.describe(name or "")
+        self.wanted_model = self.info.full_name
         self.save_settings()
 
     @property
     def model(self) -> str:
+        """With the name of its server, if that has one."""
         return self.wanted_model or ""
 
     @property
@@ -189,7 +193,7 @@ class Conversation:
     def request(self, messages: Sequence[Message] = (), tools: Sequence[Json] = ()) -> Request:
         """With the model and its options, and just these messages."""
         return Request(
-            self.model,
+            self.info.name if self.info else self.model,
             messages,
             tools,
             self.think if self.info and self.info.thinking else None,

@@ -52,6 +52,17 @@ async def ensure_server(folders: Folders, dialogue: Dialogue) -> OwnServer:
         raise Problem("firstrun.disk", detail=brief(str(error))) from None
 
 
+async def ready_server(folders: Folders, dialogue: Dialogue) -> OwnServer:
+    """The one that a chat would use without asking."""
+    if server := await join_server(folders):
+        return server
+    if programs.installed_ollama():
+        raise Problem("firstrun.start_it")
+    if not programs.private_ollama(folders):
+        raise Problem("doctor.no_ollama")
+    return await ensure_server(folders, dialogue)
+
+
 async def join_server(folders: Folders) -> OwnServer | None:
     """A handle on the server that another chat started, if it is running."""
     if not _servers_folder(folders).exists():

@@ -104,3 +104,11 @@ def _has_line(keyboard: TextIO) -> bool:
     import select
 
     return bool(select.select([keyboard], [], [], 0)[0])
+
+
+class SilentDialogue(ConsoleDialogue):
+    def notify(self, text: str) -> None:
+        pass
+
+    def progress(self, label: str, done: int, total: int, amount: str = "") -> None:
+        pass

@@ -138,8 +138,11 @@ class Chat:
 
     def remember_model(self) -> None:
         if info := self.conversation.info:
-            store, server = self.services.storage.store, self.services.connection.name
-            self.conversation.writer.save_later(store.set_last_model, server, info.name)
+            store, server = (
+                self.services.storage.store,
+                self.services.connection.server(info.server),
+            )
+            self.conversation.writer.save_later(store.set_last_model, server.url, info.name)
 
     @contextmanager
     def waiting(self, label: str) -> Iterator[None]:

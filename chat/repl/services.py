@@ -1,11 +1,11 @@
 """What all the sessions of one run share. `chat.app` builds it."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from chat.backends.base import Json, ModelInfo
+from chat.backends.base import Backend, Json, ModelInfo
 from chat.config.folders import Folders
 from chat.config.options import suggestion
 from chat.config.settings import Settings
@@ -21,7 +21,6 @@ from prompts import personas
 from prompts.sanitizer import Sanitizer
 from sessions.session import Session
 from tools.files.text_files import read_text
-from tools.util.threads import run_in_thread
 from tools.workspace import Workspace
 
 
@@ -58,7 +57,7 @@ class Services:
         agent = Agent(
             session,
             self.workspace,
-            self.connection.backend,
+            self.connection.default.backend,
             self.approver,
             self.settings,
             notify=self.listeners.emit,
@@ -85,9 +84,8 @@ class Services:
         typos = self.settings.typos
         return Sanitizer(typos.fixes, typos.keep) if typos.enabled else None
 
-    async def _find_model(self, name: str | None) -> ModelInfo:
-        last_used = partial(self.storage.archive.last_model, self.connection.name)
-        return await self.connection.resolve(name, None if name else await run_in_thread(last_used))
+    async def _find_model(self, name: str | None) -> tuple[ModelInfo, Backend]:
+        return await self.connection.resolve(name, self.storage.archive.last_model)
 
     def _read_persona(self, name: str) -> str:
         if path := personas.find(name, self.folders.personas):

@@ -1,7 +1,7 @@
 """Gives passages their vectors, between turns, when the server is free."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -20,7 +20,8 @@ _MAX_QUESTION = 1000  # characters
 
 
 class Embedder:
-    def __init__(self, backend: Backend, model: str) -> None:
+    def __init__(self, backend: Callable[[], Backend], model: str) -> None:
+        """`backend` gives the chat's present one: no text may go to a server that it has left."""
         self._backend, self._model = backend, model
         self._ability: vectors.Ability | None = None
 
@@ -61,6 +62,6 @@ class Embedder:
                 last, done = max(ids), done + len(ids)
 
     async def _embed(self, texts: list[str]) -> Sequence[vectors.Vector]:
-        if not isinstance(self._backend, Ollama):
+        if not isinstance(backend := self._backend(), Ollama):
             raise Problem("folders.needs_ollama")
-        return await embed(self._backend.http, self._model, texts)
+        return await embed(backend.http, self._model, texts)

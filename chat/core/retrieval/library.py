@@ -165,7 +165,7 @@ class Library:
             return []
         if not self._embedder:
             module = await run_in_thread(partial(import_module, "chat.core.retrieval.embedding"))
-            self._embedder = module.Embedder(conversation.backend, model)
+            self._embedder = module.Embedder(lambda: conversation.backend, model)
         assert self._embedder
         try:
             progress = self._progress("embedding") if waits else None

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from chat.config.options import OPTIONS, THINK_LEVELS, read_option, read_think
 from chat.core.context.compaction import compact, split_turns
+from chat.firstrun.connection import Listing
 from chat.repl.chat import Chat
 from chat.repl.screen import Choice, among
 from chat.text.catalogue import Problem, tr
@@ -13,12 +14,25 @@ THINK_WORDS = ("on", "off", "low", "medium", "high", "max", "default")
 
 
 async def installed(chat: Chat) -> Sequence[Choice]:
-    return [Choice(name, name) for name in await chat.services.connection.backend.models()]
+    return _choices(await chat.services.connection.listings())
+
+
+def _choices(listings: list[Listing]) -> list[Choice]:
+    return [Choice(name, name) for each in listings if isinstance(each, list) for name in each]
+
+
+async def _pick_model(chat: Chat) -> str | None:
+    listings = await chat.services.connection.listings()
+    problems = [each for each in listings if isinstance(each, Problem)]
+    for problem in problems:
+        chat.screen.notify(str(problem), "warning" if len(listings) > 1 else "error")
+    if len(problems) == len(listings):
+        return None
+    return await chat.screen.pick(tr("commands.pick_model"), among(_choices(listings)))
 
 
 async def switch(chat: Chat, name: str) -> None:
-    title = tr("commands.pick_model")
-    if chosen := name or await chat.screen.pick(title, among(await installed(chat))):
+    if chosen := name or await _pick_model(chat):
         await chat.conversation.use_model(chosen)
         chat.remember_model()
         chat.screen.notify(tr("commands.model_is", model=chat.conversation.model))
