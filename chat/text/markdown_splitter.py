@@ -45,6 +45,7 @@ class Line(NamedTuple):
     continues: bool = False  # in the same paragraph or indented code as the line before
     level: int = 0  # of a heading
     lead: str = ""  # a sentence before a fence, on the same line
+    closes: bool = False  # a line of code that had the closing fence glued to its end
 
 
 class _Fence(NamedTuple):
@@ -62,15 +63,17 @@ class Splitter:
     last: Kind = "blank"  # blank lines within indented code do not count
     maths_end: str = ""  # a formula's lines are text, even if one starts with a minus
 
-    def read(self, source: str) -> Line:
+    def read(self, source: str, *, whole: bool = True) -> Line:
         """Takes a line without its newline, or enough of its start to tell what it is."""
         kept, rest = self._enter(source)
         inside = kept == len(self.containers)
         if self.fence and not inside:  # its quote has ended
             self.fence = None
-            return self.read(source)
+            return self.read(source, whole=whole)
         if self.fence:
             line = self._fenced(self.fence, rest)
+            if whole and (code := self.close_if_glued(line.text)):
+                line = line._replace(text=code, closes=True)
         else:
             line = self._unfenced(rest, kept, self.last if inside else "blank")
             if line.kind == "fence":
@@ -82,6 +85,19 @@ class Splitter:
             self.last = line.kind
         self.containers = line.containers
         return line
+
+    def close_if_glued(self, line: str) -> str:
+        """If this whole line of code ends in the closing fence: closes it, and gives the code."""
+        fence, line = self.fence, line.rstrip(" \t")
+        if not fence or fence.holds_markdown or not (fence.marker[0] == "`" == line[-1:]):
+            return ""
+        code = line.removesuffix(fence.marker)
+        # Code about Markdown has fences too: in pairs, after a space, or in an open string.
+        in_string = code.count('"') % 2 or (code.endswith("'") and code.count("'") % 2)
+        if fence.marker in code or code[-1:] in "` \t\\" or in_string:
+            return ""
+        self.fence = None
+        return code
 
     def _split_off_fence(self, line: Line) -> Line:
         if not (found := _FENCE_AFTER_TEXT.fullmatch(line.text)):

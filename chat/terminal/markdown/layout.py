@@ -53,7 +53,7 @@ class Layout:
         ended = piece.endswith("\n")
         if self.in_line and self.block:
             self.in_line = not ended
-            return self.block.write(piece, view)
+            return (ended and self._end_glued(piece, view)) or self.block.write(piece, view)
         self.opening += piece
         if not ended and (view.live or self._needs_more()):
             return []
@@ -64,9 +64,22 @@ class Layout:
             self.opening = ""
         newline = "" if self.opening else "\n"
         rows = self._take_opening(view, "", whole=True) if self.opening else []
+        if self.in_line and not view.live:
+            rows += self._end_glued("", view)
         if view.live and self.undecided and self.undecided.text.startswith("|"):
             rows += self._start_table(self.undecided, "", view)
         return rows + self._settle(newline, view) + self._end_block(view)
+
+    def _end_glued(self, last_piece: str, view: Viewport) -> list[Row]:
+        """For a long line of code, whose start went to the block before its end was known."""
+        if not (self.splitter.fence and isinstance(self.block, Code)):
+            return []
+        if not (self.block.recent[-80:] + last_piece).rstrip().endswith("`"):
+            return []
+        if code := self.splitter.close_if_glued(self.block.held() + last_piece.removesuffix("\n")):
+            self.block = Code(self.block.highlighter)
+            return self.block.write(code + "\n", view) + self._end_block(view._replace(live=0))
+        return []
 
     def _is_half_a_marker(self) -> bool:
         """Such a line would flash up as one thing, and turn into another a frame later."""
@@ -84,7 +97,7 @@ class Layout:
         return size < _MAX_OPENING and bool(_NEEDS_ITS_END.match(self.opening))
 
     def _take_opening(self, view: Viewport, newline: str, *, whole: bool) -> list[Row]:
-        line = self.splitter.read(self.opening.removesuffix("\n"))
+        line = self.splitter.read(self.opening.removesuffix("\n"), whole=whole)
         self.opening = ""
         self.in_line = not whole and line.kind in ("text", "heading", "code", "indented")
         if self.undecided and whole:
@@ -101,7 +114,9 @@ class Layout:
             case "text":
                 return rows + self._text(line, newline, view, whole=whole)
             case "code" if self.block:
-                return self.block.write(line.text + newline, view)
+                rows = self.block.write(line.text + newline, view)
+                if line.closes and (newline or not view.live):
+                    rows += self._end_block(view._replace(live=0))
             case "indented":
                 if not line.continues:
                     rows += self._start_code(line, "", view)

@@ -219,3 +219,21 @@ def test_a_long_table_keeps_its_columns_unless_a_cell_outgrows_them():
     assert len({row.index("x") for row in rows}) == 1
     assert rule.startswith("─")
     assert last.startswith("a much longer cell ")
+
+
+@pytest.mark.parametrize("length", [1, 55, 56, 57, 58, 59, 60, 61, 62, 63, 64, 128, 5000])
+@pytest.mark.parametrize("after", ["", "\n", "\nSo **that** is it.\n```sh\nls\n```"])
+def test_a_closing_fence_glued_to_the_code(length, after):
+    code = f"```python\nx = 1\nf({'a' * length})"
+    assert drawn(f"{code}```{after}") == drawn(f"{code}\n```{after}")
+    assert code_blocks(f"{code}```{after}") == code_blocks(f"{code}\n```{after}")
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["# strip the ```", 's = """```', "s = '''```", "a```b```", "f(````", "a" * 61 + "```b"],
+)
+def test_a_fence_that_is_part_of_the_code(line):
+    text = f"```\n{line}\n**x**\n```"
+    assert shown(text)[1:3] == [line, "**x**"]
+    assert code_blocks(text) == [f"{line}\n**x**"]
