@@ -20,7 +20,7 @@ class ToolContext:
         self, access: AccessRules, mask: Mask, tasks: TaskManager, data_folder: Path | None = None
     ) -> None:
         self.auto = False  # edits and commands in the working folder run unasked
-        self._data_folder = data_folder
+        self.data_folder = data_folder
         self.access, self.mask, self.tasks = access, mask, tasks
         self.seen = SeenFiles()  # of masked text, as the model gets it
         self.broken: set[Path] = set()  # files whose syntax a write broke
@@ -29,13 +29,13 @@ class ToolContext:
     def confinement(self) -> "Confinement":
         from tools.sandbox.confinement import Confinement  # most chats run no command
 
-        return Confinement(self.access, self.mask, self._data_folder)
+        return Confinement(self.access, self.mask, self.data_folder)
 
     @cached_property
     def changes(self) -> "ChangeTracker":
         from tools.checkpoints.tracker import ChangeTracker
 
-        return ChangeTracker(self.access.folder, self._data_folder)
+        return ChangeTracker(self.access.folder, self.data_folder)
 
     @property
     def may_have_changes(self) -> bool:

@@ -155,6 +155,8 @@ class Workspace:
         await self.start()
         if waiting := [s.connecting for s in self._servers if not s.connecting.done()]:
             await asyncio.wait(waiting, timeout=max(self._settle_by - time.monotonic(), 0))
+        for server in self._servers:
+            server.report_if_late()
 
     def definitions(self) -> list[dict[str, Any]]:
         return [entry.definition for entry in self.listing() if entry.enabled]

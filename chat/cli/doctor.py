@@ -197,6 +197,7 @@ class Doctor:
         await workspace.settled()
         servers = workspace.servers()
         warnings = (event for event in events if isinstance(event, Notice))
+        warnings = (each for each in warnings if each.key != "tools.mcp_late")  # said below
         faults: list[Worded] = [*warnings, *(problem for _, _, problem in servers if problem)]
         for name, count, problem in servers:
             if not problem:

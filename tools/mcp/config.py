@@ -1,5 +1,6 @@
 """Reads mcp.json, in the forms that other clients write."""
 
+import io
 import json
 import os
 import re
@@ -20,6 +21,19 @@ from tools.util.patterns import lazy_compile
 _VARIABLE = lazy_compile(r"\$\{(?:env:)?([^}:]+|input:[^}]+)(?::-([^}]*))?\}")
 _SECRET_NAME = lazy_compile("key|token|secret|passw|auth|cookie", re.IGNORECASE)
 _CLEAR_SECRET_NAME = lazy_compile("(key|token|secret|passw(or)?d)$", re.IGNORECASE)
+# What a server needs to reach the network, a package mirror and the screen. Never a key.
+_INHERITED = lazy_compile(
+    r"(https?|all|no)_proxy|ssl_cert_(file|dir)|(requests|curl)_ca_bundle|node_extra_ca_certs"
+    r"|node_use_(env_proxy|system_ca)|npm_config_(registry|cafile)|goproxy|hf_endpoint"
+    r"|(pip|uv)_(extra_)?index_url|pip_(cert|trusted_host)|playwright_download_host"
+    r"|uv_(index|default_index|native_tls|system_certs|python_install_mirror)"
+    r"|(wayland_)?display|xauthority|dbus_session_bus_address|xdg_\w+|lang|lc_\w+|tz|tmpdir",
+    re.IGNORECASE,
+)
+
+
+def inherited_variables() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if _INHERITED.fullmatch(name)}
 
 
 @dataclass(frozen=True, slots=True, repr=False)  # no repr: most fields may hold a secret
@@ -39,7 +53,7 @@ class McpServerConfig:
         flags = [(name, value) for name, value in pairwise(words) if _is_flag(name, value)]
         named = [*self.env.items(), *self.headers.items(), *query, *flags]
         values = [value for name, value in named if _is_secret(name, value)]
-        for text in (self.url, *self.command, *self.env.values()):
+        for text in (self.url, *self.command, *self.env.values(), *inherited_variables().values()):
             values += re.findall(r"://[^/:@]*:([^/@]+)@", text)  # a password in an address
         return [re.sub(r"(?i)^(bearer|basic|token) ", "", value) for value in values]
 
@@ -55,26 +69,37 @@ def _is_flag(name: str, value: str) -> bool:
     return bool(re.fullmatch(r"--[\w-]+|[A-Z_]+", name)) and not value.startswith("-")
 
 
-class _InvalidEntry(Exception):
-    def __init__(self, key: str, /, **values: str) -> None:
+class ConfigError(Exception):
+    def __init__(self, key: str, /, **values: str | int) -> None:
         self.key, self.values = key, values
+
+
+def read_entries(path: Path) -> tuple[str, dict[str, Any]]:
+    """The file's text, and each server's entry as it is written."""
+    try:
+        text = read_text(path) if os.path.lexists(path) else ""
+        document = jsonc.loads(text.rstrip() or "{}")
+    except Unreadable as error:
+        raise ConfigError(error.key, **error.values) from None
+    except (ValueError, RecursionError) as error:
+        raise ConfigError("tools.mcp_not_json", file=str(path), cause=str(error)) from None
+    top = by_plain_key(document)
+    entries = top.get("mcpservers", top.get("servers", {} if document == {} else None))
+    if not isinstance(entries, dict):
+        raise ConfigError("tools.mcp_no_servers", file=str(path))
+    return text, entries
+
+
+def is_off(fields: dict[str, Any]) -> bool:
+    return _is(fields.get("disabled"), "true") or _is(fields.get("enabled"), "false")
 
 
 def read_servers(path: Path, working_folder: Path) -> tuple[list[McpServerConfig], list[Phrase]]:
     """The servers that are switched on, and a warning for each entry that cannot be used."""
-    if not os.path.lexists(path):
-        return [], []
-    file = {"file": str(path)}
     try:
-        document = jsonc.loads(read_text(path).rstrip() or "{}")
-    except Unreadable as error:
+        entries = read_entries(path)[1]
+    except ConfigError as error:
         return [], [Phrase(error.key, error.values)]
-    except (ValueError, RecursionError) as error:
-        return [], [Phrase("tools.mcp_not_json", {**file, "cause": str(error)})]
-    top = _by_plain_key(document)
-    entries = top.get("mcpservers", top.get("servers", None if document else {}))
-    if not isinstance(entries, dict):
-        return [], [Phrase("tools.mcp_no_servers", file)]
     variables = {
         **os.environ,
         "workspaceFolder": str(working_folder.absolute()),
@@ -82,17 +107,17 @@ def read_servers(path: Path, working_folder: Path) -> tuple[list[McpServerConfig
     }
     servers, problems = [], []
     for name, entry in entries.items():
-        fields = _by_plain_key(entry)
-        if _is(fields.get("disabled"), "true") or _is(fields.get("enabled"), "false"):
+        fields = by_plain_key(entry)
+        if is_off(fields):
             continue
         try:
             servers.append(_server(name, _Entry(fields, variables), path.absolute().parent))
-        except _InvalidEntry as error:
-            problems.append(Phrase(error.key, {**file, "server": name, **error.values}))
+        except ConfigError as error:
+            problems.append(Phrase(error.key, {"file": str(path), "server": name, **error.values}))
     return servers, problems
 
 
-def _by_plain_key(table: object) -> dict[str, Any]:
+def by_plain_key(table: object) -> dict[str, Any]:
     """mcpServers, mcp_servers and MCPServers are one key."""
     items = table.items() if isinstance(table, dict) else ()
     return {re.sub(r"[\s_-]", "", key).lower(): value for key, value in items if value is not None}
@@ -117,23 +142,23 @@ class _Entry(NamedTuple):
             except ValueError:
                 value = None
         if not isinstance(value, list):
-            raise _InvalidEntry("tools.mcp_bad_field", field=key)
+            raise ConfigError("tools.mcp_bad_field", field=key)
         return [self._expand(key, word) for word in value]
 
     def table(self, key: str) -> dict[str, str]:
         if not isinstance(value := self.fields.get(key, {}), dict):
-            raise _InvalidEntry("tools.mcp_bad_field", field=key)
+            raise ConfigError("tools.mcp_bad_field", field=key)
         return {name: self._expand(key, text) for name, text in value.items() if text is not None}
 
     def _expand(self, key: str, value: object) -> str:
         if not isinstance(value, str | int | float):
-            raise _InvalidEntry("tools.mcp_bad_field", field=key)
+            raise ConfigError("tools.mcp_bad_field", field=key)
         return _VARIABLE.sub(self._value_of, value) if isinstance(value, str) else json.dumps(value)
 
     def _value_of(self, match: re.Match[str]) -> str:
         value: str | None = self.variables.get(match[1]) or match[2]
         if value is None and match[1] not in self.variables:
-            raise _InvalidEntry("tools.mcp_unset", variable=match[1])
+            raise ConfigError("tools.mcp_unset", variable=match[1])
         return value or ""
 
 
@@ -142,7 +167,7 @@ def _server(name: str, entry: _Entry, folder: Path) -> McpServerConfig:
     url = entry.text("url") or entry.text("serverurl") or entry.text("httpurl")
     if url and kind != "stdio":
         if not url.lower().startswith(("http://", "https://")):
-            raise _InvalidEntry("tools.mcp_bad_field", field="url")
+            raise ConfigError("tools.mcp_bad_field", field="url")
         is_sse = kind == "sse" or (not kind and url.partition("?")[0].endswith("/sse"))
         # A header copied from a web page may hold a no-break space.
         headers = {k.strip(): " ".join(v.split()) for k, v in entry.table("headers").items()}
@@ -152,15 +177,28 @@ def _server(name: str, entry: _Entry, folder: Path) -> McpServerConfig:
     is_path = program and ("args" in entry.fields or shutil.which(_expand_home(program)))
     command = ([program] if is_path else entry.words("command")) + entry.words("args")
     if not entry.fields.get("command") or not command:
-        raise _InvalidEntry("tools.mcp_no_command")
+        raise ConfigError("tools.mcp_no_command")
     return McpServerConfig(
         name,
         "stdio",
         tuple(map(_expand_home, command)),
-        entry.table("env"),
+        _env_file(entry, folder) | {k: _expand_home(v) for k, v in entry.table("env").items()},
         # Not the working folder, where `python -m` and `npx` could load untrusted code.
         folder / _expand_home(entry.text("cwd")),
     )
+
+
+def _env_file(entry: _Entry, folder: Path) -> dict[str, str]:
+    if not (name := entry.text("envfile")):
+        return {}
+    from dotenv import dotenv_values
+
+    try:
+        text = read_text(folder / _expand_home(name))
+    except Unreadable:
+        raise ConfigError("tools.mcp_no_env_file", path=name) from None
+    values = dotenv_values(stream=io.StringIO(text), interpolate=False)
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def _expand_home(word: str) -> str:

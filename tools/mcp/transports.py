@@ -16,7 +16,7 @@ from mcp import StdioServerParameters, stdio_client
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
-from tools.mcp.config import McpServerConfig
+from tools.mcp.config import McpServerConfig, inherited_variables
 from tools.permissions.masking import Mask
 from tools.process.processes import end_family, guard
 from tools.process.tree import is_alive
@@ -68,7 +68,7 @@ class McpConnection:
     @asynccontextmanager
     async def _stdio(self) -> AsyncIterator[Any]:
         program, *arguments = self._config.command
-        environment = self._config.env | {_MARKER: self._marker}
+        environment = inherited_variables() | self._config.env | {_MARKER: self._marker}
         parameters = StdioServerParameters(
             command=program, args=arguments, env=environment, cwd=self._config.cwd
         )

@@ -32,22 +32,29 @@ async def load_user_tools(
     slots = asyncio.Semaphore(_MAX_PARALLEL_LOADS)
 
     async def load(file: Path) -> list[Tool]:
+        from tools.user.packages import packages_for  # most chats have no such file
+
         async with slots:
-            definitions = await _describe(file.absolute(), context)
+            packages = await packages_for(file := file.absolute(), context, warn)
+            worker = [*_WORKER, str(packages) if isinstance(packages, Path) else "", str(file)]
+            # Even without its packages: they may be installed beside Ollark.
+            definitions = await _describe(worker, file, context)
         if isinstance(definitions, Phrase):
-            warn(definitions)
+            warn(packages if isinstance(packages, Phrase) else definitions)
             return []
         return [
-            Tool(d["function"]["name"], file.name, d, partial(_plan, context, file.absolute(), d))
+            Tool(d["function"]["name"], file.name, d, partial(_plan, context, worker, file, d))
             for d in definitions
         ]
 
     return [tool for tools in await asyncio.gather(*map(load, files)) for tool in tools]
 
 
-async def _describe(file: Path, context: ToolContext) -> list[dict[str, Any]] | Phrase:
+async def _describe(
+    worker: list[str], file: Path, context: ToolContext
+) -> list[dict[str, Any]] | Phrase:
     named = {"file": str(file)}
-    async with context.tasks.spawn([*_WORKER, str(file)], file.parent) as process:
+    async with context.tasks.spawn(worker, file.parent) as process:
         if not await process.follow(LOAD_SECONDS, lambda _: None):
             return Phrase("tools.user_file_slow", {**named, "seconds": LOAD_SECONDS})
     for line in reversed(process.output.text().split("\n")):  # the file may print as it exits
@@ -61,14 +68,18 @@ async def _describe(file: Path, context: ToolContext) -> list[dict[str, Any]] | 
 
 
 def _plan(
-    context: ToolContext, file: Path, definition: dict[str, Any], arguments: dict[str, Any]
+    context: ToolContext,
+    worker: list[str],
+    file: Path,
+    definition: dict[str, Any],
+    arguments: dict[str, Any],
 ) -> CallPlan:
     require_arguments(definition, arguments)
     name = definition["function"]["name"]
     named = {"tool": name}
 
     async def run(budget: int, on_output: OutputCallback) -> ToolResult:
-        command, given = [*_WORKER, str(file), name], json.dumps(arguments).encode()
+        command, given = [*worker, name], json.dumps(arguments).encode()
         async with context.tasks.spawn(command, context.access.folder, given) as process:
             exited = await process.follow(COMMAND_SECONDS, on_output)
         if not exited:

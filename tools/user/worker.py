@@ -1,13 +1,15 @@
 """Runs in a child Python: describes a user's tool file, or calls one of its functions.
 
-`FILE` prints the definitions as a last line of JSON. `FILE NAME` reads the arguments from stdin
-and prints the result. Either exits with 1 after printing the cause as its last line.
+`PACKAGES FILE` prints the definitions as a last line of JSON. `PACKAGES FILE NAME` reads the
+arguments from stdin and prints the result. Either exits with 1 after printing the cause as its last
+line. `PACKAGES` is the folder of the file's own packages, or empty.
 """
 
 import asyncio
 import importlib.util
 import inspect
 import json
+import site
 import sys
 import traceback
 from collections.abc import Callable
@@ -60,7 +62,10 @@ def _call(file: Path, name: str) -> str:
     return to_json(result, fallback=str).decode()
 
 
-def main(path: str, name: str = "") -> int:
+def main(packages: str, path: str, name: str = "") -> int:
+    if packages:
+        sys.path.insert(0, packages)
+        site.addsitedir(packages)  # for its .pth files
     try:
         print(_call(Path(path), name) if name else _describe(Path(path)))
     except ToolError as failure:

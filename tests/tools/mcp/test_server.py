@@ -158,3 +158,41 @@ async def test_leaving_while_a_server_connects_ends_it(box, home):
     await box.close()
     assert not is_running((home / "pid").read_text())
     assert box.warnings == []
+
+
+async def test_chinese_names_structured_results_and_changing_tools(box, connect):
+    changing = python(str(Path(__file__).with_name("mcp_changing.py")))
+    await connect(天气=changing, 地图=changing)
+    tools = [entry for entry in box.listing() if entry.source in ("天气", "地图")]
+    assert (len(tools), box.warnings) == (4, [])
+    assert all(tool.name.isascii() for tool in tools)
+    assert "天气 删除" in tools[1].definition["function"]["description"]
+    assert (await box.call(tools[1].name)).content == '删除\n{"rows": ["晴"]}'
+    await until(lambda: any(name.startswith("unlocked_") for name in box.names()))
+
+
+async def test_a_server_gets_the_variables_for_its_network(box, connect, home, user, monkeypatch):
+    monkeypatch.setenv("https_proxy", "http://me:proxy-password@127.0.0.1:1")
+    monkeypatch.setenv("DISPLAY", ":7")
+    monkeypatch.setenv("UV_INDEX_MINE_PASSWORD", "not-for-it")
+    (home / "ex.env").write_text('# keys\nexport A="from file"\nB=lost\nAPI_KEY=file-secret\n')
+    await connect(ex=python(EXAMPLE, envFile="ex.env", env={"B": "~/b"}), no=python(envFile="no"))
+    assert "envFile no cannot be read" in box.warnings[0]
+    for name, value in {
+        "https_proxy": "http://me:[secret hidden]@127.0.0.1:1",
+        "DISPLAY": ":7",
+        "UV_INDEX_MINE_PASSWORD": "unset",
+        "A": "from file",
+        "B": str(user / "b"),
+        "API_KEY": "[secret hidden]",
+    }.items():
+        assert (await box.call("ex_variable", name=name)).content == value
+
+
+async def test_a_late_server_is_named_once(box, home, monkeypatch):
+    monkeypatch.setattr("tools.workspace.SETTLE_SECONDS", 0)
+    silent = python("-c", "import sys; sys.stdin.read()")
+    (home / "mcp.json").write_text(json.dumps({"mcpServers": {"slow": silent}}))
+    await box.settled()
+    await box.settled()
+    assert box.warnings == ["MCP server slow is still connecting; its tools join once it is ready"]
