@@ -51,7 +51,14 @@ def main() -> int:
 
 def _dispatch() -> int:
     use_language(locale_language())
-    shared, rest = shared_flags().parse_known_args()
+    words = sys.argv[1:]
+    # In `mcp add NAME python -m server`, the flags are the server's.
+    at = next((n for n in range(len(words)) if words[n : n + 2] == ["mcp", "add"]), len(words))
+    shared, rest = shared_flags().parse_known_args(words[:at])
+    if rest and at < len(words):  # the words are part of something else
+        shared, rest = shared_flags().parse_known_args(words)
+    else:
+        rest += words[at:]
     if shared.lang:
         use_language(shared.lang)
     if rest and rest[0] in SUBCOMMANDS:
@@ -104,6 +111,19 @@ def _subcommand(shared: argparse.Namespace, words: list[str]) -> int:
         from chat.cli import doctor
 
         return doctor.run(folders, partial(settings_in_force, folders, shared))
+    if words[0] == "config":
+        from chat.cli import config
+
+        return config.run(arguments, folders, partial(settings_in_force, folders, shared))
+    if words[0] == "models":
+        from chat.cli import models
+
+        settings = settings_in_force(folders, shared)
+        return models.run(folders, settings, only_default=bool(shared.host))
+    if words[0] == "mcp":
+        from chat.cli import mcp
+
+        return mcp.run(arguments, folders)
     if words[0] == "feishu":
         from chat.cli import feishu
 

@@ -12,6 +12,9 @@ from chat.text.language import read_language
 
 SUBCOMMANDS = {
     "sessions": "cli.about_sessions",
+    "models": "config.about_models",
+    "config": "config.about",
+    "mcp": "mcp.about",
     "feishu": "cli.about_feishu",
     "doctor": "cli.about_doctor",
 }
@@ -38,7 +41,7 @@ def subcommand_parser(*names: str) -> Parser:
     subparsers = parser.add_subparsers(dest="subcommand", prog="ollark")
     for name, about in SUBCOMMANDS.items():
         subparser = subparsers.add_parser(name, help=tr(about), description=tr(about))
-        if name in names and name != "doctor":
+        if name in names and name not in ("doctor", "models"):
             import_module(f"chat.cli.{name}").add_arguments(subparser)
     return parser
 

@@ -24,7 +24,7 @@ TABLES = {
 KEYS = [prefix + field.name for prefix, table in TABLES.items() for field in fields(table)]
 KEYS += [f"options.{name}" for name in OPTIONS]
 _NESTED = ("typos", "feishu", "web_search", "options")
-_FREE = ("keys", "typos.fixes")  # their keys are the user's own
+FREE_TABLES = ("keys", "typos.fixes")  # their keys are the user's own
 _DURATION = re.compile(r"-?(?:[0-9]+|(?:[0-9]+(?:\.[0-9]+)?(?:ms|s|m|h))+)")
 
 
@@ -104,7 +104,7 @@ def _tidy(path: Path, written: dict[str, Any], prefix: str = "") -> dict[str, An
             _refuse_misplaced(path, name, value)
             table[key] = {each: _server(path, each, entry) for each, entry in value.items()}
             continue
-        if isinstance(value, dict) and name in (*_NESTED, *_FREE):
+        if isinstance(value, dict) and name in (*_NESTED, *FREE_TABLES):
             _refuse_misplaced(path, name, value)
             table[key] = _tidy(path, value, f"{name}.") if name in _NESTED else _undotted(value)
             continue

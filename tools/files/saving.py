@@ -28,6 +28,14 @@ def save(path: Path, data: bytes, *, new_mode: int = 0o666) -> None:
     _save_in_place(path, data)
 
 
+def save_settings_text(path: Path, text: str) -> None:
+    """In UTF-8, with the line ends that the file had. A new one is private to its owner."""
+    path.parent.mkdir(0o700, parents=True, exist_ok=True)
+    if path.exists() and b"\r\n" in path.read_bytes():
+        text = text.replace("\n", "\r\n")
+    save(path, text.encode(errors="surrogateescape"), new_mode=0o600)
+
+
 def _copy_metadata(path: Path, draft: Path) -> bool:
     """False if `draft` cannot stand in for `path`. Python can read ACLs only on Linux."""
     status = path.stat()
