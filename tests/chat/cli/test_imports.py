@@ -73,7 +73,7 @@ def test_the_prompt_is_up_before_the_rest_loads(chat, tmp_path):
     terminal.key("C-d")
     assert terminal.exit_status() == 0
     modules = (tmp_path / "modules").read_text().split()
-    early = modules[: modules.index("chat.config.environment")]  # the settings come next
+    early = modules[: modules.index("chat.config.folders")]  # the first that the settings load
     assert "chat.terminal.prompt" in early
     assert libraries(early) <= LAUNCH_LIBRARIES
     assert among(early, NOT_AT_LAUNCH) == []
