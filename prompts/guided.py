@@ -1,6 +1,6 @@
 """What a model reads when it is guided through its steps. Rescore after any change."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 GENERAL, LOOK_UP, MODIFY = "general", "look_up_local", "modify_files"
 _EXAMPLES = {
@@ -40,6 +40,9 @@ WHICH_SOURCE = (
 )
 TOTAL = "In all, the search found {total}."
 WHICH_TOOL = 'Which tool is made for exactly this: "{text}"? Reply in JSON, with "none" if none is.'
+DOES_TOOL_FIT = (
+    'Request: "{text}"\nTool: {tool}\nIs this tool made for exactly this request? Reply in JSON.'
+)
 DIAGNOSE = "First say, in one or two sentences, what is wrong and what the right text is."
 IS_DONE = 'Has "{text}" been done now? Reply in JSON.'
 IS_KNOWN = 'Does the above give the answer to "{text}"? Reply in JSON.'
@@ -70,12 +73,20 @@ REPORT = {
     "zh-Hans": "现在用一句中文说明你做了什么。",
     "zh-Hant": "現在用一句繁體中文說明你做了什麼。",
 }
+ADMIT = {
+    "": "The file was not changed. Say so in one sentence, and why.",
+    "zh-Hans": "文件没有改成。请用一句中文说明这一点和原因。",
+    "zh-Hant": "檔案沒有改成。請用一句繁體中文說明這一點和原因。",
+}
 
 
-def tool_guide(signatures: Iterable[str], answer: str, *, with_kinds: bool) -> str:
-    """Follows the system prompt, where a template would put the tools' definitions."""
+def tool_guide(
+    built_in: Sequence[str], others: Sequence[str], answer: str, *, with_kinds: bool
+) -> str:
+    """Follows the system prompt. The `others` vary, so they come last, after what is cached."""
     last = f"{answer}(): Reply to the user, as soon as you know enough or the job is done."
     task = "When asked for the kind of a message, choose as in these examples."
     examples = (f'"{text}" {{"kind": "{kind}"}}' for text, kind in _EXAMPLES.items())
     kinds = ["", task, *examples, "", _OTHERWISE] if with_kinds else []
-    return "\n".join(["Tools:", *signatures, last, *kinds])
+    more = ["", "More tools:", *others] if others else []
+    return "\n".join(["Tools:", *built_in, last, *kinds, *more])

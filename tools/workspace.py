@@ -138,6 +138,12 @@ class Workspace:
 
         return file_paths(self._context, limit)
 
+    def find_definition(self, name: str, path: str = ".") -> tuple[str, int] | None:
+        """The file and line that define `name`, if just one does and may be read. Blocks."""
+        from tools.builtin.definitions import find_definition
+
+        return find_definition(self._context, name, path)
+
     def mark_seen(self, path: Path | str, text: str) -> None:
         """The model was given `text`. If that is the whole file, it may replace the file."""
         self._context.seen.add(self._context.access.resolve(str(path)), self.mask(text))

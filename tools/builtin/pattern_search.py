@@ -12,6 +12,7 @@ from tools.builtin.globs import glob_test
 from tools.builtin.scanning import Scan, described
 
 _MAX_MATCHES_PER_FILE = 20  # of one rank, so that one log cannot crowd out the rest of a folder
+_MAX_SHOWN_BYTES = 600
 _DECLARED, _ASSIGNED, _NAME, _PART_DECLARED, _USE = range(5)
 
 
@@ -24,13 +25,14 @@ def find_pattern(scan: Scan, pattern: str, room: int) -> Findings:
     lines = files = names = 0
     has_more = False
     declared: list[str] = []
+    named_text = b""
     for source in scan.sources():
+        text = scan.text(source, regex.search)
         if source.entry:
             name = source.inside if "/" in pattern else source.entry.name
             if regex.search(name.encode(errors="replace")) or is_named(source.inside):
-                names += 1
+                names, named_text = names + 1, text.data
                 found.add(described(source), _NAME)
-        text = scan.text(source, regex.search)
         if not (data := text.data) or not regex.search(data):
             continue
         ranks: Counter[int] = Counter()
@@ -52,6 +54,8 @@ def find_pattern(scan: Scan, pattern: str, room: int) -> Findings:
         counted(names, "matching name"): names,
     }
     found.heading = ", ".join(words for words, count in counts.items() if count)
+    if (names, lines) == (1, 0) and 0 < len(named_text) <= min(_MAX_SHOWN_BYTES, room // 2):
+        found.ending = f"Its text:\n{scan.masked(named_text).strip()}"  # spares the model a read
     if len(declared) == 1 and lines > 1:
         found.notes.append(f"It is defined at {declared[0]}.")
     if not is_regex and not pattern.startswith("*"):
@@ -79,7 +83,8 @@ def _rank(line: bytes, start: int, end: int) -> int:
     if not (definition := definition_in(line)):
         return _USE
     first, last = definition.span(definition.lastgroup or 0)
-    is_whole = start <= first and last <= end
+    name = line[first:last]  # "version" is the whole of __version__
+    is_whole = start <= last - len(name.lstrip(b"_")) and first + len(name.rstrip(b"_")) <= end
     if definition["assigned"]:
         return _ASSIGNED if is_whole else _USE
     return _DECLARED if is_whole else _PART_DECLARED if start < last else _USE

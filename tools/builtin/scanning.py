@@ -52,8 +52,8 @@ class Scan:
         self._converted: dict[str, Text] = {}  # kept for a second pass
         self._kept_bytes = 0
 
-    def start(self) -> None:
-        self._deadline = min(self._deadline, time.monotonic() + SEARCH_SECONDS)
+    def start(self, seconds: float | None = None) -> None:
+        self._deadline = min(self._deadline, time.monotonic() + (seconds or SEARCH_SECONDS))
 
     def stop(self) -> None:
         self._deadline = 0

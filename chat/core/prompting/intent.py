@@ -25,6 +25,23 @@ _QUESTION_WORD = lazy_compile(
 )
 _SECOND_SENTENCE = lazy_compile(r"[?!;？！。；\n]|\. |\bhow about\b|[把将將]", re.IGNORECASE)
 _SECOND_CLAUSE = lazy_compile(r"[，,并並]|\b(?:and|then)\b|然[后後]", re.IGNORECASE)
+_ASKING = (
+    r"what|which|who|whose|where|when|how(?! about)|(?:tell|show|get|give|remind) me|let me know"
+    r"|look|see|find|search|check|count|list|read|number of|explain|summari[sz]e"
+)
+_ASKS = lazy_compile(
+    rf"\b(?:{_ASKING})\b|[查找哪谁誰几幾]|告[诉訴]|看看|看一?下|[数數]一|[统統][计計]|列出"
+    r"|什[么麼]|多少|多[久大长長]|是否|有[没沒]有",
+    re.IGNORECASE,
+)
+# A clause that opens with any other word may be an order, in a verb that `_CHANGE` lacks.
+_OTHER_ORDER = lazy_compile(
+    rf"(?:^|[,;:?!] |\. |\b(?:and|then|please|you) )(?!(?:{_ASKING}|and|then|please|pls|thanks?"
+    r"|can|could|would|do|does|did|is|are|i|it|we|my|our|the|a|an|in|from|for|to|by|just|hi|hey"
+    r"|ok|there|that|this|quick|know|also)\b)[a-z]+ (?!please|pls)",
+    re.IGNORECASE,
+)
+_FILE_NAME = lazy_compile(r"[@＠]\S+|[a-z0-9_/-]*\.[a-z]\w*|\w+_\w+", re.IGNORECASE | re.ASCII)
 _FILE_OPERATION = lazy_compile(
     r"(?i)\b(?:copy|duplicate|move|rename)\b|[复複][制製]|拷[贝貝]|移[动動到]|[命改]名"
 )
@@ -40,26 +57,43 @@ _ADDITION = lazy_compile(
     r"(?i)\b(?:add|append|put|insert|note|log|write|save)\b|[加添补補记記写寫存]"
 )
 _AT_THE_END = lazy_compile(
-    r"(?i)\bappend\b|\b(?:end|bottom) of\b|末尾|[结結]尾|追加|最[后後]面?[加添]"
+    r"(?i)\bappend\b|\b(?:the (?:end|bottom)|last line)\b|末尾|[结結]尾|追加|最[后後]"
 )
 _THIS_PLACE = lazy_compile(
     r"\b(?:this|the current) (?:project|folder|directory|repo\w*|code ?base|computer|machine)\b"
-    r"|\bhere\?"
-    r"|(?:[这這][个個台]?|[当當]前|本)(?:[项項]目|[专專]案|文件夹|資料夾|目[录錄]|[仓倉][库庫]|[电電][脑腦])",
+    r"|\bhere(?:[?,]| and\b)|\bin here\b"
+    r"|\b(?:run|execute) (?:it|that|them)\b|(?:[运運执執]行|跑)(?:它|一[下遍次])"
+    r"|(?:[这這][个個台份]?|[当當]前|本)(?:[项項]目|[专專]案|文件夹|資料夾|目[录錄]|[仓倉][库庫]|[电電][脑腦])",
     re.IGNORECASE,
+)
+_THAT_FILE = lazy_compile(
+    r"(?i)\b(?:that|the same) (?:file|script)\b|[这這那][个個份](?:文件|檔案|[脚腳]本|代[码碼])"
 )
 _FAULT = lazy_compile(
     r"\b(?:fix|bug|wrong|broken|correct|fail|crash|error)|[修改]正|修[复復好一]|[错錯]|不[对對]",
     re.I,
 )
 _RUN = lazy_compile(
-    r"(?i)^(?:please |can you |could you )?(?:run|execute)\b"
-    r"|^[请請]?(?:[帮幫]我)?(?:[运運执執]行|跑)"
+    r"(?i)(?:^|[,.;] |\b(?:please|you|and|then|just|now|when i|if i) )(?:run|execute)\b(?! me\b)"
+    r"|\b(?:does|will) \S+\.\w+ (?:print|output)\b"
+    r"|(?:^|[，。请請我你烦煩]|\.[a-z]+ ?)(?:[运運执執]行|跑(?!步))"
 )
+_HOW_TO = lazy_compile(r"(?i)\bhow (?:do|to|can|should|would)\b|怎[么麼样樣]|如何")
+_REPLACING = (
+    r"\b(?:fix|correct|change|edit|update|set|delete|remove|rename|move|replace|clean|clear|switch"
+    r"|bump|swap|drop|sort|turn|mark|increase|raise|lower|reduce|enable|disable|instead)\b"
+    r"|[修改删刪移换換]|清[空理除掉]|去掉|[设設调調][为為成到]|排序"
+)
+_REPLACEMENT = lazy_compile(_REPLACING, re.IGNORECASE)
 _CHANGE = lazy_compile(
-    r"\b(?:fix|correct|save|write|put|add|append|change|edit|update|make|create|store|into)\b"
-    r"|\b(?:set|delete|remove|rename|move|copy|replace|clean)\b"
-    r"|[修改存写寫加建删刪移清]",
+    rf"{_REPLACING}|\b(?:save|write|put|add|append|insert|make|create|store|into|copy)\b"
+    r"|[把将將添补補]|(?<![库庫内內])存(?!在)|[写寫](?![的了着著])|(?<![参參])加|建(?![议議])"
+    r"|生成|合[并併]|[复複][制製]|拷[贝貝]|命名|[备備]份[一到]|[转轉]成",
+    re.IGNORECASE,
+)
+_ABOUT_FILES = lazy_compile(
+    r"\b(?:files?|folders?|director\w+|list|large\w*|big\w*|small\w*|size|space|what.{1,3} in)\b"
+    r"|文件|檔案|目[录錄]|最[大小]|空[间間]|有什[么麼]|有哪些",
     re.IGNORECASE,
 )
 _COUNT = lazy_compile(
@@ -73,26 +107,41 @@ class Intent(NamedTuple):
     points_here: bool  # as in "this project"
     reports_a_fault: bool
     asks_for_a_count: bool
+    is_about_files: bool  # their names and sizes, which a listing gives
     only_moves: bool  # copies, moves or renames a file, and changes no text
     adds: bool
+    only_adds: bool
     adds_at_the_end: bool
     rewrites: bool  # a whole file
     has_material: bool  # files or passages came with it
+    has_text: bool  # those, or a paste
 
     @classmethod
     def of(cls, question: Message) -> "Intent":
         text = question.content[:2000].strip()
+        words = _FILE_NAME.sub("_", text)  # "update.sh" asks for no update
+        adds, changes = bool(_ADDITION.search(words)), bool(_CHANGE.search(words))
+        only_adds = adds and not _REPLACEMENT.search(words)
+        runs = bool(_RUN.search(text) and not (changes or _HOW_TO.search(words)))
+        asks = bool(_ASKS.search(words) and not (changes or _OTHER_ORDER.search(words)))
+        has_material = bool(question.attachments or question.details.get("sources"))
+        has_text = has_material or "pasted" in question.details
         return cls(
-            is_plain_question(text),
-            bool(_RUN.search(text) and not _CHANGE.search(text)),
-            bool(_THIS_PLACE.search(text[:500])),
-            bool(_FAULT.search(text[:300])),
-            bool(_COUNT.search(text[:300])),
-            bool(_FILE_OPERATION.search(text) and not _INSIDE_A_FILE.search(text)),
-            bool(_ADDITION.search(text)),
-            bool(_AT_THE_END.search(text) and _ADDITION.search(text)),
-            bool(_REWRITE.search(text)),
-            bool(question.attachments or question.details.get("sources")),
+            only_asks=(asks or is_plain_question(text)) and not runs,
+            only_runs=runs,
+            points_here=bool(
+                _THIS_PLACE.search(text[:500]) or (_THAT_FILE.search(text[:500]) and not has_text)
+            ),
+            reports_a_fault=bool(_FAULT.search(text[:300])),
+            asks_for_a_count=bool(_COUNT.search(text[:300])),
+            is_about_files=bool(_ABOUT_FILES.search(_THIS_PLACE.sub("_", text))),
+            only_moves=bool(_FILE_OPERATION.search(words) and not _INSIDE_A_FILE.search(words)),
+            adds=adds,
+            only_adds=only_adds,
+            adds_at_the_end=only_adds and bool(_AT_THE_END.search(words)),
+            rewrites=bool(_REWRITE.search(words)),
+            has_material=has_material,
+            has_text=has_text,
         )
 
 

@@ -52,7 +52,8 @@ def match_names(text: str, paths: Sequence[str], by_stem: bool) -> list[str]:
         if len(paths) <= MAX_FILES_FOR_STEMS and len((stem := parts.stem).encode()) >= 4:
             spoken = re.sub("[_-]", " ", stem)
             is_a_thing = (f"my {spoken}", f"our {spoken}", f"{stem}里", f"{stem}裡", f"{stem}中")
-            names += [stem, spoken] if by_stem else is_a_thing
+            in_any_number = (stem, spoken, f"{spoken}s", spoken.removesuffix("s"))
+            names += in_any_number if by_stem else is_a_thing
         elif by_stem and len(parts.stem) >= MIN_RARE_STEM:
             names.append(parts.stem)
         if name := next((name for name in names if _is_named(name, text)), None):
@@ -68,3 +69,9 @@ def _is_named(name: str, text: str) -> bool:
     # Chinese has no spaces, so only ASCII neighbours make it part of another name.
     pattern = rf"(?<![\w.-])(?<![\w~]/){re.escape(name)}(?![\w/-]|\.\w)"
     return name in text and bool(re.search(pattern, text, re.ASCII))
+
+
+def code_names(text: str) -> list[str]:
+    """Words that can only be names in code: snake_case, camelCase, `quoted` or called()."""
+    pattern = r"(?<![\w./])(?:\w*(?:_\w|[a-z][A-Z])\w*|\w+(?=\(|`))(?!\.?\w|/)"
+    return list(dict.fromkeys(re.findall(pattern, text, re.ASCII)))

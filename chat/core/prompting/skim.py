@@ -3,6 +3,7 @@
 import heapq
 import re
 from collections import Counter
+from typing import NamedTuple
 
 from tools.util.text import brief
 
@@ -13,19 +14,29 @@ COMMON_WORDS = re.compile(
 )
 
 
-def skim(text: str, name: str, message: str) -> tuple[str, str]:
-    """Its first line and those that best match `message`, and a sentence of exact counts."""
+class Skim(NamedTuple):
+    lines: str
+    counts: str  # a sentence
+    has_matches: bool
+
+
+def skim(text: str, name: str, message: str) -> Skim:
+    """Its first and last lines, and those that best match `message`."""
     lines = text.removesuffix("\n").split("\n")
     words = _words(message.lower().replace(name.lower(), " "))
+    words = [word for word in words if word != name.lower().partition(".")[0]]
     # Looking ahead finds Chinese pairs that overlap.
     pattern = re.compile("(?=({}))".format("|".join(map(_whole, words)) or "(?!)"))
     found = [set(pattern.findall(line.lower())) for line in lines]
     counts = Counter(word for each in found for word in each)
     scores = ((sum(1 / counts[word] for word in each), -n) for n, each in enumerate(found) if each)
-    best = {0, *(-n for _, n in heapq.nlargest(SHOWN_LINES, scores))}
-    shown = "\n".join(f"{n + 1}: {brief(lines[n], 160)}" for n in sorted(best))
+    best = [-n for _, n in heapq.nlargest(SHOWN_LINES, scores)] or range(len(lines))[:SHOWN_LINES]
+    shown = "\n".join(
+        f"{n + 1}: {brief(lines[n], 160)}" for n in sorted({0, *best, len(lines) - 1})
+    )
     facts = [f'{counts[word]} lines contain "{word}".' for word in words if counts[word]]
-    return shown, " ".join([f"{name} has {len(lines)} lines in all.", *facts[:SHOWN_COUNTS]])
+    total = f"{name} has {len(lines)} lines in all."
+    return Skim(shown, " ".join([total, *facts[:SHOWN_COUNTS]]), bool(facts))
 
 
 def _words(message: str) -> list[str]:

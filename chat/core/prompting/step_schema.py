@@ -8,14 +8,15 @@ from prompts.guided import SIGNATURES, tool_guide
 
 def guide_for(tools: Sequence[Json], *, thinks: bool) -> str:
     """A model that reasons is never asked for a kind, and would copy the examples into answers."""
-    return tool_guide(map(_signature, tools), answer_name(tools), with_kinds=not thinks)
+    built_in = [SIGNATURES[name] for name in tool_names(tools) if name in SIGNATURES]
+    others = [_signature(tool) for tool in tools if tool["function"]["name"] not in SIGNATURES]
+    return tool_guide(built_in, others, answer_name(tools), with_kinds=not thinks)
 
 
-def narrowed(tool: Json, values: Mapping[str, Sequence[str]]) -> Json:
-    """The tool, with each of these parameters held to its values, if it has any."""
+def narrowed(tool: Json, held: Mapping[str, Json]) -> Json:
+    """The tool, with these parameters held to other schemas."""
     function = tool["function"]
     parameters = function["parameters"]
-    held = {key: {"enum": list(choices)} for key, choices in values.items() if choices}
     parameters = {**parameters, "properties": {**parameters["properties"], **held}}
     if function["name"] == "search_files":  # a small model puts its word in `glob`
         del parameters["properties"]["glob"]
@@ -46,8 +47,6 @@ def step_schema(tools: Sequence[Json], answer: str | None) -> Json:
 def _signature(tool: Json) -> str:
     function = tool["function"]
     name, parameters = function["name"], function["parameters"]
-    if name in SIGNATURES:
-        return SIGNATURES[name]
     required = parameters.get("required", ())
     shown = (
         _parameter(key, each, key in required) for key, each in parameters["properties"].items()

@@ -5,16 +5,17 @@ change that they never made. The kind of message settles which choices each step
 """
 
 import json
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 
-from chat.backends.base import BadToolCall, Json, tool_names
+from chat.backends.base import BadToolCall, Json
 from chat.core.prompting.intent import Intent
 from chat.core.prompting.language import reply_language
 from chat.core.prompting.step_schema import step_schema
-from chat.core.turn.briefing import read_ahead
+from chat.core.turn.briefing import read_ahead, read_definitions
 from chat.core.turn.inference import Refused, Step
 from chat.core.turn.rounds import Rounds
 from chat.core.turn.step_rules import StepRules
@@ -27,6 +28,9 @@ from tools.util.text import brief
 MAX_FORCED_STEPS = 4  # after these, the model may answer with its job undone
 MAX_IDLE_STEPS = 3  # that only repeat an earlier call
 MAX_LOOK_UP_TOKENS = 150
+SECOND_TRY_TEMPERATURE = 0.8  # at 0, a model repeats its failed edit
+SEARCH_BYTES = 1000  # the best matches come first, and the rest only distract
+FEW = 3  # matches, which a model counts itself, or reads for an amount
 COUNT_BYTES = 400  # given all the matches under their count, a small model counts again, wrongly
 
 
@@ -55,14 +59,16 @@ class GuidedTurn:
                 after_refusal = True
         elif not conversation.thinks:
             kind = await self._classify()
-        if kind == GENERAL:
+        if kind == GENERAL or (kind == LOOK_UP and not self._is_local()):
             self._rules.first_tool = await self._pick_own_tool()
-            if not (self._rules.first_tool or after_refusal) and await self._answer(kind):
-                return
+        may_chat = kind == GENERAL and not (self._rules.first_tool or after_refusal)
+        if may_chat and await self._answer(kind):
+            return
         if kind == GENERAL or (after_refusal and not kind):
             kind = LOOK_UP
         if not self._rules.first_tool:
             await read_ahead(self._rounds, self._question, by_stem=True)
+            await read_definitions(self._rounds, self._question)
         if not await self._take_steps(kind):
             await self._answer(kind)
         if kind == MODIFY and not self._rules.has_acted():
@@ -87,10 +93,13 @@ class GuidedTurn:
             await rounds.run_calls(reply)
         return False
 
+    def _is_local(self) -> bool:
+        return bool(self._rounds.named_files or self._intent.points_here)
+
     async def _classify(self) -> str | None:
         if self._intent.only_asks and self._intent.has_material:
             return GENERAL  # what it asks about is at hand
-        is_local = self._rounds.named_files or self._intent.points_here
+        is_local = self._is_local()
         if (recall := self._conversation.recall) and recall.is_offered and not is_local:
             return GENERAL  # or "save" would be taken for a change to some file
         if is_local and (self._intent.only_asks or self._intent.only_runs):
@@ -105,14 +114,25 @@ class GuidedTurn:
 
     async def _pick_own_tool(self) -> str | None:
         """A message that needs nothing of this computer may still need a user's or an MCP tool."""
-        names = [name for name in tool_names(self._conversation.tools) if name not in BUILT_IN]
-        chosen = names and await self._ask(guided.WHICH_TOOL, "tool", [*names, "none"])
-        return chosen if chosen and chosen != "none" else None
+        functions = (tool["function"] for tool in self._conversation.tools)
+        own = {each["name"]: each for each in functions if each["name"] not in BUILT_IN}
+        name = next(iter(own), None)
+        if len(own) > 1:
+            name = await self._ask(guided.WHICH_TOOL, "tool", [*own, "none"])
+        if name not in own:
+            return None
+        # A model seldom chooses "none" while any tool is related, but it does answer "no".
+        tool = f"{name}: {brief(own[name]['description'], 300)}"
+        if await self._ask(guided.DOES_TOOL_FIT, "answer", ("yes", "no"), tool=tool) != "no":
+            return name
+        self._rules.rejected.add(name)
+        return None
 
-    async def _ask(self, question: str, key: str, choices: Sequence[str]) -> str | None:
-        return await self._rounds.choose(
-            question.format(text=self._text), key, choices, self._options
-        )
+    async def _ask(
+        self, question: str, key: str, choices: Sequence[str], **values: str
+    ) -> str | None:
+        question = question.format(text=self._text, **values)
+        return await self._rounds.choose(question, key, choices, self._options)
 
     async def _take_steps(self, kind: str | None) -> bool:
         """Returns whether the model answered at once, as it can where the schema is ignored."""
@@ -133,7 +153,7 @@ class GuidedTurn:
                 format=step_schema(tools, self._rules.answer_name if may_answer else None),
                 options=options,
                 extra_names=(self._rules.answer_name,),
-                accepts=self._rules.accepts,
+                admit=self._rules.admit,
             )
             if kind == MODIFY and (diagnosis := await self._diagnose()):
                 then = Message("assistant", diagnosis), Message("user", guided.NEXT_STEP)
@@ -145,13 +165,21 @@ class GuidedTurn:
                 break
             if reply.calls:
                 self._rules.rejected.clear()
-                is_count = reply.calls[0].name == "search_files" and self._intent.asks_for_a_count
-                await rounds.run_calls(reply, COUNT_BYTES if is_count else None)
+                await rounds.run_calls(reply, self._budget(reply.calls[0].name))
             elif reply.content.strip():
                 return True
+            elif "edit_file" in self._rules.rejected and not self._rules.is_done(kind):
+                self._rules.rejected.clear()
+                options["temperature"] = SECOND_TRY_TEMPERATURE
             elif len(self._rules.rejected) == rejected or self._rules.is_done(kind):
                 break
         return False
+
+    def _budget(self, tool: str) -> int | None:
+        if tool != "search_files" or not self._rounds.is_small:
+            return None
+        most = COUNT_BYTES if self._intent.asks_for_a_count else SEARCH_BYTES
+        return min(most, self._rounds.result_budget(1))
 
     async def _diagnose(self) -> str:
         """With a fault to mend and the file just read, the model first puts the cause in words."""
@@ -181,13 +209,15 @@ class GuidedTurn:
         task = guided.COMBINE if len(read) > 1 else guided.ANSWER if results else guided.REPLY
         if kind == MODIFY and self._rules.is_done(kind):
             task = guided.REPORT
+        elif kind == MODIFY and self._rounds.calls.failed_changes():
+            task = guided.ADMIT
         hint = task[self._language].format(text=self._text)
         for call, result in results[-1:] if self._intent.asks_for_a_count else ():
-            if call.name == "search_files" and result.outcome == "ok":
+            if call.name == "search_files" and int(result.summary.values.get("count", 0)) > FEW:
                 total = result.content.partition("\n")[0].rstrip(":.")
                 return f"{guided.TOTAL.format(total=total)} {hint}"
-            if call in self._rounds.skimmed:
-                return result.content.rpartition("\n")[2] + f" {hint}"
+            if skim := self._rounds.skims.get(call.id):
+                return f"{skim.counts} {hint}"
         return hint
 
     async def _answer(self, kind: str | None) -> bool:
@@ -201,7 +231,8 @@ class GuidedTurn:
             self._answer_hint(kind),
             options=options,
             extra_names=(self._rules.answer_name,),
-            accepts=lambda call: False,
+            admit=lambda call: None,
+            unwraps=not re.search(r"(?<!\.)json", self._question.content, re.IGNORECASE),
             withholds_refusal=kind == GENERAL,
         )
         if kind == GENERAL and not self._intent.has_material:

@@ -12,6 +12,7 @@ from chat.core.events import AnswerDelta, AnswerWasReasoning, ReasoningDelta, Wa
 from chat.core.parsing.refusals import is_refusal, may_be_refusal
 from chat.core.parsing.repetition import RepetitionDetector
 from chat.core.parsing.reply_parser import Piece, ReplyParser
+from chat.core.parsing.wrappers import Unwrapper
 from sessions.messages import Message, Status, ToolCall
 from tools.util.threads import finish_despite_cancel
 
@@ -28,7 +29,8 @@ class Step:
     options: Mapping[str, Any] = field(default_factory=dict)
     is_last: bool = False  # no tools are offered, and all that the model writes is the answer
     extra_names: tuple[str, ...] = ()  # read as calls, besides the offered tools
-    accepts: Callable[[ToolCall], bool] = lambda call: True
+    admit: Callable[[ToolCall], ToolCall | None] = lambda call: call
+    unwraps: bool = False  # JSON around the answer is taken off
     withholds_refusal: bool = False
 
 
@@ -43,6 +45,7 @@ class Inference:
         self.stored = False
         self._conversation, self._request, self._step = conversation, request, step
         self._held = "" if step.withholds_refusal else None  # the start of the answer
+        self._unwrapper = Unwrapper() if step.unwraps else None
         self._emit, self._loop = conversation.emit, asyncio.get_running_loop()
         self._answer: list[str] = []
         self._thinking: list[str] = []
@@ -67,9 +70,12 @@ class Inference:
             status = "cancelled"
             raise
         finally:
+            if self._unwrapper:
+                self._take(parser.feed(self._unwrapper.finish()))
             if status == "complete":
                 self._take(parser.finish(server_sent_calls=bool(self._calls)))
-                self.message.calls = tuple(filter(step.accepts, self._calls)) if names else ()
+                calls = filter(None, map(step.admit, self._calls))
+                self.message.calls = tuple(calls) if names else ()
             elif not step.format:  # half a step is no answer
                 self._take(parser.release())
             if self._held and not is_refusal(self._held):
@@ -92,8 +98,9 @@ class Inference:
                 if chunk.thinking:
                     parser.ignore_tags()
                     self._take([ReasoningDelta(chunk.thinking)])
-                if chunk.content:
-                    if pieces := parser.feed(chunk.content):
+                text = self._unwrapper.feed(chunk.content) if self._unwrapper else chunk.content
+                if text:
+                    if pieces := parser.feed(text):
                         self._take(pieces)
                     elif parser.holding_call and not (announced_call or self._step.format):
                         announced_call = True

@@ -14,13 +14,14 @@ from chat.core.context.meter import Meter
 from chat.core.conversation import Conversation
 from chat.core.events import Notice, Waiting
 from chat.core.parts.checkpoints import Checkpoints
+from chat.core.prompting.skim import Skim
 from chat.core.prompting.step_schema import choice_schema
 from chat.core.prompting.tool_mode import is_large
 from chat.core.retrieval.retriever import Retriever
 from chat.core.turn.calls import CallRunner
 from chat.core.turn.inference import Inference, Step
 from chat.text.catalogue import Problem
-from sessions.messages import Message, ToolCall
+from sessions.messages import Message
 
 MAX_ROUNDS = 25
 MAX_REPEATS = 3
@@ -44,7 +45,7 @@ class Rounds:
         self.inferences: list[Inference] = []
         self.hit_round_limit = False
         self.named_files: list[str] = []  # those that the message names
-        self.skimmed: list[ToolCall] = []  # of long files, of which some lines were read ahead
+        self.skims: dict[str, Skim] = {}  # of long files that were read ahead, by call id
         self.failed_requests: list[str] = []
         self.checkpoints, self.may_raise_window = checkpoints, may_raise_window
         self.count = 0  # of rounds of calls

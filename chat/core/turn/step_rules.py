@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
-from chat.backends.base import Json
+from chat.backends.base import Json, tool_names
 from chat.core.prompting.intent import Intent
 from chat.core.prompting.named_files import possible_paths
 from chat.core.prompting.step_schema import answer_name, narrowed
@@ -14,6 +15,7 @@ from prompts.guided import MODIFY
 from sessions.messages import Message, ToolCall
 from tools.results import BUILT_IN, FILE_WRITERS
 from tools.util.threads import run_in_thread
+from tools.util.words import terms
 
 MAX_ERRORS = 5
 MAX_LINE_CHOICES = 80
@@ -28,31 +30,36 @@ class StepRules:
         self.answer_name = answer_name(self._conversation.tools)
         self.first_tool: str | None = None  # the only choice of the first step
         self.rejected: set[str] = set()  # tools whose last call was not accepted
+        self._paths: list[str] | None = None
         is_empty = question.details.get("listing") == NO_FILES and "/" not in question.content
         self._asks_of_empty_folder = is_empty and intent.only_asks
 
     async def tools(self) -> Sequence[Json]:
-        conversation, paths = self._conversation, []
+        conversation = self._conversation
         if self.first_tool and not self._rounds.has_called:
             return [t for t in conversation.tools if t["function"]["name"] == self.first_tool]
-        if conversation.shows_surroundings:
-            workspace, text = conversation.workspace, self._question.content
-            paths = await run_in_thread(lambda: possible_paths(workspace, text))
+        if self._paths is None or self.has_acted():  # which may have made or moved files
+            self._paths = await run_in_thread(self._possible_paths)
         barred = self._barred()
         offered = (tool for tool in conversation.tools if tool["function"]["name"] not in barred)
-        return [narrowed(tool, self._values(tool["function"]["name"], paths)) for tool in offered]
+        return [narrowed(tool, self._limits(tool["function"]["name"])) for tool in offered]
+
+    def _possible_paths(self) -> list[str]:
+        if not self._conversation.shows_surroundings:
+            return []
+        return possible_paths(self._conversation.workspace, self._question.content)
 
     def has_counted(self) -> bool:
         """Whether a skim gave the count that was asked for: of some word, or of all lines."""
-        if not (self._intent.asks_for_a_count and self._rounds.skimmed) or self._rounds.has_called:
+        if not (self._intent.asks_for_a_count and self._rounds.skims) or self._rounds.has_called:
             return False
-        has_word = "lines contain" in self._results[-1][1].content
+        has_word = any(skim.has_matches for skim in self._rounds.skims.values())
         return has_word or bool(ALL_LINES.search(self._question.content))
 
     def may_answer(self, kind: str | None) -> bool:
         # "Make it shorter" may be meant for a text that came with the message, and for no file.
-        has_text = self._intent.has_material or "pasted" in self._question.details
-        is_about_text = has_text and not self._rounds.named_files and not self._intent.only_runs
+        intent = self._intent
+        is_about_text = intent.has_text and not (self._rounds.named_files or intent.only_runs)
         return self.is_done(kind) or self._asks_of_empty_folder or is_about_text
 
     def is_done(self, kind: str | None) -> bool:
@@ -69,7 +76,7 @@ class StepRules:
             or any(
                 result.outcome == "ok" and result.summary.values.get("count") != 0
                 for call, result in self._results
-                if call not in self._rounds.skimmed or "lines contain" in result.content
+                if call.id not in self._rounds.skims or self._rounds.skims[call.id].has_matches
             )
         )
 
@@ -84,20 +91,36 @@ class StepRules:
         outcomes = [result.outcome for _, result in self._results]
         return outcomes[-1:] == ["denied"] or outcomes.count("error") >= MAX_ERRORS
 
-    def accepts(self, call: ToolCall) -> bool:
-        """False for the choice to answer, a needless overwrite, and a call that only repeats."""
+    def admit(self, call: ToolCall) -> ToolCall | None:
+        """The call to run. None for the choice to answer, a needless loss of text, or a repeat."""
         if call.name == self.answer_name:
-            return False
-        if call.name == "write_file" and self._would_overwrite(str(call.arguments.get("path"))):
+            return None
+        path = str(call.arguments.get("path"))
+        if call.name == "edit_file" and self._intent.only_adds and self._is_addition(call):
+            text = call.arguments["new_text"]
+            call = replace(call, name="append_file", arguments={"path": path, "text": text})
+        if (call.name == "write_file" and self._would_overwrite(path)) or self._repeats(call):
             self.rejected.add(call.name)
+            return None
+        return call
+
+    def _is_addition(self, edit: ToolCall) -> bool:
+        """Asked to add a line, a small model may put it in the place of another, or of nothing."""
+        old, new = (edit.arguments.get(key) for key in ("old_text", "new_text"))
+        if "append_file" not in tool_names(self._conversation.tools):
             return False
+        if not (isinstance(old, str) and isinstance(new, str) and new.strip()):
+            return False
+        is_meant = old.strip() and old.strip().lower() in self._question.content.lower()
+        return not (is_meant or set(terms(old)) & set(terms(new)))
+
+    def _repeats(self, call: ToolCall) -> bool:
         for earlier, result in reversed(self._results):
             if (earlier.name, earlier.arguments) == (call.name, call.arguments):
-                self.rejected.add(call.name)
-                return False
+                return True
             if result.change:
                 break
-        return True
+        return False
 
     def _would_overwrite(self, path: str) -> bool:
         """Asked to change a part, a small model that writes the whole file drops the rest."""
@@ -110,16 +133,23 @@ class StepRules:
             return not (self._intent.rewrites or is_own) and file.stat().st_size > 0
         return False
 
-    def _values(self, tool: str, paths: Sequence[str]) -> dict[str, Sequence[str]]:
-        """The values that some of the tool's parameters are held to."""
+    def _limits(self, tool: str) -> dict[str, Json]:
+        """The schemas that some of the tool's parameters are held to."""
+        paths = self._paths or []
         if tool == "edit_file" and (missed := self._missed_edit()):
-            return {"path": [missed[0]], "old_text": missed[1]}
+            return _one_of(path=[missed[0]], old_text=missed[1])
         if tool == "edit_file" and (named := self._rounds.named_files):
             read = [call.arguments.get("path") for call, _ in self._results]
-            return {"path": list(dict.fromkeys(p for p in (*named, *read) if isinstance(p, str)))}
-        if tool in ("read_file", "edit_file"):
-            return {"path": paths}
-        return {"path": paths and [*paths, "."]} if tool == "search_files" else {}
+            return _one_of(path=[p for p in (*named, *read) if isinstance(p, str)])
+        if tool != "search_files":
+            return _one_of(path=paths) if tool in ("read_file", "edit_file") else {}
+        limits = _one_of(path=paths and [*paths, "."])
+        if self._intent.only_asks and not self._intent.is_about_files and self._has_listing():
+            limits["pattern"] = {"type": "string", "minLength": 1}
+        return limits
+
+    def _has_listing(self) -> bool:
+        return any("listing" in message.details for message in self._conversation.history)
 
     def _missed_edit(self) -> tuple[str, list[str]] | None:
         """After a first edit of a file read ahead has failed: the file, and its unique lines."""
@@ -147,7 +177,9 @@ class StepRules:
             barred |= {"run_command", "search_files", "append_file", "write_file"}
         if intent.only_asks and self._results and not rounds.has_called:
             # Of the files read ahead, a long one is best searched, and a short one is known.
-            barred.add("read_file" if rounds.skimmed else "search_files" * bool(rounds.named_files))
+            barred.add("read_file" if rounds.skims else "search_files" * bool(rounds.named_files))
+        if intent.only_runs and rounds.named_files and not rounds.has_called:
+            barred |= {"read_file", "search_files"}
         if self._asks_of_empty_folder and not rounds.has_called:
             barred |= {"read_file", "search_files"}
         # These two need no thought to call, so a model that is stuck keeps choosing them.
@@ -156,3 +188,7 @@ class StepRules:
         if not any(WEB_ADDRESS.search(each.content) for each in self._conversation.history[-20:]):
             barred.add("fetch_url")
         return barred
+
+
+def _one_of(**values: Sequence[str]) -> dict[str, Json]:
+    return {key: {"enum": list(dict.fromkeys(each))} for key, each in values.items() if each}

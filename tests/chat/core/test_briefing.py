@@ -9,9 +9,10 @@ from chat.backends.connect import connect
 from chat.config.settings import Settings
 from chat.core.events import ToolChanged
 from chat.core.history import replay_turn
-from chat.core.prompting.intent import is_plain_question
+from chat.core.prompting.intent import Intent, is_plain_question
 from chat.core.prompting.language import reply_language
 from chat.core.prompting.named_files import match_names
+from sessions.messages import Message
 from tests.support.server import MODEL
 from tests.tools.conftest import write
 
@@ -144,3 +145,21 @@ def test_a_question_that_also_asks_for_a_change_is_not_plain():
         "Can you fix it?",
     )
     assert not any(map(is_plain_question, mixed))
+
+
+@pytest.mark.parametrize(
+    ("text", "only_asks", "only_runs"),
+    [
+        ("Look in a.csv for the owner, then get me her desk from update.txt.", True, False),
+        ("在库存清单里查一下螺丝", True, False),
+        ("Check a.ini and uncomment the port", False, False),
+        ("Find the typo and fix it", False, False),
+        ("查一下总数，写进 n.txt", False, False),
+        ("What do I get when I run make.py?", False, True),
+        ("How do I run make.py?", True, False),
+        ("Run me through the basics", False, False),
+    ],
+)
+def test_whether_a_message_only_asks_or_only_runs(text, only_asks, only_runs):
+    intent = Intent.of(Message("user", text))
+    assert (intent.only_asks, intent.only_runs) == (only_asks, only_runs)

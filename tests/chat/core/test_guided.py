@@ -144,11 +144,12 @@ async def test_a_users_own_tool_is_found_for_a_general_message(new_agent, small,
     (home / "tools" / "sky.py").write_text(
         'def weather(city: str) -> str:\n    """The weather."""\n    return f"rain in {city}"\n'
     )
-    tool = ['{"tool": "weather"}']
-    small.script = in_order(kind("general"), tool, step("weather", city="Oslo"), YES, ["Rain."])
+    small.script = in_order(kind("general"), YES, step("weather", city="Oslo"), YES, ["Rain."])
     assert (await ask(new_agent(), "Weather in Oslo, please"))[-1].answer == "Rain."
     assert choices(small.requests[2]) == ["weather"]
     assert "rain in Oslo" in small.requests[-1]["messages"][-1]["content"]
+    small.script = in_order(kind("general"), NO, ["Water, falling."])
+    assert (await ask(new_agent(), "Define rain"))[-1].tools == 0
 
 
 async def test_a_native_refusal_is_never_shown_and_is_tried_again_guided(new_agent, model):
@@ -232,3 +233,36 @@ async def test_a_long_file_is_skimmed_and_its_lines_are_counted(new_agent, small
     told = request["messages"][-1]["content"]
     assert 'has 500 lines in all. 10 lines contain "paid".' in told and "50: 50,paid" in told
     assert len(told) < 800
+
+
+@pytest.mark.parametrize("old_text", ["", "tent"])
+async def test_adding_a_line_never_replaces_another(new_agent, small, tmp_path, old_text):
+    (tmp_path / "kit.txt").write_text("tent\nrope\n")
+    edit = step("edit_file", path="kit.txt", old_text=old_text, new_text="torch\n")
+    small.script = in_order(kind("modify_files"), edit, YES, ["Added."])
+    await ask(new_agent(), "Add torch to kit.txt")
+    assert (tmp_path / "kit.txt").read_text() == "tent\nrope\ntorch\n"
+
+
+async def test_the_definition_of_a_named_class_is_read_ahead(new_agent, small, tmp_path):
+    (tmp_path / "a.py").write_text("from b import SlowCache\n")
+    (tmp_path / "b.py").write_text("x = 1\n" * 900 + "class SlowCache(Base):\n    size = 7\n")
+    small.script = in_order(YES, ["Base."])
+    end = (await ask(new_agent(), "In this project, find what SlowCache extends"))[-1]
+    told = small.requests[0]["messages"][-1]["content"]
+    assert '"b.py">\nclass SlowCache(Base):\n    size = 7' in told and "x = 1" not in told
+    assert (end.answer, end.tools) == ("Base.", 1)
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        ('{"kind": "general"}\n\nHello.', "Hello."),
+        ('{"response": "Say \\"hi\\"."}', 'Say "hi".'),
+        ('{"answer": "a", "more": 1}', '{"answer": "a", "more": 1}'),
+        ("{1, 2} is a set.", "{1, 2} is a set."),
+    ],
+)
+async def test_json_around_an_answer_is_taken_off(new_agent, small, reply, answer):
+    small.script = in_order(kind("general"), list(reply))
+    assert (await ask(new_agent(), "Evening!"))[-1].answer == answer
