@@ -119,7 +119,7 @@ class GuidedTurn:
         name = next(iter(own), None)
         if len(own) > 1:
             name = await self._ask(guided.WHICH_TOOL, "tool", [*own, "none"])
-        if name not in own:
+        if name is None or name not in own:
             return None
         # A model seldom chooses "none" while any tool is related, but it does answer "no".
         tool = f"{name}: {brief(own[name]['description'], 300)}"
