@@ -115,7 +115,7 @@ class GuidedTurn:
     async def _pick_own_tool(self) -> str | None:
         """A message that needs nothing of this computer may still need a user's or an MCP tool."""
         functions = (tool["function"] for tool in self._conversation.tools)
-        own = {each["name"]: each for each in functions if each["name"] not in BUILT_IN}
+        own = {str(each["name"]): each for each in functions if each["name"] not in BUILT_IN}
         name = next(iter(own), None)
         if len(own) > 1:
             name = await self._ask(guided.WHICH_TOOL, "tool", [*own, "none"])
