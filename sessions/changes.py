@@ -6,6 +6,7 @@ chunk is stored once. Versions therefore share whatever an edit left alone.
 
 import json
 import os
+import time
 from dataclasses import dataclass
 
 from sessions.database import Database
@@ -24,6 +25,73 @@ class Change:
     reverted: bool = False
     id: int | None = None
     unsaved_content: bytes | None = None
+
+
+class ChangeLog:
+    """One session's changes. The session's next write stores what is `unsaved`."""
+
+    def __init__(self, database: Database) -> None:
+        self.turn = 0.0  # the `created` of the user message last added, on whatever branch
+        self.family: int | None = None  # the key of the session that all its forks stem from
+        self.unsaved: list[Change] = []
+        self._database = database
+
+    def fork(self) -> "ChangeLog":
+        fork = ChangeLog(self._database)
+        fork.turn, fork.family, fork.unsaved = self.turn, self.family, list(self.unsaved)
+        return fork
+
+    def record(
+        self,
+        path: str,
+        before: bytes | None,
+        after_digest: str | None,
+        mode: int | None = None,
+        *,
+        in_turn: bool = True,
+    ) -> None:
+        """One that is not `in_turn` is reverted by itself."""
+        turn = self.turn if in_turn else time.time()
+        change = Change(turn, path, digest(before), after_digest, mode, unsaved_content=before)
+        self.unsaved.append(change)
+
+    def pending(self) -> list[Change]:
+        """Those not reverted, oldest first. Branches and forks share their files, so all count."""
+        rows = self._database.query(
+            "SELECT turn, path, before_digest, after_digest, mode, reverted, id FROM changes"
+            " WHERE session IN (SELECT key FROM sessions WHERE coalesce(family, key) = ?)"
+            " AND NOT reverted ORDER BY id",
+            self.family,
+        )
+        stored = (Change(turn, os.fsdecode(path), *rest) for turn, path, *rest in rows)
+        unsaved = {change.id for change in self.unsaved}
+        known = [*(change for change in stored if change.id not in unsaved), *self.unsaved]
+        return [change for change in known if not change.reverted]
+
+    def is_of_last_turn(self, change: Change) -> bool:
+        return change.turn == self.turn
+
+    def content_before(self, change: Change) -> bytes | None:
+        if change.id is None or change.before_digest is None:
+            return change.unsaved_content
+        rows = self._database.query(
+            "SELECT data FROM changes, json_each(chunk_ids) AS part"
+            " JOIN chunks ON chunks.id = part.value WHERE changes.id = ? ORDER BY part.key",
+            change.id,
+        )
+        content = b"".join(data for (data,) in rows)
+        if digest(content) != change.before_digest:
+            raise StoreError("store.copy_lost", path=change.path)
+        return content
+
+    def mark_reverted(self, change: Change) -> None:
+        change.reverted = True
+        if change not in self.unsaved:
+            self.unsaved.append(change)
+
+    def write_unsaved(self, session: int) -> list[tuple[Change, int]]:
+        """Within the session's transaction. Gives the id that each has once that is committed."""
+        return [(change, write(self._database, change, session)) for change in self.unsaved]
 
 
 def digest(data: bytes | memoryview | None) -> str | None:
@@ -50,28 +118,3 @@ def write(database: Database, change: Change, session: int) -> int:
         *(session, change.turn, os.fsencode(change.path), change.before_digest),
         *(change.after_digest, change.mode, change.reverted, json.dumps(chunk_ids)),
     )
-
-
-def pending(database: Database, family: int | None) -> list[Change]:
-    """What a session and its forks have not reverted, oldest first, without content."""
-    rows = database.query(
-        "SELECT turn, path, before_digest, after_digest, mode, reverted, id FROM changes"
-        " WHERE session IN (SELECT key FROM sessions WHERE coalesce(family, key) = ?)"
-        " AND NOT reverted ORDER BY id",
-        family,
-    )
-    return [Change(turn, os.fsdecode(path), *rest) for turn, path, *rest in rows]
-
-
-def content_before(database: Database, change: Change) -> bytes | None:
-    if change.id is None or change.before_digest is None:
-        return change.unsaved_content
-    rows = database.query(
-        "SELECT data FROM changes, json_each(chunk_ids) AS part"
-        " JOIN chunks ON chunks.id = part.value WHERE changes.id = ? ORDER BY part.key",
-        change.id,
-    )
-    content = b"".join(data for (data,) in rows)
-    if digest(content) != change.before_digest:
-        raise StoreError("store.copy_lost", path=change.path)
-    return content

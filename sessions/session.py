@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, Self
 
-from sessions import changes, tree
-from sessions.changes import Change
+from sessions import tree
+from sessions.changes import Change, ChangeLog
 from sessions.database import Database
 from sessions.errors import SessionInUse, StoreError
 from sessions.locks import Locks
@@ -53,8 +53,7 @@ class Session:
         self._branch: list[Message] = []  # what has been read of it, summaries included
         self._unread: int | None = None  # the message before those
         self._unsaved: dict[Message, Message | None] = {}  # in order, a new one with its parent
-        self._unsaved_changes: list[Change] = []
-        self._turn = 0.0  # the `created` of the user message last added, on whatever branch
+        self.changes = ChangeLog(database)
 
     @classmethod
     def start(
@@ -90,7 +89,7 @@ class Session:
         self._attach(message)
         self._updated = message.created
         if message.role == "user":
-            self._turn = message.created
+            self.changes.turn = message.created
             self._listed = self._listed or not self._one_shot
             if not self._renamed and (self._count == 1 or not self.title):
                 names = " ".join(attachment.name for attachment in message.attachments)
@@ -158,7 +157,7 @@ class Session:
         fork._branch, fork._unread = list(self._branch), self._unread
         fork._base, fork._family = self._head, self._family or self._key
         fork._head, fork._unsaved = self._head, dict(self._unsaved)
-        fork._turn, fork._unsaved_changes = self._turn, list(self._unsaved_changes)
+        fork.changes = self.changes.fork()
         if self._writable:
             fork._lock()
         try:
@@ -183,40 +182,6 @@ class Session:
         messages = [*reversed(earlier), *self._branch]
         return Transcript(SessionInfo(*self._info()), self.settings, self.system, messages, parents)
 
-    def record_change(
-        self,
-        path: str,
-        before: bytes | None,
-        after_digest: str | None,
-        mode: int | None = None,
-        *,
-        in_turn: bool = True,
-    ) -> None:
-        """The next write stores it. One that is not `in_turn` is reverted by itself."""
-        turn = self._turn if in_turn else time.time()
-        change = Change(turn, path, changes.digest(before), after_digest, mode)
-        change.unsaved_content = before
-        self._unsaved_changes.append(change)
-
-    def pending_changes(self) -> list[Change]:
-        """Those not reverted, oldest first. Branches and forks share their files, so all count."""
-        unsaved = {change.id for change in self._unsaved_changes}
-        stored = changes.pending(self._database, self._family or self._key)
-        known = [*(change for change in stored if change.id not in unsaved), *self._unsaved_changes]
-        return [change for change in known if not change.reverted]
-
-    def is_of_last_turn(self, change: Change) -> bool:
-        return change.turn == self._turn
-
-    def content_before(self, change: Change) -> bytes | None:
-        return changes.content_before(self._database, change)
-
-    def mark_reverted(self, change: Change) -> None:
-        """The next write stores it."""
-        change.reverted = True
-        if change not in self._unsaved_changes:
-            self._unsaved_changes.append(change)
-
     def repair(self) -> None:
         """Marks what a crash cut off, and gives each call that it left open a result."""
         for message in self.messages:
@@ -239,7 +204,7 @@ class Session:
     def close(self) -> None:
         """Raises if something is still unsaved and cannot be written even now."""
         try:
-            if (self._unsaved or self._unsaved_changes) and not self._closed:
+            if (self._unsaved or self.changes.unsaved) and not self._closed:
                 self._write()
         finally:
             self._closed = True
@@ -295,7 +260,8 @@ class Session:
             self.settings, self.system = json.loads(row[12]), row[13]
             query = "SELECT created FROM messages WHERE session = ? AND role = 'user'"
             row = self._database.run(f"{query} ORDER BY id DESC LIMIT 1", self._key).fetchone()
-            self._turn = row[0] if row else 0.0
+            self.changes.turn = row[0] if row else 0.0
+        self.changes.family = self._family or self._key
         self._unread = self._head
         self._load_context()
 
@@ -316,13 +282,12 @@ class Session:
             return ids.get(message, message.id) if message else None
 
         is_partial = {message.status for message in self._unsaved} == {"streaming"}
-        with database.writing(sync=bool(self._unsaved or self._unsaved_changes) and not is_partial):
+        with database.writing(sync=bool(self._unsaved or self.changes.unsaved) and not is_partial):
             insert = f"INSERT INTO sessions ({_COLUMNS}) VALUES ({_PLACEHOLDERS})"
             key = self._key or database.insert(insert, *self._row(None))
             for message, parent in self._unsaved.items():
                 ids[message] = tree.write(database, message, key, id_of(parent))
-            for change in self._unsaved_changes:
-                ids[change] = changes.write(database, change, key)
+            ids.update(self.changes.write_unsaved(key))
             head = id_of(self._branch[-1]) if self._branch else None
             update = f"UPDATE sessions SET ({_COLUMNS}) = ({_PLACEHOLDERS}) WHERE key = ?"
             database.run(update, *self._row(head), key)
@@ -330,7 +295,8 @@ class Session:
         for written, row_id in ids.items():
             written.id = row_id
         self._unsaved.clear()
-        self._unsaved_changes.clear()
+        self.changes.unsaved.clear()
+        self.changes.family = self._family or key
 
     def _row(self, head: int | None) -> tuple[object, ...]:
         links = head, self._base, self._family

@@ -31,7 +31,7 @@ class ChangeRecorder:
 
         def add() -> None:
             for each in changes:
-                conversation.session.record_change(
+                conversation.session.changes.record(
                     each.path, each.before, each.after_digest, each.mode
                 )
 

@@ -141,7 +141,7 @@ def edits(path):
     session, data = store.new("/", name="edits"), dice.randbytes(10_000_000)
     times = []
     for _ in range(20):
-        session.record_change("/file", data, "")
+        session.changes.record("/file", data, "")
         times.append(timed(lambda: session.append(Message("user", "edit"))))
         place = dice.randrange(len(data))
         data = data[:place] + b"new" + data[place:]

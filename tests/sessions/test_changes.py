@@ -20,7 +20,7 @@ def edit(session, file, content):
         file.unlink()
     else:
         file.write_bytes(content)
-    session.record_change(str(file), before, None if content is None else digest(content), mode)
+    session.changes.record(str(file), before, None if content is None else digest(content), mode)
     session.save()
 
 
@@ -36,7 +36,7 @@ def test_versions_share_their_content_and_resuming_loads_none(store, path):
     session, data, digests = chat(store.new("/", name="x"), "go"), dice.randbytes(10**7), []
     for _ in range(20):
         digests.append(digest(data))
-        session.record_change("/big", data, "")
+        session.changes.record("/big", data, "")
         session.save()
         place = dice.randrange(len(data))
         data = data[:place] + b"inserted" + data[place + 3 :]
@@ -44,11 +44,11 @@ def test_versions_share_their_content_and_resuming_loads_none(store, path):
     assert path.stat().st_size < 12_000_000
     tracemalloc.start()
     session = Store(path).open("x")
-    changes = session.pending_changes()
+    changes = session.changes.pending()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 500_000
-    assert [digest(session.content_before(each)) for each in changes] == digests
+    assert [digest(session.changes.content_before(each)) for each in changes] == digests
 
 
 def test_one_turn_can_make_edit_and_delete_many_files(store, tmp_path):
@@ -63,7 +63,7 @@ def test_one_turn_can_make_edit_and_delete_many_files(store, tmp_path):
     assert set(revert(session, tmp_path).values()) == {"done"}
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == files
     assert {stat.S_IMODE(file.stat().st_mode) for file in files} == {0o750}
-    assert session.pending_changes() == []
+    assert session.changes.pending() == []
 
 
 @pytest.mark.parametrize("when", ["after", "between", "deleted"])
@@ -83,7 +83,7 @@ def test_other_work_is_overwritten_only_on_request_and_is_kept(store, tmp_path, 
     mine = content()
     assert (revert(session, tmp_path), content()) == ({"a": "conflict"}, mine)
     assert (revert(session, tmp_path, True), content()) == ({"a": "done"}, b"one")
-    assert not session.is_of_last_turn(session.pending_changes()[-1])
+    assert not session.changes.is_of_last_turn(session.changes.pending()[-1])
     assert (revert(session, tmp_path), content()) == ({"a": "done"}, mine)
 
 
@@ -110,4 +110,4 @@ def test_a_session_that_never_writes_reverts_from_memory(store, tmp_path):
     edit(detached, tmp_path / "unsaved", b"x")
     fork = detached.fork()
     assert [revert(fork, tmp_path) for _ in range(2)] == [{"unsaved": "done"}, {"stored": "done"}]
-    assert (len(fork.pending_changes()), len(session.pending_changes())) == (0, 1)
+    assert (len(fork.changes.pending()), len(session.changes.pending())) == (0, 1)

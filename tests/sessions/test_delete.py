@@ -29,7 +29,7 @@ def test_nothing_stays_even_while_another_terminal_is_open(store, path, disk):
     session.append(Message("user", "secret-text " * 2000, typed="secret-typo", attachments=files))
     calls = (ToolCall("1", "edit", {"new": "secret-argument"}),)
     session.append(Message("assistant", thinking="secret-thought", calls=calls))
-    session.record_change("/secret-path", b"secret-backup", "")
+    session.changes.record("/secret-path", b"secret-backup", "")
     session.append(Message("tool", call_id="1"))
     session.compact("secret-summary", None)
     session.rewind(session.last_turns(1)[0])
@@ -56,7 +56,7 @@ def test_copies_left_by_rows_that_changed_pages_go_too(store, disk):
         else:
             chat(session, f"mark{number}x" * dice.randrange(1, 30))
             store.add_input(session.id, session.messages[-1].content)
-            session.record_change(f"/mark{number}x", session.messages[-1].content.encode(), "")
+            session.changes.record(f"/mark{number}x", session.messages[-1].content.encode(), "")
     for number, session in enumerate(sessions[:6]):
         session.close()
         store.delete(session.id)
@@ -84,7 +84,7 @@ def test_only_what_a_fork_shares_is_spared(store, disk):
 
 def test_copies_go_unless_a_fork_or_another_session_needs_them(store, disk):
     def edit(session, content):
-        chat(session, "go").record_change("/file", content, "")
+        chat(session, "go").changes.record("/file", content, "")
         session.save()
         return session
 
@@ -94,7 +94,7 @@ def test_copies_go_unless_a_fork_or_another_session_needs_them(store, disk):
     store.delete(first.id)
     assert "copy-only-first" not in disk()
     for session, content in ((fork, b"copy-before-fork"), (other, b"copy-in-both")):
-        assert list(map(session.content_before, session.pending_changes())) == [content]
+        assert list(map(session.changes.content_before, session.changes.pending())) == [content]
         session.close()
         store.delete(session.id)
     assert "copy-" not in disk()

@@ -40,7 +40,7 @@ def test_a_store_of_the_first_format_is_read_whole(path):
     assert [m.status for m in store.open("killed").messages] == ["complete", "cut_off", "cancelled"]
     for text in ("系", "目統", "sho", "should edit it", "padding"):
         assert [hit.session.id for hit in store.search(text, 9)] == ["first"]
-    copies = [(each.path, first.content_before(each)) for each in first.pending_changes()]
+    copies = [(each.path, first.changes.content_before(each)) for each in first.changes.pending()]
     assert copies == [("/project/notes.md", b"old\x00\xff"), ("/project/new.md", None)]
     assert (store.inputs(9), store.last_model("local")) == (["檢察目統狀態"], "qwen3:4b")
     assert Mailbox(path).collect("approval") == "once"
@@ -140,7 +140,7 @@ def test_with_no_room_to_migrate_it_is_read_and_migrates_later(path, spawn):
         session = Store(path).open("first")
         resource.setrlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
         session.append(Message("user", "after"))
-        print(len(session.messages), len(session.pending_changes()))
+        print(len(session.messages), len(session.changes.pending()))
     """)
     assert child.stdout.read() == "3 2\n"
 

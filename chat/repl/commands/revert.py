@@ -39,7 +39,7 @@ async def revert_changes(chat: Chat, argument: str) -> None:
                 chat.screen.notify(tr(phrase), "warning")
         return [name for name, (_, outcome) in results.items() if outcome == "conflict"]
 
-    is_recent = all(session.is_of_last_turn(changes[0]) for changes in files.values())
+    is_recent = all(session.changes.is_of_last_turn(changes[0]) for changes in files.values())
     if not (is_recent or await chat.confirm(tr("commands.revert_earlier", files=listed(files)))):
         return
     # What is new goes first, each file before its folder. Then folders come back before files.
@@ -57,7 +57,7 @@ async def pending_files(chat: Chat, only: str) -> dict[str, list[Change]]:
 
 def latest_changes(session: Session, folder: Path, only: str = "") -> dict[str, list[Change]]:
     """The changes of the latest turn that has any left, under the name to show for each file."""
-    pending = session.pending_changes()
+    pending = session.changes.pending()
     if only:
         given = folder / expanduser(only.strip("\"'"))  # noqa: PTH111 (never raises)
         # A link itself, what it leads to, and all that is in a folder.
@@ -81,7 +81,7 @@ def combined(session: Session, changes: list[Change]) -> FileChange:
     mode = (
         next((change.mode for change in changes if change.mode), None) if unbroken else first.mode
     )
-    return FileChange(first.path, session.content_before(first), expected, mode)
+    return FileChange(first.path, session.changes.content_before(first), expected, mode)
 
 
 def restore_file(
@@ -90,7 +90,7 @@ def restore_file(
     """Takes back one file's changes together. The caller saves the session."""
 
     def keep(work: FileChange) -> None:
-        session.record_change(work.path, work.before, work.after_digest, work.mode, in_turn=False)
+        session.changes.record(work.path, work.before, work.after_digest, work.mode, in_turn=False)
         session.save()
 
     try:
@@ -100,5 +100,5 @@ def restore_file(
         return Phrase(error.key, values), "failed"
     if outcome == "done":
         for change in changes:
-            session.mark_reverted(change)
+            session.changes.mark_reverted(change)
     return phrase, outcome
