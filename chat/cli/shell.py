@@ -117,7 +117,7 @@ async def _explain(chat: Chat, shell: str, command: str) -> None:
 
 
 async def _run(shell: str, command: str) -> int:
-    with open(os.ctermid() if os.name == "posix" else "CON", "rb") as keyboard:  # noqa: PTH123
+    with open("CON" if sys.platform == "win32" else "/dev/tty", "rb") as keyboard:  # noqa: PTH123
         flag = "/c" if Path(shell).stem.lower() == "cmd" else "-c"
         environment = Mask([]).environment()
         process = await asyncio.create_subprocess_exec(

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -174,7 +175,8 @@ class KeyHandler:
     async def _suspend(self, event: KeyPressEvent) -> None:
         with self.display.released():
             async with in_terminal():
-                os.kill(0, signal.SIGTSTP)
+                if sys.platform != "win32":
+                    os.kill(0, signal.SIGTSTP)
         self.display.refresh()
 
     def _in_viewer(self, event: KeyPressEvent) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import sys
 import tempfile
 import threading
 import weakref
@@ -121,6 +122,8 @@ class Checkpoint:
         return over
 
     def _copy(self, path: str, status: os.stat_result) -> _State | None:
+        if sys.platform == "win32":  # it has no sandbox, and so no checkpoints
+            raise NotImplementedError
         now = stamp(status)
         try:
             content = content_of(Path(path), status.st_mode, path)
@@ -142,6 +145,8 @@ class Checkpoint:
         return _State(now, key, status.st_mode)
 
     def _content(self, key: str) -> bytes:
+        if sys.platform == "win32":
+            raise NotImplementedError
         assert self._file
         offset, size = self._copies[key]
         return os.pread(self._file.fileno(), size, offset)

@@ -13,11 +13,11 @@ def family(leader: int) -> set[psutil.Process]:
     members = set()
     for pid in psutil.pids():
         with suppress(psutil.Error, OSError):
-            if leader == (pid if sys.platform == "win32" else os.getsid(pid)):
+            if leader == _session_of(pid):
                 members.add(psutil.Process(pid))
     for member in list(members):
         with suppress(psutil.Error, OSError):
-            if sys.platform == "win32" or os.getsid(member.ppid()) != leader:
+            if sys.platform == "win32" or _session_of(member.ppid()) != leader:
                 members.update(member.children(recursive=True))
     return set(filter(is_alive, members))
 
@@ -43,6 +43,12 @@ def is_alive(process: psutil.Process) -> bool:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.Error:
         return False
+
+
+def _session_of(pid: int) -> int:
+    if sys.platform == "win32":
+        return pid
+    return os.getsid(pid)
 
 
 def _wait(members: set[psutil.Process], seconds: float) -> None:

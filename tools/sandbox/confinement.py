@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -254,6 +255,8 @@ def _repository_settings(found: Findings) -> Iterator[Path]:
 
 
 def _has_other_owner(look: Look) -> bool:
+    if sys.platform == "win32":
+        return True
     paths = [str(path) for path in (*look.listed, *look.walked)]
     paths += [entry.path for path in look.listed if path.is_dir() for entry in os.scandir(path)]
     walks = (step for root in look.walked for step in os.walk(root))

@@ -43,7 +43,7 @@ def clean_environment(given: dict[str, str], scratch: Path, *, builds: bool) -> 
 def outside_program(name: str, folder: Path) -> Path | None:
     """Where the shell finds `name`, unless the working folder could have supplied it."""
     for place in map(Path, os.get_exec_path()):
-        if found := shutil.which(folder / place / name):
+        if found := shutil.which(str(folder / place / name)):
             is_ours = any(p.is_relative_to(folder) for p in (Path(found), Path(found).resolve()))
             return None if is_ours else Path(found)
     return None

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import signal
+import sys
 import threading
 from binascii import hexlify
 from collections.abc import Iterable, Iterator
@@ -117,7 +118,7 @@ class GitHistory:
         with self._sandbox.start(boundary, program, given) as process:
 
             def stop() -> None:
-                if process.poll() is None:
+                if sys.platform != "win32" and process.poll() is None:
                     with suppress(ProcessLookupError):
                         os.killpg(process.pid, signal.SIGKILL)
 

@@ -73,10 +73,15 @@ def test_switching_in_a_chat(chat, model, gpu):
     terminal.until(lambda: "Hello." in terminal.screen())
     terminal.say(f"/model {MODEL}")
     terminal.until(lambda: f"{MODEL} ·" in terminal.screen())
+    terminal.say("/compare big:70b@gpu")
+    terminal.wait("Keep this answer")
+    terminal.until(lambda: "›" in terminal.screen())
+    terminal.say("n")
+    terminal.wait_gone("›")
     terminal.say("two")
     terminal.until(lambda: model.requests)
     assert [text for _, text in said(model.requests[0])] == ["one", "Hello.", "two"]
-    assert (len(gpu.requests), keys_seen(model)) == (1, {None})
+    assert (len(gpu.requests), keys_seen(model)) == (2, {None})
 
 
 @pytest.mark.anyio
