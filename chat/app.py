@@ -47,25 +47,13 @@ async def open_chat(
     flags: argparse.Namespace, folders: Folders, settings: Settings, *, one_shot: bool
 ) -> AsyncIterator[Controller]:
     def load() -> tuple[Services, Session, list[str]]:
-        services = _services(flags, folders, settings, one_shot)
+        services = make_services(flags, folders, settings, one_shot)
         history = [] if one_shot else services.storage.store.inputs(INPUTS_RECALLED)
         return services, _session(flags, services), history
 
     services, session, history = await run_in_thread(load)
-    for name in SECRET_VARIABLES:  # they have been read; no child, such as an editor, may see them
-        os.environ.pop(name, None)
-    if (search := settings.web_search) and search.service == "bocha":
-        os.environ.pop(KEY_VARIABLES["bocha"], None)  # otherwise it is the user's, not ours
-    for name in {server.key_env for server in settings.servers.values()} - {""}:
-        services.workspace.mask("")  # reads mcp.json, which may name the same variable
-        os.environ.pop(name, None)
-    mask_logs(services.workspace.mask)
-
-    def on_background_error(loop: object, context: dict[str, Any]) -> None:
-        if error := context.get("exception"):
-            services.listeners.report(error)
-
-    asyncio.get_running_loop().set_exception_handler(on_background_error)
+    hide_secrets(services)
+    report_background_errors(services)
     chat = Chat(services, services.agent_for(session))
     conversation = chat.conversation
     if flags.host:  # it wins over the server of the session or the settings
@@ -77,10 +65,32 @@ async def open_chat(
         conversation.options["num_ctx"] = flags.num_ctx
     conversation.options |= merged_options(flags.option)
     services.use_system(chat.agent, flags.system, flags.persona)
+    controller = Controller(chat, history)
+    services.mirror.make = lambda: _mirror(controller)
     try:
-        yield Controller(chat, history)
+        yield controller
     finally:
         await _close(chat)
+
+
+def hide_secrets(services: Services) -> None:
+    settings = services.settings
+    for name in SECRET_VARIABLES:  # they have been read; no child, such as an editor, may see them
+        os.environ.pop(name, None)
+    if (search := settings.web_search) and search.service == "bocha":
+        os.environ.pop(KEY_VARIABLES["bocha"], None)  # otherwise it is the user's, not ours
+    for name in {server.key_env for server in settings.servers.values()} - {""}:
+        services.workspace.mask("")  # reads mcp.json, which may name the same variable
+        os.environ.pop(name, None)
+    mask_logs(services.workspace.mask)
+
+
+def report_background_errors(services: Services) -> None:
+    def report(loop: object, context: dict[str, Any]) -> None:
+        if error := context.get("exception"):
+            services.listeners.report(error)
+
+    asyncio.get_running_loop().set_exception_handler(report)
 
 
 def make_workspace(
@@ -162,7 +172,7 @@ def start_mirror(services: Services, *, asked: bool) -> None:
         services.listeners.emit(as_notice(problem, "warning"))
 
 
-def _services(
+def make_services(
     flags: argparse.Namespace, folders: Folders, settings: Settings, one_shot: bool
 ) -> Services:
     try:
@@ -182,18 +192,6 @@ def _services(
         settings = replace(settings, system=flags.system, persona=flags.persona)
     listeners, approver, saves = Listeners(), Approver(approve_all=flags.yes), not flags.no_save
 
-    def make_mirror() -> Mirror:
-        from chat.feishu import mirror
-
-        return mirror.Mirror(
-            settings.feishu,
-            folder=folder,
-            store_file=folders.store_file,
-            approvals=approver,
-            language=settings.lang or "zh-Hans",
-            notify=listeners.emit,
-        )
-
     return Services(
         settings=settings,
         folders=folders,
@@ -204,8 +202,25 @@ def _services(
         workspace=make_workspace(folder, settings, folders, listeners.emit, keeps_logs=saves),
         approver=approver,
         listeners=listeners,
-        mirror=MirrorSwitch(make_mirror),
+        mirror=MirrorSwitch(),
     )
+
+
+def _mirror(controller: Controller) -> Mirror:
+    from chat.feishu import mirror
+
+    services = controller.chat.services
+    made = mirror.Mirror(
+        services.settings.feishu,
+        folder=services.folder,
+        store_file=services.folders.store_file,
+        approvals=services.approver,
+        language=services.settings.lang or "zh-Hans",
+        notify=services.listeners.emit,
+        saves=services.storage.saves,
+    )
+    made.join(controller)
+    return made
 
 
 def _answer_format(name: str | None) -> str | Json | None:

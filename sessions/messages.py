@@ -37,6 +37,7 @@ class Details(TypedDict, total=False):
     listing: str  # user: the folder's files
     read_ahead: list[ReadAhead]  # user: the files that it names
     is_retry: bool  # user
+    feishu_id: str  # user: the id of the Feishu message that it was made from
     not_done: list[str]  # user: the changes that failed in its turn, by file or command
     thought_seconds: float  # assistant
     folders: list[list[str]]  # user: each one mentioned, as written, its absolute path and glob

@@ -110,4 +110,33 @@ MIGRATIONS: tuple[Migration, ...] = (
         _move_backups,
         "DROP TABLE old_messages",
     ),
+    (
+        """CREATE TABLE inbox (
+            number INTEGER PRIMARY KEY AUTOINCREMENT,
+            id TEXT NOT NULL UNIQUE,
+            app TEXT NOT NULL,
+            sent REAL NOT NULL,
+            received REAL NOT NULL,
+            session TEXT,
+            attempts INTEGER NOT NULL DEFAULT 0,
+            may_have_card INTEGER NOT NULL DEFAULT 0,
+            event TEXT
+        )""",
+        "CREATE INDEX inbox_by_age ON inbox (received)",
+        """CREATE TABLE places (
+            app TEXT, key TEXT, user TEXT, session TEXT NOT NULL COLLATE NOCASE, model TEXT,
+            PRIMARY KEY (app, key, user)
+        ) WITHOUT ROWID""",
+        "CREATE INDEX places_by_session ON places (session)",
+        """CREATE TABLE cards (
+            id TEXT PRIMARY KEY,
+            session TEXT NOT NULL COLLATE NOCASE,
+            user TEXT NOT NULL,
+            created REAL NOT NULL,
+            question TEXT NOT NULL,
+            name TEXT NOT NULL
+        ) WITHOUT ROWID""",
+        "CREATE INDEX cards_by_age ON cards (created)",
+        "CREATE INDEX cards_by_question ON cards (question)",
+    ),
 )

@@ -83,7 +83,7 @@ class Session:
 
     def stay_unlisted(self) -> None:
         """A new message would otherwise make it the latest."""
-        self._one_shot = True
+        self._one_shot, self._listed = True, self._listed and self.stored
 
     def append(self, message: Message) -> None:
         self._attach(message)

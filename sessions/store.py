@@ -6,6 +6,7 @@ from pathlib import Path
 from sessions import tree
 from sessions.database import Database
 from sessions.errors import SessionInUse, StoreError
+from sessions.inbox import forget_session
 from sessions.locks import Locks
 from sessions.records import INFO_COLUMNS, Hit, SessionInfo, Transcript
 from sessions.schema import MIGRATIONS
@@ -108,6 +109,7 @@ class Store:
                     tree.remove(database, key, family)
                 database.run("DELETE FROM sessions WHERE id = ?", session_id)
                 database.run("DELETE FROM inputs WHERE session = ?", session_id)
+                forget_session(database, session_id)
             self._locks.release(session_id, remove_file=True)
             try:
                 wipe(database)

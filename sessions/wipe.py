@@ -21,7 +21,8 @@ def wipe(database: Database) -> None:
         "DELETE FROM chunks WHERE id IN (SELECT id FROM chunks WHERE id NOT IN"
         f" (SELECT value FROM changes, json_each(chunk_ids)) LIMIT {_BATCH_ROWS})",
     )
-    for table in ("sessions", "inputs", "changes"):  # small enough for one transaction each
+    # Small enough for one transaction each.
+    for table in ("sessions", "inputs", "changes", "inbox", "places", "cards"):
         with database.writing():
             database.run(f"CREATE TEMP TABLE held AS SELECT * FROM {table}")
             database.run(f"DELETE FROM {table}")

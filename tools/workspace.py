@@ -3,7 +3,7 @@
 import asyncio
 import sys
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cached_property
@@ -58,6 +58,8 @@ class Workspace:
         self.folder = access.folder
         self._user_tools, self._mcp_file, self._log_folder = user_tools, mcp_file, log_folder
         self._warn, self._web_search = on_warning, web_search
+        # Awaited before each call that may change files, where others share the folder.
+        self.before_change: Callable[[], Awaitable[None]] | None = None
         self._local_tools: list[Tool] = []
         self._servers: list[McpServer] = []
         self._loading: asyncio.Task[None] | None = None
@@ -205,6 +207,9 @@ class Workspace:
         try:
             await self.start()
             tool = self._find(name)
+            may_change = tool.writes or tool.name == "run_command" or tool.source != "built-in"
+            if may_change and self.before_change:
+                await self.before_change()
             arguments = mend_arguments(arguments, tool.definition)
             schema = tool.definition["function"]["parameters"]
             plan = await run_in_thread(lambda: tool.plan(coerce(arguments, schema)))

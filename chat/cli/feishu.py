@@ -1,4 +1,4 @@
-"""`ollark feishu`: setup, test and preview."""
+"""`ollark feishu`: setup, serve, test and preview."""
 
 import argparse
 import asyncio
@@ -22,7 +22,7 @@ _CARDS = ("response-card", "permission-card", "permission-card-static", "notific
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     commands = parser.add_subparsers(
-        dest="feishu_command", metavar="setup | test | preview", required=True
+        dest="feishu_command", metavar="setup | serve | test | preview", required=True
     )
 
     def command(name: str, purpose: str) -> argparse.ArgumentParser:
@@ -31,6 +31,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         )
 
     command("setup", "feishu.help_setup")
+    serve = command("serve", "bot.help_serve")
+    serve.add_argument("--persona", metavar="NAME", help=tr("cli.flag_persona"))
+    serve.add_argument("--auto", action="store_true", help=tr("cli.flag_auto"))
+    serve.add_argument(
+        "--documents", metavar="FOLDER", action="append", default=[], help=tr("bot.flag_documents")
+    )
+    serve.add_argument("--yes", action="store_true", help=argparse.SUPPRESS)  # to say why not
     command("test", "feishu.help_test")
     preview = command("preview", "feishu.help_preview")
     preview.add_argument("card", nargs="?", choices=_CARDS, help=tr("feishu.help_card"))
@@ -40,6 +47,10 @@ def run(arguments: argparse.Namespace, folders: Folders, settings: Settings) -> 
     language = settings.lang or "zh-Hans"
     if arguments.feishu_command == "preview":
         return _preview(settings.feishu, language, arguments.card)
+    if arguments.feishu_command == "serve":
+        from chat.cli import serve
+
+        return serve.run(arguments, folders, settings)
     if arguments.feishu_command == "test":
         return _test(settings.feishu, language)
     SetupWizard(folders, settings.feishu, language).run()
@@ -58,7 +69,14 @@ def _test(settings: FeishuSettings, language: Language) -> int:
 def _preview(settings: FeishuSettings, language: Language, name: str | None) -> int:
     templates = Templates(settings.template_path)
     cards = sample_cards(CardFactory(templates, language, Path.cwd(), AppApi.max_card_bytes))
-    print(json.dumps(cards[name] if name else cards, ensure_ascii=False, indent=2))
+    if sys.stdout.isatty():
+        from chat.feishu.cards.drawing import draw_card
+        from chat.terminal.console import console_for
+
+        for each in [name] if name else cards:
+            console_for(sys.stdout).print(f"{each}.json", draw_card(cards[each]))
+    else:
+        print(json.dumps(cards[name] if name else cards, ensure_ascii=False, indent=2))
     for problem in templates.problems:
         print(one_line(tr(problem)), file=sys.stderr)
     return 1 if templates.problems else 0

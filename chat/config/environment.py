@@ -15,6 +15,7 @@ FEISHU_KEYS = (
     "app_secret",
     "chat_id",
     "approvers",
+    "users",
     "webhook_url",
     "webhook_secret",
     "base_url",
@@ -40,8 +41,8 @@ def load_settings(folders: Folders) -> Settings:
     feishu: dict[str, Any] = {
         key: value for key in FEISHU_KEYS if (value := _variable(f"FEISHU_{key.upper()}"))
     }
-    if "approvers" in feishu:
-        feishu["approvers"] = tuple(feishu["approvers"].replace(",", " ").split())
+    for key in feishu.keys() & {"approvers", "users"}:
+        feishu[key] = tuple(feishu[key].replace(",", " ").split())
     host = _variable("OLLAMA_HOST") or settings.host
     keys = dict(settings.keys)
     # Tied to this host now, so that a `--host` flag cannot carry the key elsewhere.

@@ -22,11 +22,13 @@ class FeishuSettings:
     app_secret: str = field(default="", repr=False)
     chat_id: str = ""
     approvers: tuple[str, ...] = ()
+    users: tuple[str, ...] = ()
     webhook_url: str = field(default="", repr=False)
     webhook_secret: str = field(default="", repr=False)
     base_url: str = "https://open.feishu.cn"
     template_path: str = ""
     approval_wait: float = 300
+    parallel: int = 4
 
 
 @dataclass(frozen=True, slots=True)

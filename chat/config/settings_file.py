@@ -151,12 +151,14 @@ def _value(name: str, value: object) -> object:
             return value if isinstance(value, int) else duration
         case "keep", str(words):
             return re.split(r"\s*[,，、]\s*", words)
-        case "approvers", str(ids):
+        case "approvers" | "users", str(ids):
             return ids.replace(",", " ").split()
         case "approval_wait" | "notify_after", int(seconds) | float(seconds) if (
             not 0 <= seconds <= 86_400
         ):
             raise Problem("settings.out_of_range", name=name, value=value, least=0, most=86_400)
+        case "parallel", _ if value not in range(1, 65):
+            raise Problem("settings.out_of_range", name=name, value=value, least=1, most=64)
         case "template_path", str(folder) if re.search(r"[\x00-\x1f]", folder):
             raise Problem("settings_file.backslash")
     return value

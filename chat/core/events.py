@@ -33,6 +33,7 @@ class TurnStarted:
     text: str  # as typed
     fixes: tuple[tuple[str, str], ...] = ()
     attachments: tuple[str, ...] = ()
+    from_feishu: bool = False
 
 
 @dataclass(frozen=True, slots=True)

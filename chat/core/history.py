@@ -18,6 +18,7 @@ def turn_started(session: str, model: str, question: Message) -> TurnStarted:
         question.typed or question.content,
         tuple((wrong, right) for wrong, right in question.details.get("fixes", ())),
         (*(file.name for file in own_attachments(question)), *folders),
+        "feishu_id" in question.details,
     )
 
 

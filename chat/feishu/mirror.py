@@ -1,37 +1,28 @@
 """Mirrors a chat's events to Feishu. `handle` returns at once; background tasks do the sending."""
 
 import asyncio
-import logging
-from collections.abc import Awaitable, Callable
-from functools import partial
+from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from chat.config.settings import FeishuSettings
 from chat.core.approvals import Approver
-from chat.core.errors import as_problem
-from chat.core.events import (
-    Event,
-    Indexing,
-    Notice,
-    PartStarted,
-    TaskEnded,
-    ToolChanged,
-    ToolOutput,
-    TurnEnded,
-    TurnStarted,
-)
+from chat.core.events import Event, TurnEnded
 from chat.feishu.cards.factory import CardFactory
 from chat.feishu.cards.templates import Templates
-from chat.feishu.client.api import make_api
-from chat.feishu.client.errors import ContentRejected, as_warning
-from chat.feishu.client.sender import OutgoingMessage, Sender, Timing
+from chat.feishu.client.api import AppApi, make_api
+from chat.feishu.client.errors import as_warning
+from chat.feishu.client.sender import Sender, Timing
 from chat.feishu.receiving.clicks import mailbox_id
+from chat.feishu.receiving.inbox_thread import InboxThread
 from chat.feishu.receiving.receiver import Receiver
-from chat.feishu.replies.pending_approval import PendingApproval
-from chat.feishu.replies.reply_cards import ReplyCards
+from chat.feishu.replies.card_writer import CardWriter, Controls
+from chat.feishu.replies.destination import Destination
 from chat.text.catalogue import Language, Problem
 
-logger = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from chat.feishu.bot.steering import Steering
+    from chat.repl.controller import Controller
 
 _DEFAULT_TIMING = Timing()
 
@@ -45,14 +36,15 @@ class Mirror:
         store_file: Path,
         approvals: Approver,
         language: Language,
-        notify: Callable[[Notice], None],
+        notify: Callable[[Event], None],
         timing: Timing = _DEFAULT_TIMING,
+        saves: bool = False,
     ) -> None:
-        """Raises `Problem` if the settings are incomplete."""
+        """Raises `Problem` if the settings are incomplete. `saves`: the session is stored."""
         api = make_api(settings, timing.request_timeout)
+        self._settings, self._notify = settings, notify
         self._sender = Sender(api, timing, notify)
-        self._approvals, self._notify = approvals, notify
-        self._load_cards = lambda: CardFactory(
+        self._make_cards = lambda: CardFactory(
             Templates(settings.template_path),
             language,
             folder,
@@ -62,113 +54,67 @@ class Mirror:
         self._cards: CardFactory | None = None
         self._loading = asyncio.Lock()
         self.takes_approvals = self._sender.can_update and bool(settings.approvers)
-        self._listener: Receiver | None = None
+        self._receiver: Receiver | None = None
         if self.takes_approvals:
             warn, retry_delay = self._sender.warn, 2 * timing.interval
-            self._listener = Receiver(settings, store_file, language, warn, retry_delay)
-        self._reply: ReplyCards | None = None
-        self._reply_order = asyncio.Lock()
-        self._pending: dict[str, PendingApproval] = {}  # by call id
-        self._tasks: set[asyncio.Task[None]] = set()
+            self._receiver = Receiver(settings, store_file, language, warn, retry_delay)
+        self._inbox: InboxThread | None = None
+        if saves and self._sender.can_update:
+            self._inbox = InboxThread(store_file, settings.app_id, notify)
+        self._writer = CardWriter(self._load_cards, approvals, self._receiver, self._inbox)
+        self._steering: Steering | None = None
+
+    def join(self, controller: "Controller") -> None:
+        """Lets approvers stop a reply from its card and, in a chat, go on by replying to it."""
+        chat, api = controller.chat, self._sender.api
+        self._writer.controls = Controls(lambda: chat.conversation.model, controller.stop)
+        if self._receiver and self._inbox and not chat.services.mode.one_shot:
+            from chat.feishu.bot.reception import Reception
+            from chat.feishu.bot.steering import Steering
+
+            assert isinstance(api, AppApi)
+            timing, receiver = self._sender.timing, self._receiver
+            reception = Reception(self._settings, api, timing, receiver, self._inbox, self._notify)
+            self._steering = Steering(controller, reception, self._writer)
 
     def handle(self, event: Event) -> None:
-        if self._sender.closing.is_set() or isinstance(
-            event, Notice | ToolOutput | Indexing | PartStarted
-        ):
+        if self._sender.closing.is_set():
             return
-        if isinstance(event, ToolChanged):
-            self._track_approval(event)
-        match event:
-            case TaskEnded():
-                self._spawn(partial(self._announce_task, event))
-            case TurnStarted():
-                self._start_reply(event.model)
-            case TurnEnded():
-                self._end_reply(event)
-            case _ if self._reply:
-                self._reply.apply(event)
+        writer = self._writer
+        if not writer.next_destination:
+            writer.next_destination = Destination(self._sender)
+        writer.handle(event)
+        if isinstance(event, TurnEnded):
+            writer.next_destination = None
 
     async def unreachable(self) -> None:
         """Returns once it is known that no click can come for the pending approval."""
-        if not self.takes_approvals:
-            return
-        while not self._pending:  # the caller may be ahead of the event
-            await asyncio.sleep(0.05)
-        await next(reversed(self._pending.values())).wait_until_unreachable()
+        if self.takes_approvals:
+            await self._writer.unreachable()
 
     async def close(self) -> None:
         """Waits for the final cards while writes succeed, and gives up once they stall."""
         sender = self._sender
         sender.closing.set()
-        self._end_reply(TurnEnded("cancelled", ""))
+        self._writer.end_reply(TurnEnded("cancelled", ""))
         try:
-            if not await sender.wait_unless_stalled(self._tasks):
+            if self._steering:
+                await self._steering.close()
+            if not await sender.wait_unless_stalled(self._writer.tasks):
                 silence = Problem("feishu.no_answer", host=sender.api.host)
                 sender.warn(sender.errors[-1] if sender.errors else silence)
         finally:
-            for task in self._tasks:
-                task.cancel()
-            await asyncio.gather(*self._tasks, return_exceptions=True)
+            await self._writer.cancel()
             await sender.api.aclose()
-            if self._listener:
-                await self._listener.close()
+            if self._receiver:
+                await self._receiver.close()
+            if self._inbox:
+                await self._inbox.close()
 
-    def _start_reply(self, model: str) -> None:
-        self._end_reply(TurnEnded("cancelled", ""))
-        reply = self._reply = ReplyCards(self._sender, model)
-
-        async def run(cards: CardFactory) -> None:
-            async with self._reply_order:
-                await reply.run(cards)
-
-        self._spawn(run)
-        if self._listener:  # now, so that a failure shows before the user walks away
-            self._listener.start()
-
-    def _end_reply(self, end: TurnEnded) -> None:
-        while self._pending:
-            self._pending.popitem()[1].resolve(None)
-        if self._reply:
-            self._reply.apply(end)
-            self._reply = None
-
-    def _track_approval(self, event: ToolChanged) -> None:
-        if event.state != "approval-requested":
-            if answered := self._pending.pop(event.call.id, None):
-                answered.resolve(event.decision)
-        elif event.approval and event.call.id not in self._pending:
-            pending = PendingApproval(event.approval, self._approvals, self._sender)
-            self._pending[event.call.id] = pending
-            task = self._spawn(partial(pending.run, listener=self._listener))
-            task.add_done_callback(lambda _: pending.mark_unreachable())
-            if self._listener:
-                self._listener.start()
-
-    async def _announce_task(self, event: TaskEnded, cards: CardFactory) -> None:
-        title, color = ("card.task_done", "green") if event.ok else ("card.task_failed", "red")
-        text = cards.translate(event.summary)
-        try:
-            await self._sender.show(OutgoingMessage(), cards.notification(title, color, text))
-        except ContentRejected as error:
-            self._sender.warn(error)
-            await self._sender.send_text(f"{cards.label(title)}\n{text}")
-
-    def _spawn(self, work: Callable[[CardFactory], Awaitable[None]]) -> asyncio.Task[None]:
-        task = asyncio.create_task(self._run_in_background(work))
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        return task
-
-    async def _run_in_background(self, work: Callable[[CardFactory], Awaitable[None]]) -> None:
-        try:
-            async with self._loading:
-                if not self._cards:
-                    self._cards = await asyncio.to_thread(self._load_cards)
-                    for problem in self._cards.templates.problems:
-                        self._notify(as_warning(problem))
-            await work(self._cards)
-        except Problem as problem:
-            self._sender.warn(problem)
-        except Exception as error:  # not even a bug of ours may fail the chat
-            logger.exception("The Feishu mirror failed")
-            self._sender.warn(as_problem(error))
+    async def _load_cards(self) -> CardFactory:
+        async with self._loading:
+            if not self._cards:
+                self._cards = await asyncio.to_thread(self._make_cards)
+                for problem in self._cards.templates.problems:
+                    self._notify(as_warning(problem))
+        return self._cards

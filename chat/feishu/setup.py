@@ -2,6 +2,7 @@
 
 import asyncio
 import getpass
+import io
 import os
 import sys
 from collections.abc import Callable
@@ -18,11 +19,13 @@ from chat.config.settings import FeishuSettings
 from chat.feishu.check import send_test_card
 from chat.feishu.client.addresses import api_origin, check_approver, check_webhook
 from chat.feishu.client.api import REQUEST_TIMEOUT, AppApi
-from chat.feishu.receiving.clicks import first_click, open_slots
+from chat.feishu.client.registration import SCOPES, NewApp, Registration
+from chat.feishu.receiving.clicks import Click, first_click, open_slots
 from chat.feishu.receiving.receiver import Receiver
 from chat.input.answers import read_yes_or_no
 from chat.text.catalogue import Language, Problem, tr
 from chat.text.escaping import one_line
+from sessions.inbox import Inbox
 from sessions.mailbox import Mailbox
 from tools.files.saving import save
 from tools.files.text_files import read_text
@@ -39,11 +42,9 @@ class SetupWizard:
     def run(self) -> None:
         with self._runner:
             print(tr("feishu.setup_intro"))
-            kind = _ask("feishu.ask_kind", "1", check=_check_kind) or "1"
-            if kind == "1":
-                self._set_up_app()
-            else:
-                self._set_up_webhook()
+            usual = "1" if self._settings.app_id else "3"
+            kind = _ask("feishu.ask_kind", usual, check=_check_kind) or usual
+            {"1": self._set_up_app, "2": self._set_up_webhook, "3": self._create_app}[kind]()
             self._save(enabled=_confirm("feishu.ask_enabled", self._settings.enabled))
         print(tr("feishu.setup_done", file=self._folders.settings_file))
 
@@ -67,7 +68,13 @@ class SetupWizard:
     def _set_up_app(self) -> None:
         if host := _ask("feishu.ask_host", self._settings.base_url, check=api_origin):
             self._save(base_url=api_origin(host))
-        print(tr("feishu.setup_app", host=api_origin(self._settings.base_url)))
+        print(
+            tr(
+                "feishu.setup_app",
+                host=api_origin(self._settings.base_url),
+                scopes="\n       ".join(SCOPES),
+            )
+        )
         self._save(
             app_id=_ask("feishu.ask_app_id", self._settings.app_id),
             app_secret=_ask("feishu.ask_app_secret", self._settings.app_secret, hidden=True),
@@ -82,27 +89,57 @@ class SetupWizard:
             self._runner.run(send_test_card(self._settings, self._language))
             print(tr("feishu.test_sent"))
 
+    def _create_app(self) -> None:
+        if self._settings.app_id and not _confirm("feishu.ask_replace", False):
+            raise Problem("feishu.setup_left")
+        app = self._runner.run(self._register())
+        # Open ids differ for each app, and the new bot is in no group yet.
+        self._save(
+            base_url=app.base_url,
+            app_id=app.app_id,
+            app_secret=app.app_secret,
+            chat_id=app.owner,
+            approvers=(app.owner,) if app.owner else (),
+            users=() if self._settings.users else None,
+        )
+        self._runner.run(self._sign_in())
+        if app.owner:
+            print(tr("feishu.qr_created", who=app.owner))
+            self._test_receiving()
+        else:
+            print(tr("feishu.setup_chat"))
+            self._save(chat_id=_ask("feishu.ask_chat_id", ""))
+            self._set_up_approvers()
+
+    async def _register(self) -> NewApp:
+        import segno
+
+        async with aclosing(Registration(self._settings)) as registration:
+            link = one_line(await registration.begin())
+            if sys.stdout.isatty():
+                code = io.StringIO()
+                segno.make(link, error="L", micro=False).terminal(code, compact=True, border=2)
+                for line in code.getvalue().splitlines():
+                    print(f"\x1b[97;40m{line}\x1b[0m")  # whatever the terminal's own colours are
+            print(tr("feishu.qr_scan", link=link), flush=True)
+            return await registration.wait()
+
+    def _test_receiving(self) -> None:
+        """Feishu ignores a scope or an event that it does not know, so only a try can tell."""
+        with closing(Inbox(self._folders.store_file, self._settings.app_id)) as inbox:
+            click, received = self._wait_for_click("feishu.qr_try"), inbox.unanswered()
+            for entry in received:  # or the bot would answer them when it starts
+                inbox.finish(entry.id)
+        print(tr("feishu.qr_click_works" if click else "feishu.setup_no_click"))
+        print(tr("feishu.qr_message_works" if received else "feishu.qr_no_message"))
+
     async def _sign_in(self) -> None:
         async with aclosing(AppApi(self._settings)) as api:
             await api.sign_in()
 
     def _set_up_approvers(self) -> None:
         """An open id is hard to look up, and differs for each app; a click gives the right one."""
-        store, setup_id, run = self._folders.store_file, os.urandom(12).hex(), self._runner.run
-        problems: list[Problem] = []
-        listener = Receiver(self._settings, store, self._language, problems.append)
-        try:
-            run(self._connect(listener))
-            if problems:
-                raise problems[0]
-            _read(tr("feishu.setup_callback"))
-            with closing(Mailbox(store)) as mailbox:
-                open_slots(mailbox, [f"setup:{setup_id}"])
-                run(send_test_card(self._settings, self._language, setup_id))
-                _read(tr("feishu.setup_click"))
-                click = first_click(mailbox, [f"setup:{setup_id}"])
-        finally:
-            run(listener.close())
+        click = self._wait_for_click("feishu.setup_click", first="feishu.setup_callback")
         known = list(self._settings.approvers)
         if not click:
             print(tr("feishu.setup_no_click"))
@@ -113,9 +150,28 @@ class SetupWizard:
         typed = _ask("feishu.ask_approvers", " ".join(known), optional=True, check=_parse_open_ids)
         self._save(approvers=_parse_open_ids(typed) if typed else tuple(known))
 
-    async def _connect(self, listener: Receiver) -> None:
-        listener.start()
-        await listener.wait_for_first_attempt(2 * REQUEST_TIMEOUT)
+    def _wait_for_click(self, prompt: str, *, first: str = "") -> Click | None:
+        """Connects, has the user do what `first` says, and sends a card with a button."""
+        store, setup_id, run = self._folders.store_file, os.urandom(12).hex(), self._runner.run
+        problems: list[Problem] = []
+        receiver = Receiver(self._settings, store, self._language, problems.append)
+        try:
+            run(self._connect(receiver))
+            if problems:
+                raise problems[0]
+            if first:
+                _read(tr(first))
+            with closing(Mailbox(store)) as mailbox:
+                open_slots(mailbox, [f"setup:{setup_id}"])
+                run(send_test_card(self._settings, self._language, setup_id))
+                _read(tr(prompt))
+                return first_click(mailbox, [f"setup:{setup_id}"])
+        finally:
+            run(receiver.close())
+
+    async def _connect(self, receiver: Receiver) -> None:
+        receiver.start()
+        await receiver.wait_for_first_attempt(2 * REQUEST_TIMEOUT)
 
     def _save(self, **values: Any) -> None:
         """None leaves a setting alone, so one from the environment is never copied to the file."""
@@ -188,7 +244,7 @@ def _read(prompt: str, *, hidden: bool = False) -> str:
 
 
 def _check_kind(text: str) -> None:
-    if text not in ("1", "2"):
+    if text not in ("1", "2", "3"):
         raise Problem("feishu.setup_again")
 
 

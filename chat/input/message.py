@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from chat.core.prompting.intent import PIPED
 from chat.core.sources import own_attachments
 from chat.input import attachments
 from chat.input.arguments import doubtful_mentions
-from chat.input.draft import MAX_CHARACTERS, Draft
+from chat.input.draft import MAX_CHARACTERS, Draft, Span
 from chat.input.places import PlaceMention, find_places, without
 from chat.text.catalogue import Problem, tr
 from chat.text.escaping import well_formed
@@ -47,7 +47,7 @@ async def to_message(
     files = [Attachment(PIPED, "text", workspace.mask(piped))] if piped else []
     if piped_file:
         document = await attachments.load(piped_file, PIPED, can_see)
-        files += _from_document(document, PIPED, workspace, emit)
+        files += from_document(document, PIPED, workspace, emit)
     taken = [*draft.pasted, *((found.start, found.end) for found in mentions)]
     taken += [(place.start, place.end) for place in places]
     for drop in await asyncio.to_thread(attachments.find_dropped, draft.text):
@@ -80,13 +80,14 @@ async def to_message(
         message.details["folders"] = folders
     if draft.pasted:
         message.details["pasted"] = [list(span) for span in draft.pasted]
-    if sanitizer:
-        spans = sorted({*taken, *((found.start, found.end) for found in mentions)})
-        fixed = sanitizer.fix(draft.text, spans)
-        if fixed.fixes:
-            message.typed, message.content = message.content, well_formed(fixed.text)
-            message.details["fixes"] = [list(fix) for fix in fixed.fixes]
+    fix_typos(message, sanitizer, {*taken, *((found.start, found.end) for found in mentions)})
     return message
+
+
+def fix_typos(message: Message, sanitizer: Sanitizer | None, kept: Iterable[Span]) -> None:
+    if sanitizer and (fixed := sanitizer.fix(message.content, sorted(kept))).fixes:
+        message.typed, message.content = message.content, well_formed(fixed.text)
+        message.details["fixes"] = [list(fix) for fix in fixed.fixes]
 
 
 async def _attach(
@@ -109,7 +110,7 @@ async def _attach(
         raise Problem("attachments.secret", path=name)
     if mention.is_guess and document.pictures and not await can_see():
         raise Problem("attachments.needs_vision", path=name)
-    files = _from_document(document, name, workspace, emit)
+    files = from_document(document, name, workspace, emit)
     if mention.lines:
         files = [attachments.cut_to_lines(files[0], *mention.lines)]
     if not document.is_converted:
@@ -117,7 +118,7 @@ async def _attach(
     return files
 
 
-def _from_document(
+def from_document(
     document: Document, name: str, workspace: Workspace, emit: Emit
 ) -> list[Attachment]:
     for warning in document.warnings(name):

@@ -77,6 +77,8 @@ class TextPrinter:
                     self._write(text)
             case TurnStarted(fixes=fixes):
                 self._has_written = False
+                if event.from_feishu:
+                    print_stderr(f"❯ {event.text}\n{tr('bot.from_feishu')}")
                 if fixes:
                     print_stderr(" · ".join(f"{wrong} → {right}" for wrong, right in fixes))
                 _name_attachments(event)
@@ -194,4 +196,4 @@ def _fields(event: Event) -> dict[str, Any]:
                     for source in event.sources
                 ],
             }
-    return asdict(event)
+    return {name: value for name, value in asdict(event).items() if name != "from_feishu"}

@@ -9,6 +9,7 @@ from chat.input.draft import Draft
 from chat.repl.chat import Chat
 from chat.repl.commands.own_command import run_own_command
 from chat.repl.commands.parts import message_after_command
+from chat.repl.mirror_switch import RemoteMessage
 from chat.text.catalogue import tr
 
 MAX_HISTORY_ENTRY = 200_000  # characters; the session itself holds a longer message
@@ -32,9 +33,11 @@ class Controller:
             await self._run(self._connect())
             while not chat.is_over:
                 chat.agent.warmer.start(chat.refresh)
-                draft = await chat.screen.read()
+                entered = await self._next()
                 chat.agent.warmer.stop()
-                await self._run(self._handle(draft))
+                await self._run(
+                    self._handle(entered) if isinstance(entered, Draft) else entered.answer()
+                )
         except EOFError:
             pass
         finally:
@@ -95,6 +98,24 @@ class Controller:
     def user_is_typing(self) -> None:
         if not self.is_busy:
             self.chat.agent.warmer.user_is_typing()
+
+    async def _next(self) -> Draft | RemoteMessage:
+        """What was typed goes before what came through the mirror."""
+        mirror = self.chat.services.mirror
+        while mirror.active:
+            reading = asyncio.create_task(self.chat.screen.read())
+            tasks = reading, asyncio.create_task(mirror.queue.wait())
+            try:
+                await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                for task in tasks:
+                    task.cancel()
+                await asyncio.wait(tasks)
+            if not reading.cancelled():
+                return reading.result()
+            if mirror.queue.messages:
+                return mirror.queue.messages.pop(0)
+        return await self.chat.screen.read()
 
     async def _connect(self) -> None:
         with self.chat.waiting(tr("screen.connecting")):

@@ -23,6 +23,8 @@ from sessions.session import Session
 from tools.files.text_files import read_text
 from tools.workspace import Workspace
 
+SOLE_USER = "feishu_user"  # in a session's settings: the one Feishu user who may go on with it
+
 
 class Mode(NamedTuple):
     """The flags that hold for this run alone."""
@@ -54,6 +56,7 @@ class Services:
     mirror: MirrorSwitch
 
     def agent_for(self, session: Session) -> Agent:
+        session.settings.pop(SOLE_USER, None)  # from here on it may hold what is the owner's
         agent = Agent(
             session,
             self.workspace,
@@ -61,7 +64,7 @@ class Services:
             self.approver,
             self.settings,
             notify=self.listeners.emit,
-            find_model=self._find_model,
+            find_model=self.find_model,
             answer_format=self.mode.format,
             may_raise_window=self.mode.one_shot,
             index_folder=self.folders.indexes if self.storage.saves else None,
@@ -84,7 +87,7 @@ class Services:
         typos = self.settings.typos
         return Sanitizer(typos.fixes, typos.keep) if typos.enabled else None
 
-    async def _find_model(self, name: str | None) -> tuple[ModelInfo, Backend]:
+    async def find_model(self, name: str | None) -> tuple[ModelInfo, Backend]:
         return await self.connection.resolve(name, self.storage.archive.last_model)
 
     def _read_persona(self, name: str) -> str:

@@ -123,6 +123,8 @@ class UserMessage:
         if not self.whole and _first_lines(text, LONG_QUESTION, options.max_width) != text:
             text = _first_lines(text, SHORTENED_QUESTION, options.max_width)
             notes.append(tr("screen.more_characters", count=len(start.text) - len(text)))
+        if start.from_feishu:
+            notes.append(tr("bot.from_feishu"))
         if start.fixes:
             notes.append(" · ".join(f"{wrong} → {right}" for wrong, right in start.fixes))
         if start.attachments:

@@ -32,7 +32,7 @@ from chat.terminal.draft_queue import Offer
 from chat.terminal.input_area import InputArea
 from chat.terminal.keys import Callbacks
 from chat.terminal.parts import UserMessage, exact_lines, permission_request
-from chat.terminal.prompt import Prompt
+from chat.terminal.prompt import QUEUE_ROWS, Prompt
 from chat.terminal.questions import Picker, Question
 from chat.terminal.viewer import Viewer
 from chat.terminal.widgets import clipped, indented, name_table, note, progress
@@ -163,7 +163,11 @@ class InlineScreen:
             self._display.wake_in(1)
             if (waited := time.monotonic() - activity[1]) >= 1:
                 text = f"{activity[0]} · {duration(waited)}"
-        return self.progress or (clipped(f"· {one_line(text)}") if text else None)
+        row = self.progress or (clipped(f"· {one_line(text)}") if text else None)
+        if remote := self._chat.services.mirror.queue.messages[-QUEUE_ROWS:]:
+            queued = (tr("bot.queued", text=one_line(each.text[:200])) for each in remote)
+            return Group(*filter(None, [row]), *map(clipped, queued))
+        return row
 
     def _status(self) -> str:
         chat, share = self._chat, self._chat.window_share

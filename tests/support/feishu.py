@@ -5,6 +5,7 @@
         ...
         feishu.messages[0].title
         feishu.click(feishu.messages[1], "once")
+        feishu.ask("hello").text         # to a running bot; see feishu_people.py
 
 Where it is not known whether Feishu looks inside code, this one does.
 """
@@ -21,14 +22,15 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, parse_qsl, urlsplit
 
 from chat.config.settings import FeishuSettings
 from tests.support.feishu_cards import Refused, check_card, check_text, nodes, texts
+from tests.support.feishu_people import APP_ID, APP_SECRET, APPROVER, BOT, CHAT, USER, People
 from tests.support.feishu_socket import LongConnections
 
-APP_ID, APP_SECRET = "cli_a1b2c3", "app-secret-4Zq8"
-CHAT, APPROVER = "oc_group1", "ou_alice"
+__all__ = ["APPROVER", "APP_ID", "APP_SECRET", "BOT", "CHAT", "USER", "Feishu"]
+
 HOOK_ID, HOOK_SECRET = "0f9e8d7c-hook-id", "hook-secret-7Yx2"
 
 
@@ -36,6 +38,8 @@ HOOK_ID, HOOK_SECRET = "0f9e8d7c-hook-id", "hook-secret-7Yx2"
 class Message:
     id: str
     history: list  # each card it has shown, or its text
+    reply_to: str = ""
+    in_thread: bool = False
 
     @property
     def content(self):
@@ -44,6 +48,10 @@ class Message:
     @property
     def title(self):
         return self.content["header"]["title"]["content"]
+
+    @property
+    def subtitle(self):
+        return self.content["header"]["subtitle"]["content"]
 
     @property
     def color(self):
@@ -66,7 +74,7 @@ class Message:
 
 @dataclass
 class Call:
-    kind: str  # token, send, patch, hook or endpoint
+    kind: str  # as in ROUTES
     time: float
     code: int | None = None  # None until it is answered
 
@@ -82,21 +90,26 @@ class Fault:
     carried_out: bool = False
 
 
-class Feishu(ThreadingHTTPServer):
+class Feishu(ThreadingHTTPServer, People):
     """`second` shrinks the windows of the rate limits, for tests that shrink their own pauses."""
 
     daemon_threads = True
+    request_queue_size = 128
 
-    def __init__(self, second=1.0):
+    def __init__(self, second=1.0, tls=None):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        People.__init__(self)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
+        self.ping_interval = 120
         self.second = second
         self.delay = 0.0  # before each answer
         self.audit = False  # refuse e-mail addresses and phone numbers
         self.messages, self.calls, self.mentions = [], [], []
         self.overlapped = False  # two writes were ever in progress at once
         self.tokens = set()
-        self.sockets = LongConnections()
+        self.sockets = LongConnections(tls)
         self.closing = threading.Event()
         self.lock = threading.RLock()
         self.writing = 0
@@ -149,10 +162,14 @@ class Feishu(ThreadingHTTPServer):
         return found
 
     def with_buttons(self):
-        return [m for m in self.messages if isinstance(m.content, dict) and m.buttons()]
+        """Other than Stop."""
+        cards = (message for message in self.messages if isinstance(message.content, dict))
+        return [card for card in cards if card.buttons().keys() - {"stop"}]
 
     def click(self, message, choice, who=APPROVER, connection=None, **framing):
         """Clicks a button as the message first showed it, and returns the toast."""
+        versions = map(message.buttons, range(len(message.history)))
+        value = next(filter(None, versions))[choice]
         open_now = self.wait_for(lambda: list(self.sockets.open))
         event = {
             "schema": "2.0",
@@ -165,7 +182,7 @@ class Feishu(ThreadingHTTPServer):
             "event": {
                 "operator": {"open_id": who},
                 "token": "c-token",
-                "action": {"tag": "button", "value": message.buttons(0)[choice]},
+                "action": {"tag": "button", "value": value},
                 "context": {"open_message_id": message.id, "open_chat_id": CHAT},
             },
         }
@@ -193,13 +210,13 @@ class Feishu(ThreadingHTTPServer):
     def on_endpoint(self, request, body):
         if (body.get("AppID"), body.get("AppSecret")) != (APP_ID, APP_SECRET):
             raise Refused(514, "auth failed", status=200)
-        timing = {"PingInterval": 120, "ReconnectCount": -1}
+        timing = {"PingInterval": self.ping_interval, "ReconnectCount": -1}
         timing |= {"ReconnectInterval": 120, "ReconnectNonce": 30}
         return {"data": {"URL": self.sockets.new_address(), "ClientConfig": timing}}
 
     def on_send(self, request, body):
         self._authorize(request)
-        self._limit("send", 5, 1, Refused(230020, "rate limit"))
+        self._limit(f"send {CHAT}", 5, 1, Refused(230020, "rate limit"))
         kind = parse_qs(urlsplit(request.path).query).get("receive_id_type", [""])[0]
         known = {"chat_id": CHAT, "open_id": APPROVER, "email": "alice@example.com"}
         uuid = body.get("uuid")
@@ -288,8 +305,8 @@ class Feishu(ThreadingHTTPServer):
         self.mentions += mentions
         return content
 
-    def _post(self, content):
-        self.messages.append(Message(f"om_{len(self.messages)}", [content]))
+    def _post(self, content, **reply):
+        self.messages.append(Message(f"om_{len(self.messages)}", [content], **reply))
         return self.messages[-1]
 
 
@@ -299,6 +316,12 @@ ROUTES = (
     ("PATCH", r"/open-apis/im/v1/messages/\w+", "patch"),
     ("POST", r"/open-apis/bot/v2/hook/.*", "hook"),
     ("POST", r"/callback/ws/endpoint", "endpoint"),
+    ("POST", r"/open-apis/im/v1/messages/\w+/reply", "reply"),
+    ("GET", r"/open-apis/im/v1/messages/\w+(\?.*)?", "fetch"),
+    ("GET", r"/open-apis/im/v1/messages/\w+/resources/.*", "resource"),
+    ("GET", r"/open-apis/bot/v3/info", "bot"),
+    ("GET", r"/open-apis/event/v1/connection", "connections"),
+    ("POST", r"/oauth/v1/app/registration", "registration"),
 )
 
 
@@ -318,7 +341,7 @@ class Handler(BaseHTTPRequestHandler):
         if not (kind := next(kinds, None)):
             return self.answer(404, b"404 page not found")
         call, fault = Call(kind, time.monotonic()), feishu.take_fault(kind)
-        writes = kind in ("send", "patch", "hook")
+        writes = kind in ("send", "reply", "patch", "hook")
         with feishu.lock:
             feishu.calls.append(call)
             feishu.writing += writes
@@ -335,17 +358,24 @@ class Handler(BaseHTTPRequestHandler):
                 self.rfile.read(1)  # until the client gives up
             return None
         call.code = reply["code"]
+        if "bytes" in reply:
+            return self.answer(status, reply["bytes"])
+        if kind == "registration":  # it has no codes
+            status, reply = reply.pop("status", status), reply | {"code": None}
         return self.answer(status, json.dumps(reply).encode(), headers)
 
-    do_POST = do_PATCH = serve
+    do_GET = do_POST = do_PATCH = serve
 
     def carry_out(self, kind, data, fault):
         try:
-            if not self.headers.get("Content-Type", "").startswith("application/json"):
+            is_form = kind == "registration"
+            wanted = "application/x-www-form-urlencoded" if is_form else "application/json"
+            if data and not self.headers.get("Content-Type", "").startswith(wanted):
                 raise Refused(9499, "Bad Request")
+            body = dict(parse_qsl(data.decode())) if is_form else json.loads(data.decode() or "{}")
             if not fault or fault.carried_out:
                 with self.server.lock:
-                    fields = getattr(self.server, f"on_{kind}")(self, json.loads(data.decode()))
+                    fields = getattr(self.server, f"on_{kind}")(self, body)
             if fault:
                 raise Refused(fault.code, fault.message, fault.status, fault.headers)
         except Refused as refused:

@@ -15,12 +15,14 @@ CONTROL, DATA = 0, 1
 
 
 class LongConnections:
-    def __init__(self):
+    def __init__(self, tls=None):
         self.open = []  # in the order they were made
         self.pings = []
         self.limit = 50
+        self.is_deaf = False  # pings get no answer
+        self._scheme = "wss" if tls else "ws"
         self._tickets, self._acks = set(), {}
-        self._server = serve(self._serve, "127.0.0.1", 0, process_request=self._admit)
+        self._server = serve(self._serve, "127.0.0.1", 0, process_request=self._admit, ssl=tls)
         threading.Thread(target=self._server.serve_forever, daemon=True).start()
 
     def close(self):
@@ -36,10 +38,17 @@ class LongConnections:
         ticket = os.urandom(8).hex()
         self._tickets.add(ticket)
         port = self._server.socket.getsockname()[1]
-        return f"ws://127.0.0.1:{port}/ws?device_id=1&service_id=1&access_key=k&ticket={ticket}"
+        query = f"device_id=1&service_id=1&access_key=k&ticket={ticket}"
+        return f"{self._scheme}://127.0.0.1:{port}/ws?{query}"
 
     def deliver(self, connection, event, kind="event", parts=1):
-        """Returns the reply, which must come within 3 s."""
+        """Returns the reply to a click."""
+        headers, ack = self.exchange(connection, event, kind, parts)
+        assert "biz_rt" in headers and ack["code"] == 200, ack
+        return json.loads(base64.b64decode(ack["data"]))
+
+    def exchange(self, connection, event, kind="event", parts=1):
+        """Returns the headers and payload of the ack, which must come within 3 s."""
         payload, message_id = json.dumps(event).encode(), os.urandom(8).hex()
         acks = self._acks[message_id] = queue.Queue()
         step = -(-len(payload) // parts)
@@ -47,9 +56,7 @@ class LongConnections:
             headers = {"type": kind, "message_id": message_id, "trace_id": "t"}
             headers |= {"sum": str(parts), "seq": str(seq)}
             connection.send(encode(DATA, headers, payload[seq * step : (seq + 1) * step]))
-        headers, ack = acks.get(timeout=3)
-        assert "biz_rt" in headers and ack["code"] == 200, ack
-        return json.loads(base64.b64decode(ack["data"]))
+        return acks.get(timeout=3)
 
     def _admit(self, connection, request):
         ticket = parse_qs(urlsplit(request.path).query).get("ticket", [""])[0]
@@ -70,7 +77,8 @@ class LongConnections:
                 method, headers, payload = decode(frame)
                 if method == CONTROL:
                     self.pings.append(frame)
-                    connection.send(encode(CONTROL, {"type": "pong"}, b""))
+                    if not self.is_deaf:
+                        connection.send(encode(CONTROL, {"type": "pong"}, b""))
                 else:
                     self._acks[headers["message_id"]].put((headers, json.loads(payload)))
         self.open.remove(connection)

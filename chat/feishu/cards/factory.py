@@ -15,9 +15,13 @@ from chat.text.catalogue import Language, Worded, translate
 class CardFactory:
     templates: Templates
     language: Language
-    folder: Path
+    folder: Path | None  # None for a reader who is not to know it
     max_bytes: int  # of one card
     mailbox_id: str = ""
+
+    @property
+    def project(self) -> str:
+        return (self.folder.name or str(self.folder)) if self.folder else ""
 
     def label(self, key: str, /, **values: object) -> str:
         return translate(self.language, key, values)
@@ -41,8 +45,7 @@ class CardFactory:
         return button
 
     def project_and_time(self, moment: datetime) -> dict[str, str]:
-        project = self.folder.name or str(self.folder)
-        time = f"{moment:%Y-%m-%d %H:%M:%S}"
+        project, time = self.project, f"{moment:%Y-%m-%d %H:%M:%S}"
         facts = self.label("card.facts", project=markdown.literal(project), time=time)
         return {"project": project, "time": time, "facts": Markdown(facts)}
 

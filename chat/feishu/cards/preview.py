@@ -16,7 +16,9 @@ def sample_cards(cards: CardFactory) -> dict[str, Card]:
         ToolCall("1", "list_files", {}), "output-available", result.summary, result=result
     )
     answer, reasoning = cards.label("card.sample_answer"), cards.label("card.sample_reasoning")
-    reply = ReplySnapshot("qwen3:4b", "complete", answer, reasoning, calls=(call,))
+    reply = ReplySnapshot(
+        "qwen3:4b", "complete", answer, reasoning, calls=(call,), session="a3f9c2"
+    )
     question, always = Phrase("card.sample_question"), Phrase("card.sample_always")
     approval = Approval("run_command", Permission(question, "git push", always=always))
     asking = ApprovalCards(cards, approval)

@@ -13,11 +13,13 @@ from chat.feishu.cards import markdown
 from chat.feishu.cards.factory import CardFactory, shorten
 from chat.feishu.cards.markdown import Markdown
 from chat.feishu.cards.templates import Card, card_size, to_json
+from chat.text.catalogue import Worded
 from chat.text.escaping import one_line
 
 MAX_REASONING = 2000  # characters
 MAX_OUTPUT = 500  # characters
 _MAX_ROWS = 100
+_MAX_NOTES = 4
 _MAX_PREFIX_CHARACTERS = 1000
 
 # These errors stay off the card: one may quote the user's message, the other holds a sign-in link.
@@ -31,6 +33,8 @@ _HEADERS = {
     "failed": ("card.failed", "red"),
     "cancelled": ("card.cancelled", "grey"),
     "full": ("card.continued", "turquoise"),
+    "waiting": ("card.waiting", "yellow"),
+    "note": ("card.note", "turquoise"),
 }
 
 
@@ -46,6 +50,10 @@ class ReplySnapshot:
     calls: tuple[ToolChanged, ...] = ()
     calls_open: bool = False
     end: TurnEnded | None = None
+    session: str = ""
+    notes: tuple[Worded, ...] = ()  # on what was left out of the question
+    stop: Card | None = None  # the button
+    words: Markdown | None = None  # our own, in place of an answer
 
     @classmethod
     def of(cls, reply: Reply, model: str, now: float) -> Self:
@@ -149,14 +157,22 @@ class ReplyLayout:
         cited = reply.end.sources if reply.end and not next_start else ()
         sources = shorten(one_line(cite(cited, cards.translate)), MAX_OUTPUT)
         answer, reasoning = markdown.sanitize(text), "" if next_start else self._reasoning()
+        if reply.words:
+            answer = Markdown(reply.words.replace("\n", "\n\n"))  # single line ends may collapse
         if not (answer.strip() or error or reasoning or rows):  # a card cannot be empty
             answer = Markdown(cards.label("card.nothing") if reply.end else "…")
+        page = cards.label("card.page", number=number) if next_start or number > 1 else ""
+        subject = (cards.project, reply.model, reply.session, page) if reply.session else (page,)
         card = cards.templates.fill(
             "response-card.json",
             title=title,
             color=color,
-            page=cards.label("card.page", number=number) if next_start or number > 1 else "",
+            subtitle=" · ".join(one_line(shorten(each, 60)) for each in subject if each),
+            page=page,
+            project=cards.project,
             model=reply.model,
+            session=reply.session,
+            buttons=[reply.stop] if reply.stop and not next_start else [],
             answer=answer,
             sources=sources,
             error=error,
@@ -179,8 +195,10 @@ class ReplyLayout:
         return RenderedCard(card, plain_text, next_start)
 
     def _error(self) -> str:
-        if not (error := self.reply.end and (self.reply.end.error or self.reply.end.warning)):
-            return ""
+        error = (end.error or end.warning) if (end := self.reply.end) else None
+        return "\n".join(map(self._explain, filter(None, (*self.reply.notes[:_MAX_NOTES], error))))
+
+    def _explain(self, error: Worded) -> str:
         if error.key in _PRIVATE_ERRORS:
             return self.cards.label("card.request_refused")
         return shorten(self.cards.translate(error), MAX_OUTPUT)

@@ -19,8 +19,8 @@ MAX_DEPTH = 40
 
 _PERMISSION = "title color tool.name tool.question tool.detail project time facts note buttons"
 VARIABLES = {
-    "response-card.json": "title color page model answer sources error"
-    " thinking.title thinking.text thinking.open calls.title calls.text calls.open",
+    "response-card.json": "title color subtitle page project model session answer sources error"
+    " thinking.title thinking.text thinking.open calls.title calls.text calls.open buttons",
     "permission-card.json": _PERMISSION,
     "permission-card-static.json": _PERMISSION,
     "notification-card.json": "title color text project time facts buttons",

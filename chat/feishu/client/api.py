@@ -5,7 +5,9 @@ import base64
 import hmac
 import json
 import time
-from typing import TYPE_CHECKING, Any
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from urllib.parse import quote, urlsplit
 
 from chat.backends.errors import brief
@@ -13,6 +15,7 @@ from chat.config.settings import FeishuSettings
 from chat.feishu.cards.templates import Card, to_json
 from chat.feishu.client.addresses import WEBHOOK_PATH, api_origin, check_approver, check_webhook
 from chat.feishu.client.errors import FeishuError, error_for_code
+from chat.feishu.client.pacing import Pacer
 from chat.text.catalogue import Problem
 from tools.permissions.masking import Mask
 from tools.util.network import origin_of
@@ -20,11 +23,22 @@ from tools.util.network import origin_of
 if TYPE_CHECKING:
     import httpx
 
+T = TypeVar("T")
+
 REQUEST_TIMEOUT = 8.0
 _RECEIVE_ID_TYPES = {"ou_": "open_id", "on_": "union_id"}
 
 
-class _BaseApi:
+class ReplyTo(NamedTuple):
+    message_id: str
+    in_thread: bool
+
+
+class TooLarge(Exception):
+    """A response is past the size that its caller allowed."""
+
+
+class BaseApi:
     def __init__(self, settings: FeishuSettings, url: str, timeout: float) -> None:
         self.call_count = 0
         self.last_success = 0.0  # on the monotonic clock
@@ -39,30 +53,41 @@ class _BaseApi:
             await self._transport.aclose()
 
     async def _request(self, method: str, url: str, body: str, token: str = "") -> dict[str, Any]:
+        return self._parse(await self._exchange(method, url, body, _headers(token)))
+
+    async def _exchange(
+        self, method: str, url: str, body: str, headers: dict[str, str], max_bytes: int = 0
+    ) -> "httpx.Response":
+        """`max_bytes` makes it a download, which may last for as long as data keeps coming."""
         if not self._transport:
             self._transport = await asyncio.to_thread(_make_transport, self._url)
         import httpx
 
-        headers = {"Content-Type": "application/json; charset=utf-8"}
-        if token:
-            headers["Authorization"] = f"Bearer {token}"
         # Connecting has its own, shorter timeout: if that one expires, nothing was sent.
         limits = {"timeout": {"connect": self._timeout / 2}}
         request = httpx.Request(method, url, headers=headers, content=body, extensions=limits)
         self.call_count += 1
         try:
-            async with asyncio.timeout(self._timeout):
+            async with asyncio.timeout(self._timeout) as deadline:
                 # An httpx client would log the URL, and a webhook's URL is its secret.
                 response = await self._transport.handle_async_request(request)
-                await response.aread()
+                if not (max_bytes and response.status_code == 200):
+                    await response.aread()
+                    return response
+                data = bytearray()
+                async with aclosing(response):
+                    async for piece in response.aiter_bytes():
+                        data += piece
+                        if len(data) > max_bytes:
+                            raise TooLarge
+                        deadline.reschedule(asyncio.get_running_loop().time() + self._timeout)
+                return httpx.Response(200, content=bytes(data))
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             cause = brief(self._mask(str(error))) or type(error).__name__
             failure = FeishuError("transient", "feishu.no_connection", host=self.host, cause=cause)
         except (httpx.HTTPError, OSError):  # includes TimeoutError
             failure = FeishuError("transient", "feishu.no_answer", host=self.host)
             failure.may_have_arrived = True
-        else:
-            return self._parse(response)
         raise failure
 
     def _parse(self, response: "httpx.Response") -> dict[str, Any]:
@@ -87,30 +112,62 @@ class _BaseApi:
         return FeishuError("permanent", "feishu.not_feishu", host=self.host)
 
 
-class AppApi(_BaseApi):
+class AppApi(BaseApi):
     max_card_bytes = 27_000  # the limit is 30 KB, and Feishu counts styles extra
 
-    def __init__(self, settings: FeishuSettings, timeout: float = REQUEST_TIMEOUT) -> None:
+    def __init__(
+        self, settings: FeishuSettings, timeout: float = REQUEST_TIMEOUT, pacer: Pacer | None = None
+    ) -> None:
         super().__init__(settings, api_origin(settings.base_url), timeout)
-        self._token, self._token_expires = "", 0.0
+        self._token, self._token_expires, self._pacer = "", 0.0, pacer
 
     async def send(self, content: Card | str, uuid: str) -> str:
         """Returns the message's id. Feishu makes at most one message for each `uuid`."""
         chat = self._settings.chat_id
         id_type = "email" if "@" in chat else _RECEIVE_ID_TYPES.get(chat[:3], "chat_id")
-        body = {
-            "receive_id": chat,
-            "msg_type": "text" if isinstance(content, str) else "interactive",
-            "content": to_json({"text": content} if isinstance(content, str) else content),
-            "uuid": uuid,
-        }
-        match await self._messages("POST", f"?receive_id_type={id_type}", body):
-            case {"data": {"message_id": str(message_id)}}:
-                return message_id
-        raise self._not_feishu()
+        path = f"/im/v1/messages?receive_id_type={id_type}"
+        return await self._post(path, content, receive_id=chat, uuid=uuid)
+
+    async def reply(self, to: ReplyTo, content: Card | str, uuid: str) -> str:
+        path = f"{_message_path(to.message_id)}/reply"
+        return await self._post(path, content, reply_in_thread=to.in_thread, uuid=uuid)
 
     async def update(self, message_id: str, card: Card) -> None:
-        await self._messages("PATCH", f"/{quote(message_id, safe='')}", {"content": to_json(card)})
+        await self._call("PATCH", _message_path(message_id), {"content": to_json(card)})
+
+    async def fetch(self, message_id: str) -> list[Any]:
+        """The message and, if it is a forward, all that it holds."""
+        path = f"{_message_path(message_id)}?card_msg_content_type=user_card_content"
+        match await self._call("GET", path):
+            case {"data": {"items": list(items)}}:
+                return items
+        raise self._not_feishu()
+
+    async def download(self, message_id: str, key: str, kind: str, max_bytes: int) -> bytes:
+        """Raises `TooLarge` as soon as that is clear."""
+        path = f"{_message_path(message_id)}/resources/{quote(key, safe='')}?type={kind}"
+
+        async def attempt() -> bytes:
+            url, headers = f"{self._url}/open-apis{path}", _headers(self._token)
+            response = await self._exchange("GET", url, "", headers, max_bytes)
+            if response.status_code == 200:
+                return response.content
+            self._parse(response)
+            raise self._not_feishu()
+
+        return await self._signed_in("GET", attempt)
+
+    async def bot_id(self) -> str:
+        match await self._call("GET", "/bot/v3/info"):
+            case {"bot": {"open_id": str(open_id)}} if open_id:
+                return open_id
+        raise self._not_feishu()
+
+    async def count_connections(self) -> int:
+        match await self._call("GET", "/event/v1/connection"):
+            case {"data": {"online_instance_cnt": int(count)}}:
+                return count
+        raise self._not_feishu()
 
     async def sign_in(self) -> None:
         url = f"{self._url}/open-apis/auth/v3/tenant_access_token/internal"
@@ -127,20 +184,35 @@ class AppApi(_BaseApi):
         body = {"AppID": self._settings.app_id, "AppSecret": self._settings.app_secret}
         await self._request("POST", f"{self._url}/callback/ws/endpoint", json.dumps(body))
 
-    async def _messages(self, method: str, suffix: str, body: dict[str, str]) -> dict[str, Any]:
-        url, text = f"{self._url}/open-apis/im/v1/messages{suffix}", self._mask(to_json(body))
+    async def _post(self, path: str, content: Card | str, **fields: object) -> str:
+        body = fields | {
+            "msg_type": "text" if isinstance(content, str) else "interactive",
+            "content": to_json({"text": content} if isinstance(content, str) else content),
+        }
+        match await self._call("POST", path, body):
+            case {"data": {"message_id": str(message_id)}}:
+                return message_id
+        raise self._not_feishu()
+
+    async def _call(self, method: str, path: str, body: object = None) -> dict[str, Any]:
+        url, text = f"{self._url}/open-apis{path}", self._mask(to_json(body)) if body else ""
+        return await self._signed_in(method, lambda: self._request(method, url, text, self._token))
+
+    async def _signed_in(self, method: str, attempt: Callable[[], Awaitable[T]]) -> T:
+        if self._pacer:
+            await self._pacer.wait(method)
         if time.time() >= self._token_expires:
             await self.sign_in()
         try:
-            return await self._request(method, url, text, self._token)
+            return await attempt()
         except FeishuError as error:
             if error.kind != "token":
                 raise
         await self.sign_in()  # tokens sometimes expire early
-        return await self._request(method, url, text, self._token)
+        return await attempt()
 
 
-class WebhookApi(_BaseApi):
+class WebhookApi(BaseApi):
     max_card_bytes = 18_500  # the limit is 20 KB
 
     async def send(self, content: Card | str, uuid: str) -> str:
@@ -178,6 +250,15 @@ def make_api(settings: FeishuSettings, timeout: float = REQUEST_TIMEOUT) -> AppA
 
 def signature(timestamp: str, secret: str) -> str:
     return base64.b64encode(hmac.digest(f"{timestamp}\n{secret}".encode(), b"", "sha256")).decode()
+
+
+def _headers(token: str) -> dict[str, str]:
+    headers = {"Content-Type": "application/json; charset=utf-8"}
+    return headers | ({"Authorization": f"Bearer {token}"} if token else {})
+
+
+def _message_path(message_id: str) -> str:
+    return f"/im/v1/messages/{quote(message_id, safe='')}"
 
 
 def _make_transport(url: str) -> "httpx.AsyncHTTPTransport":

@@ -9,10 +9,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from chat.core.events import Notice
-from chat.feishu.cards import markdown
 from chat.feishu.cards.templates import Card
-from chat.feishu.client.api import REQUEST_TIMEOUT, AppApi, WebhookApi
-from chat.feishu.client.errors import ContentRejected, FeishuError, as_warning
+from chat.feishu.client.api import REQUEST_TIMEOUT, AppApi, ReplyTo, WebhookApi
+from chat.feishu.client.errors import FeishuError, as_warning
 from chat.text.catalogue import Problem, Worded
 
 logger = logging.getLogger(__name__)
@@ -36,6 +35,8 @@ class OutgoingMessage:
     id: str | None = None  # once Feishu has confirmed the send
     content: Card | str | None = None  # what it shows now, if that is known
     may_exist: bool = False  # it was sent, or a send got no answer
+    reply_to: ReplyTo | None = None
+    on_sent: Callable[[str], None] = lambda message_id: None
 
 
 class Sender:
@@ -50,6 +51,7 @@ class Sender:
         self._interval = timing.interval if self.can_update else timing.interval * 1.25
         self._lock = asyncio.Lock()
         self._next_write = 0.0
+        self.call_count = 0
         self._warned: set[str] = set()
 
     async def write(
@@ -92,16 +94,6 @@ class Sender:
 
         await self.write(message, render)
 
-    async def send_text(self, text: str) -> None:
-        """The fallback for a rejected card."""
-        text = markdown.without_mentions(markdown.clean(text))
-        try:
-            await self.show(OutgoingMessage(), text)
-        except ContentRejected as error:
-            if error.kind != "audit":
-                raise
-            await self.show(OutgoingMessage(), markdown.without_contacts(text))
-
     def warn(self, problem: Worded) -> None:
         """Shows one warning for each cause, and one for all the symptoms of an outage."""
         logger.info("%s %s", problem.key, problem.values)
@@ -123,9 +115,14 @@ class Sender:
 
     async def _send_or_update(self, message: OutgoingMessage, content: Card | str) -> None:
         pause = self._interval
+        self.call_count += 1
         try:
             if message.id is None:
-                message.id = await self.api.send(content, message.uuid)
+                if message.reply_to and isinstance(self.api, AppApi):
+                    message.id = await self.api.reply(message.reply_to, content, message.uuid)
+                else:
+                    message.id = await self.api.send(content, message.uuid)
+                message.on_sent(message.id)
                 # If an earlier attempt did arrive, Feishu has kept that content and not this.
                 message.content = (
                     None if message.may_exist and isinstance(content, dict) else content
@@ -133,6 +130,8 @@ class Sender:
                 message.may_exist = True
             elif isinstance(self.api, AppApi) and isinstance(content, dict):
                 await self.api.update(message.id, content)
+                message.content = content
+            else:  # a text that an earlier process sent
                 message.content = content
         except FeishuError as error:
             pause = max(pause, error.retry_after)

@@ -1,20 +1,23 @@
 """Passes a click through the session store, from the process that got it to the one that asked.
 
-Everything here can block while the store is locked.
+The functions here can block while the store is locked.
 """
 
+import asyncio
 import hashlib
 import json
 import platform
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+from chat.feishu.client.sender import wait_for_event
 from sessions.mailbox import Mailbox
 
 _SLOT_SECONDS = 14 * 24 * 3600  # as long as a card lives; closing its mailbox ends a slot sooner
+_POLL_SECONDS = 0.1
 
 
 class Click(NamedTuple):
@@ -23,10 +26,44 @@ class Click(NamedTuple):
     choice: str
 
 
-def open_slots(mailbox: Mailbox, slots: Iterable[str]) -> None:
+class ClickPoller:
+    """Waits for the first click, by one of `people`, on the buttons that carry `button_id`."""
+
+    def __init__(
+        self, store: Path, button_id: str, people: Iterable[str], seconds: float = _SLOT_SECONDS
+    ) -> None:
+        self._store, self._seconds = store, seconds
+        self._slots = [f"{button_id}:{who}" for who in people]
+        self.is_open = False
+        self.ready = asyncio.Event()  # it is open, or has failed to open
+
+    async def wait(
+        self, done: asyncio.Event, can_receive: Callable[[], bool] = lambda: True
+    ) -> Click | None:
+        mailbox = None
+        try:
+            mailbox = await asyncio.to_thread(Mailbox, self._store)
+            await asyncio.to_thread(open_slots, mailbox, self._slots, self._seconds)
+            self.is_open = True
+            self.ready.set()
+            while can_receive():
+                await wait_for_event(done, _POLL_SECONDS)
+                if done.is_set():
+                    break
+                if click := await asyncio.to_thread(first_click, mailbox, self._slots):
+                    return click
+            return None
+        finally:
+            self.is_open = False
+            self.ready.set()
+            if mailbox:
+                await asyncio.to_thread(mailbox.close)
+
+
+def open_slots(mailbox: Mailbox, slots: Iterable[str], seconds: float = _SLOT_SECONDS) -> None:
     """Each slot takes one click, until the mailbox is closed."""
     for slot in slots:
-        mailbox.offer(slot, _SLOT_SECONDS)
+        mailbox.offer(slot, seconds)
 
 
 def first_click(mailbox: Mailbox, slots: Iterable[str]) -> Click | None:

@@ -1,15 +1,18 @@
-"""Holds Feishu's long connection, and delivers each click on a card to the mailbox.
+"""Holds Feishu's long connection, and stores each click and message for whoever wants it.
 
 This runs as a child job, because the SDK blocks for ever, takes an event loop at import and logs
 secrets to stdout.
 """
 
+import json
 import logging
 import re
 import sys
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import truststore
 from lark_channel import EventDispatcherHandler  # type: ignore[import-untyped]
 from lark_channel.ws.exception import ClientException  # type: ignore[import-untyped]
 
@@ -18,6 +21,7 @@ from chat.feishu.client.errors import TOO_MANY_CONNECTIONS
 from chat.feishu.receiving.clicks import deliver_click, mailbox_id
 from chat.feishu.receiving.lark_patches import LarkClient
 from chat.text.catalogue import Language, translate
+from sessions.inbox import Inbox
 from tools.process.jobs import report_progress
 from tools.util.network import origin_of, proxy_for
 
@@ -27,7 +31,7 @@ logger = logging.getLogger(__name__)
 def listen(
     base_url: str, app_id: str, secret: str, approvers: list[str], store: str, language: Language
 ) -> tuple[int, str] | None:
-    """Reports progress once connected. Returns Feishu's error, or None if a retry may work."""
+    """Reports connecting and each message. Returns Feishu's error, or None if a retry may work."""
 
     def on_click(click: Any) -> dict[str, object]:
         try:
@@ -38,7 +42,22 @@ def listen(
             kind, key = "error", "card.toast_failed"
         return {"toast": {"type": kind, "content": translate(language, key, {})}}
 
+    inbox = cache(lambda: Inbox(Path(store), app_id))
+
+    def on_message(delivery: Any) -> None:
+        """Feishu gives each message to any one connection, so every receiver must keep it."""
+        try:
+            message = delivery.event["message"]
+            sent = int(message["create_time"]) / 1000
+            inbox().put(message["message_id"], sent, json.dumps(delivery.event))
+        except Exception:
+            logger.exception("Could not store a message")
+            raise  # so that Feishu sends it again
+        report_progress("message")
+
+    truststore.inject_into_ssl()  # the SDK makes its own contexts; this process is ours alone
     handlers = EventDispatcherHandler.builder("", "").register_p2_card_action_trigger(on_click)
+    handlers.register_p2_customized_event("im.message.receive_v1", on_message)
     proxy = proxy_for(origin_of(base_url))
     client = LarkClient(
         app_id,
@@ -50,7 +69,7 @@ def listen(
         trust_env_proxy=False,
         handshake_timeout=REQUEST_TIMEOUT,
     )
-    client.on_connected = report_progress
+    client.on_connected = lambda: report_progress("connected")
     # The SDK would wait up to 30 s, then 2 minutes between tries. The parent restarts us sooner.
     client.on_reconnecting = sys.exit
     try:

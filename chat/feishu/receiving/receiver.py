@@ -1,4 +1,4 @@
-"""Keeps the long connection's child process running, so that clicks on cards arrive."""
+"""Keeps the long connection's child process running, so that clicks and messages arrive."""
 
 import asyncio
 import logging
@@ -12,10 +12,11 @@ from chat.feishu.client.addresses import api_origin
 from chat.feishu.client.errors import error_for_code
 from chat.feishu.client.sender import wait_for_event
 from chat.text.catalogue import Language, Problem
-from tools.process.jobs import run_job
+from tools.process.jobs import JobError, run_job
 
 logger = logging.getLogger(__name__)
 
+JOB = "chat.feishu.receiving.long_connection:listen"
 _MAX_RETRY_DELAY = 30
 _STABLE_SECONDS = 60  # a connection that lasted this long resets the retry delay
 
@@ -30,11 +31,15 @@ class Receiver:
         retry_delay: float = 1,
     ) -> None:
         self.approvers, self.store_file = settings.approvers, store_file
+        self.on_state: Callable[[bool], None] = lambda is_connected: None
+        self.on_message: Callable[[], None] = lambda: None  # it is in the inbox by then
         app = api_origin(settings.base_url), settings.app_id, settings.app_secret
         self._arguments = *app, settings.approvers, store_file, language
         self._warn, self._retry_delay = warn, retry_delay
         self._task: asyncio.Task[None] | None = None
         self._attempted = asyncio.Event()
+        self._failures = 0  # failed attempts in a row
+        self._had_message = False  # on the present connection
 
     @property
     def running(self) -> bool:
@@ -48,6 +53,10 @@ class Receiver:
 
     async def wait_for_first_attempt(self, seconds: float) -> None:
         await wait_for_event(self._attempted, seconds)
+
+    async def wait_until_refused(self) -> None:
+        if self._task:
+            await asyncio.wait([self._task])
 
     async def close(self) -> None:
         if self._task:
@@ -64,23 +73,34 @@ class Receiver:
         self._attempted.set()
 
     async def _reconnect_until_refused(self) -> Problem:
-        delay, failures = self._retry_delay, 0  # failed attempts in a row
-
-        def on_connected() -> None:
-            nonlocal failures
-            failures = 0
-            self._attempted.set()
-
+        delay, self._failures = self._retry_delay, 0
         while True:
-            started, failures = time.monotonic(), failures + 1
-            job = "chat.feishu.receiving.long_connection:listen"
-            if refusal := await run_job(job, *self._arguments, on_progress=on_connected):
+            started = time.monotonic()
+            self._failures += 1
+            try:
+                refusal = await run_job(JOB, *self._arguments, on_progress=self._on_progress)
+            except JobError as error:
+                if error.type_name:  # otherwise it was killed
+                    raise
+                refusal = None
+            if refusal:
                 code, message = refusal
                 return error_for_code(code, brief(message))
-            if failures == 1:
+            self.on_state(False)
+            if self._failures == 1:
                 self._warn(Problem("feishu.clicks_delayed"))
             self._attempted.set()
-            if time.monotonic() - started > _STABLE_SECONDS:
+            has_worked = self._failures == 0 and self._had_message
+            if has_worked or time.monotonic() - started > _STABLE_SECONDS:
                 delay = self._retry_delay
             await asyncio.sleep(delay)
             delay = min(2 * delay, _MAX_RETRY_DELAY)
+
+    def _on_progress(self, step: str) -> None:
+        self._had_message = step == "message"
+        if self._had_message:
+            self.on_message()
+        else:
+            self._failures = 0
+            self._attempted.set()
+            self.on_state(True)

@@ -7,19 +7,17 @@ from chat.feishu.cards.approval_cards import ApprovalCards
 from chat.feishu.cards.factory import CardFactory, shorten
 from chat.feishu.cards.templates import Card
 from chat.feishu.client.errors import ContentRejected
-from chat.feishu.client.sender import OutgoingMessage, Sender, wait_for_event
-from chat.feishu.receiving.clicks import first_click, open_slots
+from chat.feishu.receiving.clicks import ClickPoller
 from chat.feishu.receiving.receiver import Receiver
+from chat.feishu.replies.destination import Destination
 from sessions.errors import StoreError
-from sessions.mailbox import Mailbox
-
-_POLL_SECONDS = 0.1
 
 
 class PendingApproval:
-    def __init__(self, approval: Approval, approvals: Approver, sender: Sender) -> None:
-        self._approval, self._approvals, self._sender = approval, approvals, sender
-        self._message = OutgoingMessage()
+    def __init__(self, approval: Approval, approvals: Approver, destination: Destination) -> None:
+        self._approval, self._approvals = approval, approvals
+        self._destination, self._sender = destination, destination.sender
+        self._message = destination.message()
         self._decision: Decision | None = None
         self._resolved = asyncio.Event()
         self._unreachable: asyncio.Future[None] = asyncio.Future()
@@ -40,11 +38,11 @@ class PendingApproval:
             self.mark_unreachable()
         await asyncio.shield(self._unreachable)
 
-    async def run(self, factory: CardFactory, listener: Receiver | None) -> None:
+    async def run(self, factory: CardFactory, receiver: Receiver | None) -> None:
         cards = ApprovalCards(factory, self._approval)
         try:
-            if listener and cards.fits:
-                await self._ask_with_buttons(cards, listener)
+            if receiver and cards.fits:
+                await self._ask_with_buttons(cards, receiver)
             if not self._resolved.is_set():
                 self.mark_unreachable()
                 await self._ask(cards.static_question())
@@ -53,7 +51,7 @@ class PendingApproval:
             self._sender.warn(error)
             if not self._resolved.is_set():  # without the detail, which may be what was rejected
                 tool = shorten(self._approval.tool, 80)
-                await self._sender.send_text(factory.label("card.asking_as_text", tool=tool))
+                await self._destination.send_text(factory.label("card.asking_as_text", tool=tool))
         await self._resolved.wait()
         if self._message.may_exist and self._sender.can_update:
             await self._show_decision(cards)
@@ -64,18 +62,17 @@ class PendingApproval:
 
         await self._sender.write(self._message, render)
 
-    async def _ask_with_buttons(self, cards: ApprovalCards, listener: Receiver) -> None:
+    async def _ask_with_buttons(self, cards: ApprovalCards, receiver: Receiver) -> None:
         """Returns when the approval is resolved, or when clicks can no longer be received."""
-        await listener.wait_for_first_attempt(self._sender.timing.stall_timeout / 2)
-        if self._resolved.is_set() or not listener.running:
+        await receiver.wait_for_first_attempt(self._sender.timing.stall_timeout / 2)
+        if self._resolved.is_set() or not receiver.running:
             return
         # Polling starts first: a card can be clicked even if Feishu's answer to the send is lost.
-        slots_open = asyncio.Event()
-        polling = asyncio.create_task(self._poll_for_click(listener, slots_open))
-        polling.add_done_callback(lambda _: slots_open.set())
+        poller = ClickPoller(receiver.store_file, self._approval.id, receiver.approvers)
+        polling = asyncio.create_task(self._poll_for_click(poller, receiver))
         try:
-            await slots_open.wait()
-            if not polling.done():
+            await poller.ready.wait()
+            if poller.is_open:
                 await self._ask(cards.question())
             await polling
         except StoreError as error:
@@ -84,18 +81,10 @@ class PendingApproval:
             polling.cancel()
             await asyncio.wait([polling])
 
-    async def _poll_for_click(self, listener: Receiver, slots_open: asyncio.Event) -> None:
-        slots = [f"{self._approval.id}:{approver}" for approver in listener.approvers]
-        mailbox = await asyncio.to_thread(Mailbox, listener.store_file)
-        try:
-            await asyncio.to_thread(open_slots, mailbox, slots)
-            slots_open.set()
-            while listener.running and not self._resolved.is_set():
-                if click := await asyncio.to_thread(first_click, mailbox, slots):
-                    self._answer(click.choice, click.who)
-                await wait_for_event(self._resolved, _POLL_SECONDS)
-        finally:
-            await asyncio.to_thread(mailbox.close)
+    async def _poll_for_click(self, poller: ClickPoller, receiver: Receiver) -> None:
+        if click := await poller.wait(self._resolved, lambda: receiver.running):
+            self._answer(click.choice, click.who)
+            await self._resolved.wait()
 
     def _answer(self, choice: str, who: str) -> None:
         if choice == "always" and self._approval.permission.always:

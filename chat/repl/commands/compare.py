@@ -3,8 +3,8 @@
 import sys
 
 from chat.core.history import replay_turn
+from chat.core.retry import asked_anew, put_back, rewind_last_turn
 from chat.repl.chat import Chat
-from chat.repl.commands.history import asked_anew, put_back, rewind_last_turn
 from chat.repl.commands.model import installed
 from chat.repl.screen import among
 from chat.text.catalogue import Problem, tr
@@ -32,7 +32,7 @@ async def compare(chat: Chat, name: str) -> None:
 
 async def _answer_again(chat: Chat) -> bool:
     """Returns whether the new answer stays. Unless the user says so, the earlier one does."""
-    turn, is_kept = await rewind_last_turn(chat), False
+    turn, is_kept = await rewind_last_turn(chat.conversation), False
     again = asked_anew(turn[0])
     try:
         end = await chat.send(again, may_return=False)
@@ -40,7 +40,8 @@ async def _answer_again(chat: Chat) -> bool:
             is_kept = await chat.confirm(tr("commands.compare_ask", model=chat.conversation.model))
     finally:
         if not is_kept:
-            await put_back(chat, turn)
+            await put_back(chat.conversation, turn)
+            chat.screen.notify(tr("commands.earlier_answer_stays"))
     is_copied = end.outcome == "complete" and chat.services.settings.copy and sys.stdout.isatty()
     if is_copied and not is_kept and (earlier := replay_turn(turn)[1].answer):
         await chat.copy(earlier)  # the clipboard has the answer that was dropped

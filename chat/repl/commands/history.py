@@ -3,13 +3,14 @@
 import asyncio
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime
 from os.path import expanduser
 from pathlib import Path
 
 from chat.core.context.compaction import split_turns
+from chat.core.events import TurnEnded
 from chat.core.history import replay_turn
+from chat.core.retry import retry_last_turn, rewind_last_turn
 from chat.input.message import to_draft
 from chat.repl.chat import Chat
 from chat.repl.screen import Choice
@@ -56,22 +57,20 @@ async def switch(chat: Chat, wanted: str) -> None:
 async def retry(chat: Chat, argument: str) -> None:
     if argument.lower() not in ("", "raw"):
         raise Problem("settings.one_of", value=argument, choices="raw")
-    asked, *answered = await rewind_last_turn(chat)
-    again = asked_anew(asked)
-    if argument:
-        again.content, again.typed = asked.typed or asked.content, None
-        again.details.pop("fixes", None)
-    end = await chat.send(again, may_return=not answered)
-    if answered and not (end.answer or end.tools):
-        await put_back(chat, [asked, *answered])
+
+    async def send(question: Message, was_answered: bool) -> TurnEnded:
+        return await chat.send(question, may_return=not was_answered)
+
+    if not await retry_last_turn(chat.conversation, send, raw=bool(argument)):
+        chat.screen.notify(tr("commands.earlier_answer_stays"))
 
 
 async def edit(chat: Chat, argument: str) -> None:
-    chat.screen.restore_draft(to_draft((await rewind_last_turn(chat))[0]))
+    chat.screen.restore_draft(to_draft((await rewind_last_turn(chat.conversation))[0]))
 
 
 async def undo(chat: Chat, argument: str) -> None:
-    asked = (await rewind_last_turn(chat))[0]
+    asked = (await rewind_last_turn(chat.conversation))[0]
     chat.screen.notify(tr("commands.undone", text=" ".join(asked.content[:60].split())))
 
 
@@ -113,38 +112,6 @@ async def copy(chat: Chat, number: str) -> None:
             raise Problem("commands.no_such_block", number=number, count=len(blocks))
         text = blocks[number]
     chat.screen.notify(await chat.copy(text))
-
-
-def asked_anew(asked: Message) -> Message:
-    again = _copy(asked)
-    again.details["is_retry"] = True
-    again.details.pop("place", None)  # the new turn looks again
-    again.details.pop("listing", None)
-    again.details.pop("read_ahead", None)
-    again.details.pop("not_done", None)
-    again.details.pop("pictures_refused", None)
-    if again.details.pop("stand_ins", None):
-        again.details.pop("sources", None)
-    return again
-
-
-async def put_back(chat: Chat, turn: list[Message]) -> None:
-    """In place of the last turn."""
-    await rewind_last_turn(chat)
-    for message in turn:
-        await chat.conversation.add(_copy(message))
-    chat.screen.notify(tr("commands.earlier_answer_stays"))
-
-
-async def rewind_last_turn(chat: Chat) -> list[Message]:
-    if not (turn := await chat.last_turns(1)):
-        raise Problem("commands.no_turn")
-    await chat.conversation.rewind(turn[0])
-    return turn
-
-
-def _copy(message: Message) -> Message:
-    return replace(message, details=message.details.copy(), id=None)
 
 
 def _check_not_open(chat: Chat, name: str) -> None:

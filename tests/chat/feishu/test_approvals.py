@@ -4,15 +4,18 @@ import asyncio
 import math
 import os
 import sqlite3
+import ssl
 from contextlib import closing, suppress
 
 import psutil
 import pytest
+import trustme
 
 from chat.core.approvals import Decision
+from chat.feishu.receiving.receiver import JOB
 from sessions.mailbox import Mailbox
 from tests.chat.feishu.driver import call, until
-from tests.support.feishu import APP_SECRET, APPROVER
+from tests.support.feishu import APP_SECRET, APPROVER, Feishu
 
 pytestmark = pytest.mark.anyio
 
@@ -41,11 +44,7 @@ async def static_card(feishu):
 def receivers():
     children = psutil.Process().children()
     commands = {child: child.as_dict(["cmdline"])["cmdline"] or () for child in children}
-    return [
-        child
-        for child in children
-        if "chat.feishu.receiving.long_connection:listen" in commands[child]
-    ]
+    return [child for child in children if JOB in commands[child]]
 
 
 async def test_approvals_from_the_card_and_from_the_terminal(feishu, drive, click, monkeypatch):
@@ -220,6 +219,26 @@ async def test_clicks_go_through_a_socks_proxy(feishu, drive, click, monkeypatch
         await chat.mirror.close()
     # The child's request for the address, its WebSocket, and the cards.
     assert [port == feishu.server_port for port in ports] == [True, False, True]
+
+
+async def test_clicks_trust_the_systems_certificates(drive, monkeypatch, tmp_path):
+    authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    authority.cert_pem.write_to_path(tmp_path / "company.pem")
+    with Feishu(tls=tls) as feishu:
+        stranger = drive(feishu.app(approvers=(APPROVER,)))
+        stranger.ask()
+        await until(lambda: stranger.warnings)
+        assert feishu.calls == []
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "company.pem"))
+        stranger.approvals.answer(stranger.approval.id, Decision("deny", "terminal"))
+        await asyncio.sleep(0)
+        await stranger.mirror.close()
+        chat = drive(feishu.app(approvers=(APPROVER,)))
+        decision = chat.ask()
+        await asyncio.to_thread(feishu.click, await asked(feishu), "once")
+        assert (await decision).choice == "once"
+        await chat.mirror.close()
 
 
 async def test_a_locked_store_holds_up_only_the_approval(feishu, drive, click, home):

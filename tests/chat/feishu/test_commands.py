@@ -1,7 +1,9 @@
 """`ollark feishu ...` as real processes, and the doctor's check."""
 
 import json
+import re
 import tomllib
+from contextlib import closing
 
 import pytest
 
@@ -9,8 +11,10 @@ from chat.config.settings import FeishuSettings
 from chat.feishu.check import check
 from chat.feishu.setup import save_settings
 from chat.text.catalogue import Problem, tr
+from sessions.inbox import Inbox
 from tests.support.feishu import APP_ID, APP_SECRET, APPROVER, CHAT, HOOK_ID, HOOK_SECRET
 from tests.support.feishu_cards import check_card
+from tests.support.feishu_people import addons_of
 from tests.support.running import OLLARK
 from tests.support.terminal import Terminal
 
@@ -32,7 +36,7 @@ def test_setup_takes_a_newcomer_to_a_working_bot(feishu, home, tmp_path):
             screen.type(text) if text else None
             screen.key("Enter")
 
-        answer("1 or 2", "")
+        answer("1, 2 or 3", "1")
         answer("your own address", feishu.url)
         answer("App ID", f" {APP_ID} ")
         answer("App Secret", APP_SECRET)
@@ -59,12 +63,61 @@ def test_setup_takes_a_newcomer_to_a_working_bot(feishu, home, tmp_path):
     assert (home / "config.toml").stat().st_mode & 0o777 == 0o600
 
 
+def test_setup_by_qr_code_makes_and_tests_an_app(feishu, home, tmp_path):
+    feishu.polls = ["authorization_pending"] * 2
+    env = {"OLLARK_HOME": home, "FEISHU_BASE_URL": feishu.url}
+    with Terminal([OLLARK, "feishu", "setup"], env, tmp_path, (600, 90)) as screen:
+        screen.wait("1, 2 or 3 [3]")
+        screen.key("Enter")
+        screen.wait("send the bot any message")
+        feishu.click(feishu.wait_for(feishu.with_buttons)[0], None)
+        feishu.say("hi")
+        screen.key("Enter")
+        screen.wait("Mirror every chat")
+        shown = screen.history()
+        screen.key("Enter")
+        assert screen.exit_status() == 0
+    assert "█" in shown and "click arrived, so" in shown and "message arrived, so" in shown
+    assert APP_SECRET not in shown
+    wanted = addons_of(re.search(r"http\S+launcher\S+", shown)[0])
+    assert wanted["preset"] is False and len(wanted["scopes"]["tenant"]) == 4
+    assert wanted["events"] == {"items": {"tenant": ["im.message.receive_v1"]}}
+    assert saved(home) == {
+        "base_url": feishu.url,
+        "app_id": APP_ID,
+        "app_secret": APP_SECRET,
+        "chat_id": APPROVER,
+        "approvers": [APPROVER],
+        "enabled": False,
+    }
+    with closing(Inbox(home / "sessions.db", APP_ID)) as inbox:
+        assert inbox.unanswered() == []
+
+
+@pytest.mark.parametrize(
+    ("error", "words"), [("access_denied", "access_denied"), ("expired_token", "has expired")]
+)
+def test_a_code_that_is_not_accepted_saves_nothing(feishu, ollark, home, error, words):
+    feishu.polls, ollark.env["FEISHU_BASE_URL"] = [error], feishu.url
+    done = ollark("feishu", "setup", input="3\n")
+    assert done.returncode == 1 and words in done.stderr and not (home / "config.toml").exists()
+
+
+def test_preview_draws_the_cards_on_a_terminal(home, tmp_path):
+    command = ["bash", "-c", '"$0" feishu preview --lang en; echo end $?; read', OLLARK]
+    with Terminal(command, {"OLLARK_HOME": home}, tmp_path, (80, 90)) as screen:
+        screen.wait("end 0")
+        shown = screen.history()
+    assert "holds two files" in shown and "qwen3:4b · a3f9c2" in shown
+    assert "[ Allow once ]" in shown and '"schema"' not in shown
+
+
 def test_setup_of_a_webhook_asks_again_and_copies_nothing_from_the_environment(
     feishu, ollark, home
 ):
     ollark.env["FEISHU_WEBHOOK_SECRET"] = HOOK_SECRET
     url = feishu.webhook().webhook_url
-    done = ollark("feishu", "setup", input=f"3\n2\n{HOOK_ID}\n{url}\n\nY\n")
+    done = ollark("feishu", "setup", input=f"4\n2\n{HOOK_ID}\n{url}\n\nY\n")
     assert done.returncode == 0 and "not a Feishu webhook" in done.stdout
     assert HOOK_ID not in done.stdout and HOOK_SECRET not in done.stdout
     assert saved(home) == {"webhook_url": url, "enabled": True} and len(feishu.messages) == 1

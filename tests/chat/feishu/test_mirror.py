@@ -79,7 +79,12 @@ async def test_leaving_in_mid_reply_marks_the_card_cancelled(feishu, drive):
 
 async def test_labels_follow_a_chosen_language(feishu, drive):
     await drive(language="en").reply(ReasoningDelta("hm"), "ok")
-    assert feishu.messages[0].text.split("\n")[:3] == ["Done", "ok", "Reasoning"]
+    assert feishu.messages[0].text.split("\n")[:4] == [
+        "Done",
+        "my_app · qwen3:4b · a3f9c2",
+        "ok",
+        "Reasoning",
+    ]
 
 
 async def test_only_the_assistants_parts_reach_the_card(feishu, drive):
