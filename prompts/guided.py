@@ -43,7 +43,7 @@ WHICH_TOOL = 'Which tool is made for exactly this: "{text}"? Reply in JSON, with
 DOES_TOOL_FIT = (
     'Request: "{text}"\nTool: {tool}\nIs this tool made for exactly this request? Reply in JSON.'
 )
-DIAGNOSE = "First say, in one or two sentences, what is wrong and what the right text is."
+DIAGNOSE = "First say in one sentence what is wrong. Then write the corrected line."
 IS_DONE = 'Has "{text}" been done now? Reply in JSON.'
 IS_KNOWN = 'Does the above give the answer to "{text}"? Reply in JSON.'
 NEXT_STEP = 'Next step, as JSON {"name": tool, "arguments": {...}}:'
