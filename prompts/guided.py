@@ -64,9 +64,10 @@ ANSWER = {
     "zh-Hant": "根據以上內容，用繁體中文簡短回答：{text}",
 }
 COMBINE = {
-    "": "Link what these files say, fact by fact, then give the final answer: {text}",
-    "zh-Hans": "把这些文件里的信息逐条对应起来，再用中文给出最终答案：{text}",
-    "zh-Hant": "把這些檔案裡的資訊逐條對應起來，再用繁體中文給出最終答案：{text}",
+    "": "Take what one file says, find its line in the other file, "
+    "then give the final answer in full: {text}",
+    "zh-Hans": "先看一个文件怎么说，再到另一个文件里找到对应的那一行，最后用中文给出完整答案：{text}",
+    "zh-Hant": "先看一個檔案怎麼說，再到另一個檔案找到對應的那一行，最後用繁體中文給出答案：{text}",
 }
 REPORT = {
     "": "Now say in one sentence what you did.",

@@ -96,6 +96,10 @@ _ABOUT_FILES = lazy_compile(
     r"|文件|檔案|目[录錄]|最[大小]|空[间間]|有什[么麼]|有哪些",
     re.IGNORECASE,
 )
+_ABOUT_MACHINE = lazy_compile(
+    r"(?i)\b(?:disk|space|storage|free|full|tasks?|jobs?|running|background|status|system)\b"
+    r"|[磁硬][盘盤碟]|空[间間]|任[务務]|[后後][台臺]|[状狀][态態]|系[统統]|[运運执執]行"
+)
 _COUNT = lazy_compile(
     r"\bhow many\b|\bnumber of\b|\bcount\b|(?:多少|[几幾])[个個行条條次人]", re.IGNORECASE
 )
@@ -108,6 +112,7 @@ class Intent(NamedTuple):
     reports_a_fault: bool
     asks_for_a_count: bool
     is_about_files: bool  # their names and sizes, which a listing gives
+    is_about_machine: bool
     only_moves: bool  # copies, moves or renames a file, and changes no text
     adds: bool
     only_adds: bool
@@ -135,6 +140,7 @@ class Intent(NamedTuple):
             reports_a_fault=bool(_FAULT.search(text[:300])),
             asks_for_a_count=bool(_COUNT.search(text[:300])),
             is_about_files=bool(_ABOUT_FILES.search(_THIS_PLACE.sub("_", text))),
+            is_about_machine=bool(_ABOUT_MACHINE.search(words)),
             only_moves=bool(_FILE_OPERATION.search(words) and not _INSIDE_A_FILE.search(words)),
             adds=adds,
             only_adds=only_adds,

@@ -183,7 +183,8 @@ class StepRules:
         if self._asks_of_empty_folder and not rounds.has_called:
             barred |= {"read_file", "search_files"}
         # These two need no thought to call, so a model that is stuck keeps choosing them.
-        if (self._results or rounds.named_files) and not self._conversation.workspace.tasks():
+        is_beside_the_point = self._results or rounds.named_files or not intent.is_about_machine
+        if is_beside_the_point and not self._conversation.workspace.tasks():
             barred.add("list_tasks")
         if not any(WEB_ADDRESS.search(each.content) for each in self._conversation.history[-20:]):
             barred.add("fetch_url")
