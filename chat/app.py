@@ -94,7 +94,13 @@ def report_background_errors(services: Services) -> None:
 
 
 def make_workspace(
-    folder: Path, settings: Settings, folders: Folders, emit: Emit, *, keeps_logs: bool
+    folder: Path,
+    settings: Settings,
+    folders: Folders,
+    emit: Emit,
+    *,
+    keeps_logs: bool,
+    one_shot: bool = False,
 ) -> Workspace:
     feishu = settings.feishu
     hidden = secrets(settings) | {feishu.app_secret, feishu.webhook_url, feishu.webhook_secret}
@@ -109,6 +115,8 @@ def make_workspace(
         on_task_end=lambda phrase, ok: emit(TaskEnded(phrase, ok)),
         data_folder=folders.data,
         web_search=settings.web_search,
+        mcp_cache=folders.mcp_lists if keeps_logs else None,
+        connects_lazily=one_shot,
     )
 
 
@@ -199,7 +207,9 @@ def make_services(
         folder=folder,
         connection=Connection(settings, folders),
         storage=Storage(folders.store_file, saves=saves),
-        workspace=make_workspace(folder, settings, folders, listeners.emit, keeps_logs=saves),
+        workspace=make_workspace(
+            folder, settings, folders, listeners.emit, keeps_logs=saves, one_shot=one_shot
+        ),
         approver=approver,
         listeners=listeners,
         mirror=MirrorSwitch(),

@@ -3,8 +3,8 @@
 import asyncio
 import sys
 import time
-from collections.abc import Awaitable, Callable, Collection, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from importlib import import_module
@@ -49,8 +49,13 @@ class Workspace:
         on_task_end: Callable[[Phrase, bool], None],
         data_folder: Path | None = None,
         web_search: SearchService | None = None,
+        mcp_cache: Path | None = None,
+        connects_lazily: bool = False,
     ) -> None:
-        """`data_folder` holds the saved rules, and a sandbox that was downloaded."""
+        """`data_folder` holds the saved rules, and a sandbox that was downloaded.
+
+        With `connects_lazily`, an MCP server whose tools are in `mcp_cache` waits for a call.
+        """
         mask = Mask([*secrets, *(web_search.secrets if web_search else ())])
         access = AccessRules(folder, [*own_folders, user_tools, mcp_file], data_folder)
         self._context = ToolContext(access, mask, TaskManager(mask, on_task_end), data_folder)
@@ -58,6 +63,7 @@ class Workspace:
         self.folder = access.folder
         self._user_tools, self._mcp_file, self._log_folder = user_tools, mcp_file, log_folder
         self._warn, self._web_search = on_warning, web_search
+        self._mcp_cache, self._connects_lazily = mcp_cache, connects_lazily
         # Awaited before each call that may change files, where others share the folder.
         self.before_change: Callable[[], Awaitable[None]] | None = None
         self._local_tools: list[Tool] = []
@@ -91,7 +97,9 @@ class Workspace:
         configs, problems = await run_in_thread(lambda: self._mcp_config)
         for problem in problems:
             self._warn(problem)
-        self._servers = [McpServer(c, context.mask, self._log_folder, self._warn) for c in configs]
+        folders = self._log_folder, self._mcp_cache
+        self._servers = [McpServer(each, context.mask, *folders, self._warn) for each in configs]
+        await asyncio.gather(*(s.start(lazily=self._connects_lazily) for s in self._servers))
         self._settle_by = time.monotonic() + SETTLE_SECONDS
         self._local_tools += await load_user_tools(self._user_tools, context, self._warn)
         self._tools()  # warns of clashing names now
@@ -154,17 +162,23 @@ class Workspace:
         """For when messages leave the conversation, and with them the files that they showed."""
         self._context.seen.clear()
 
-    def one_reply(self) -> AbstractContextManager[None]:
+    @contextmanager
+    def one_reply(self) -> Iterator[None]:
         """Encloses the calls of one reply, which were all written before any result was seen."""
-        return self._context.seen.deferring_reads()
+        with self._context.seen.deferring_reads():
+            yield
+        for server in self._servers:
+            server.before_request()
 
-    async def settled(self) -> None:
-        """Waits, for a bounded time, until each MCP server has connected or failed."""
+    async def settled(self, *, trusts_cache: bool = True) -> None:
+        """Waits, for a bounded time, until each MCP server has tools to offer or has failed."""
         await self.start()
-        if waiting := [s.connecting for s in self._servers if not s.connecting.done()]:
+        unknown = (server for server in self._servers if not (trusts_cache and server.tools))
+        if waiting := [server.connecting for server in unknown if server.connecting]:
             await asyncio.wait(waiting, timeout=max(self._settle_by - time.monotonic(), 0))
         for server in self._servers:
             server.report_if_late()
+            server.before_request()
 
     def definitions(self) -> list[dict[str, Any]]:
         return [entry.definition for entry in self.listing() if entry.enabled]
@@ -193,7 +207,7 @@ class Workspace:
         for member in members:
             self._switched_tools.pop(member, None)
         if server and server.problem and enabled:
-            server.reconnect()
+            server.connect()
         return True
 
     async def prepare(
@@ -206,7 +220,7 @@ class Workspace:
         tool = None
         try:
             await self.start()
-            tool = self._find(name)
+            tool = await self._find(name)
             may_change = tool.writes or tool.name == "run_command" or tool.source != "built-in"
             if may_change and self.before_change:
                 await self.before_change()
@@ -281,8 +295,13 @@ class Workspace:
         except (OSError, ValueError):  # no file can have that name
             return brief(path)
 
-    def _find(self, name: str) -> Tool:
+    async def _find(self, name: str) -> Tool:
         name = tool_name(name, {tool.name: tool.source for tool in self._tools().values()})
+        known = self._tools().get(name)
+        for server in self._servers:
+            may_be_new = not known and name.startswith(f"{server.name}_")
+            if may_be_new or (known and known.source == server.name and self._is_enabled(known)):
+                await server.confirm(name)
         enabled = {name: tool for name, tool in self._tools().items() if self._is_enabled(tool)}
         if name not in enabled:
             raise ToolError(

@@ -194,7 +194,7 @@ class Doctor:
             Path.cwd(), self._settings, folders, events.append, keeps_logs=True
         )
         self._cleanup.push_async_callback(workspace.close)
-        await workspace.settled()
+        await workspace.settled(trusts_cache=False)
         servers = workspace.servers()
         warnings = (event for event in events if isinstance(event, Notice))
         warnings = (each for each in warnings if each.key != "tools.mcp_late")  # said below

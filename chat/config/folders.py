@@ -51,6 +51,10 @@ class Folders(NamedTuple):
         return self.cache / "index"
 
     @property
+    def mcp_lists(self) -> Path:
+        return self.cache / "mcp"
+
+    @property
     def parts(self) -> Path:
         return self.cache / "parts"
 

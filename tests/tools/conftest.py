@@ -13,7 +13,7 @@ SECRET = "s3cr3t-value-0123456789"
 class Box(Workspace):
     """A real toolbox, with what it reports written down."""
 
-    def __init__(self, folder, home):
+    def __init__(self, folder, home, **options):
         self.warnings, self.endings, self.streamed = [], [], []
         super().__init__(
             folder,
@@ -25,6 +25,7 @@ class Box(Workspace):
             on_warning=lambda phrase: self.warnings.append(worded(phrase)),
             on_task_end=lambda phrase, ok: self.endings.append((worded(phrase), ok)),
             data_folder=home,
+            **options,
         )
 
     async def ask(self, tool, /, **arguments):

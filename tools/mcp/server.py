@@ -1,6 +1,7 @@
-"""An MCP server as a source of tools: connected in the background, and again when it drops."""
+"""An MCP server as a source of tools: connected when it is needed, and again when it drops."""
 
 import asyncio
+import json
 import re
 import zlib
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from tools import schemas
 from tools.builtin.commands import SHOWN_BYTES
 from tools.mcp.config import McpServerConfig
+from tools.mcp.list_cache import ListCache, ListedTool
 from tools.permissions.access import for_call
 from tools.permissions.masking import Mask
 from tools.plans import CallPlan, OutputCallback, Tool, ToolError, timed_out
@@ -22,8 +24,6 @@ from tools.util.text import CUT_NOTE, brief, cut_middle
 from tools.util.threads import run_in_thread
 
 if TYPE_CHECKING:
-    from mcp import types
-
     from tools.mcp.session import McpSession
 
 CONNECT_SECONDS = 60  # a first `npx` downloads the server
@@ -38,6 +38,7 @@ class McpServer:
         config: McpServerConfig,
         mask: Mask,
         log_folder: Path | None,
+        cache_folder: Path | None,
         warn: Callable[[Phrase], None],
     ) -> None:
         self.name = config.name
@@ -48,20 +49,58 @@ class McpServer:
         self._was_late = False
         self._changes = self._changes_listed = 0  # that the server announced
         self._relisting: asyncio.Task[None] | None = None
-        self.connecting = asyncio.create_task(self._connect(is_first=True))
+        self._cache = ListCache(cache_folder, config, mask) if cache_folder else None
+        self._listed: list[ListedTool] = []
+        # The parameters of each cached tool, while the model may write a call from them.
+        self._cached: dict[str, dict[str, Any]] = {}
+        self._connecting: asyncio.Task[None] | None = None
+
+    async def start(self, *, lazily: bool) -> None:
+        """Offers the cached tools. With `lazily`, a server that has some waits for a call."""
+        if self._cache:
+            self._offer(await run_in_thread(self._cache.read))
+            self._cached = {tool.name: _parameters(tool) for tool in self.tools}
+        if not (lazily and self._cached):
+            self.connect()
+
+    @property
+    def connecting(self) -> asyncio.Task[None] | None:
+        return self._connecting if self._connecting and not self._connecting.done() else None
 
     def report_if_late(self) -> None:
         """For when a message goes without this server's tools. Only the first time."""
-        if not (self.connecting.done() or self.tools or self._was_late):
+        if self.connecting and not (self.tools or self._was_late):
             self._was_late = True
             self._warn(Phrase("tools.mcp_late", {"server": self.name}))
 
-    def reconnect(self) -> None:
-        if self.connecting.done():
-            self.connecting = asyncio.create_task(self._connect(is_first=False))
+    def connect(self) -> asyncio.Task[None]:
+        self._connecting = self.connecting or asyncio.create_task(
+            self._connect(is_first=not self._connecting)
+        )
+        return self._connecting
+
+    async def confirm(self, name: str) -> None:
+        """Before a call that was written from the cached list: refuses it if that misled it."""
+        if not self._cached:
+            return
+        if self.connecting or not self._connecting:
+            await asyncio.wait([self.connect()])
+        if self.problem:
+            raise self._unreachable()
+        was = self._cached.get(name, {})
+        for tool in self.tools:
+            if tool.name == name and any(_parameters(tool).get(key) != was[key] for key in was):
+                schema = json.dumps(_parameters(tool), ensure_ascii=False)
+                content = f"{name} did not run, as its parameters have changed. Call it again with:"
+                raise ToolError(f"{content} {schema}", "tools.mcp_changed", tool=name)
+
+    def before_request(self) -> None:
+        """Once the server has answered, the model's next call is written from its own list."""
+        if self._connecting and not self.connecting:
+            self._cached = {}
 
     async def close(self) -> None:
-        for task in filter(None, (self.connecting, self._relisting)):
+        for task in filter(None, (self._connecting, self._relisting)):
             task.cancel()
             await asyncio.wait([task])
         if self._session:
@@ -96,16 +135,24 @@ class McpServer:
             )
             self.problem = Phrase("tools.mcp_failed", {"server": self.name, "cause": cause})
         else:
+            await self._keep(listed)  # not a later list, which a new session would not start with
             self._offer(listed)
             self.problem = None
             return
         self._session = None
         if is_first:  # a later failure is reported by the call that met it
+            self._offer([])
             self._warn(self.problem)
+        await self._keep([])
 
-    def _offer(self, listed: list["types.Tool"]) -> None:
-        made = (self._tool(t.name, t.description or "", t.input_schema) for t in listed)
-        self.tools = [tool for tool in made if tool]
+    async def _keep(self, listed: list[ListedTool]) -> None:
+        if self._cache:
+            await run_in_thread(partial(self._cache.write, listed))
+
+    def _offer(self, listed: list[ListedTool]) -> None:
+        if listed != self._listed:
+            self._listed = listed
+            self.tools = [tool for each in listed if (tool := self._tool(*each))]
 
     def _on_tools_changed(self) -> None:
         self._changes += 1
@@ -113,7 +160,8 @@ class McpServer:
             self._relisting = asyncio.create_task(self._keep_listing())
 
     async def _keep_listing(self) -> None:
-        await asyncio.wait([self.connecting])
+        if self.connecting:
+            await asyncio.wait([self.connecting])
         while self._changes > self._changes_listed:
             await self._relist()
             await asyncio.sleep(_RELIST_SECONDS)
@@ -169,22 +217,26 @@ class McpServer:
 
     async def _live_session(self) -> "McpSession":
         """Checks first, since a call that failed midway may have acted and cannot be repeated."""
-        if self._session and self.connecting.done():
+        if self._session and not self.connecting:
             try:
                 async with asyncio.timeout(_PROBE_SECONDS):
                     await self._session.list_tools()
                 return self._session
             except Exception:
                 pass
-        self.reconnect()
-        await asyncio.wait(
-            [self.connecting]
-        )  # unlike `await`, this does not cancel it with the call
+        await asyncio.wait([self.connect()])  # unlike `await`, not cancelled with the call
         if self.problem or not self._session:
-            content = f"The MCP server {self.name} cannot be reached."
-            problem = self.problem or Phrase("tools.mcp_connecting", {"server": self.name})
-            raise ToolError(content, problem.key, **problem.values)
+            raise self._unreachable()
         return self._session
+
+    def _unreachable(self) -> ToolError:
+        content = f"The MCP server {self.name} cannot be reached."
+        problem = self.problem or Phrase("tools.mcp_connecting", {"server": self.name})
+        return ToolError(content, problem.key, **problem.values)
+
+
+def _parameters(tool: Tool) -> dict[str, Any]:
+    return dict(tool.definition["function"]["parameters"]["properties"])
 
 
 def _cause(error: BaseException) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 import anyio
 from mcp import Client, types
 
+from tools.mcp.list_cache import ListedTool
 from tools.mcp.transports import McpConnection
 
 _MAX_PAGES = 100
@@ -48,13 +49,13 @@ class McpSession:
             raise ConnectionError("Connection closed")
         return self._client.result()
 
-    async def list_tools(self) -> list[types.Tool]:
+    async def list_tools(self) -> list[ListedTool]:
         client = await self._connected()
-        tools: list[types.Tool] = []
+        tools: list[ListedTool] = []
         cursor = None
         for _ in range(_MAX_PAGES):
             page = await client.list_tools(cursor=cursor)
-            tools += page.tools
+            tools += [ListedTool(t.name, t.description or "", t.input_schema) for t in page.tools]
             if not (cursor := page.next_cursor):
                 break
         return tools
