@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,7 +26,7 @@ from chat.log import mask_logs
 from chat.repl.chat import Chat
 from chat.repl.controller import Controller
 from chat.repl.listeners import Listeners
-from chat.repl.mirror_switch import Mirror, MirrorSwitch
+from chat.repl.mirror_switch import DeferredMirror, Mirror, MirrorSwitch
 from chat.repl.services import Mode, Services
 from chat.repl.storage import Storage
 from chat.text.catalogue import Problem, tr
@@ -217,6 +218,19 @@ def make_services(
 
 
 def _mirror(controller: Controller) -> Mirror:
+    from chat.feishu.client.addresses import uses_app
+
+    services = controller.chat.services
+    settings = services.settings.feishu
+    return DeferredMirror(
+        partial(_load_mirror, controller),
+        services.listeners.emit,
+        takes_approvals=uses_app(settings) and bool(settings.approvers),
+    )
+
+
+async def _load_mirror(controller: Controller) -> Mirror:
+    await run_in_thread(lambda: import_module("chat.feishu.mirror"))
     from chat.feishu import mirror
 
     services = controller.chat.services

@@ -1,11 +1,15 @@
 """Turns the Feishu mirror on and off, and queues its messages, without the chat knowing Feishu."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from chat.core.events import Event
+from chat.core.errors import as_notice
+from chat.core.events import Emit, Event, Waiting
+
+LOAD_DELAY = 0.25  # seconds; by then a first request is out, or waits for something slow
 
 
 class Mirror(Protocol):
@@ -16,6 +20,51 @@ class Mirror(Protocol):
     async def unreachable(self) -> None: ...
 
     async def close(self) -> None: ...
+
+
+class DeferredMirror:
+    """Holds the events until the mirror has loaded, which would delay the model's first request."""
+
+    def __init__(
+        self, load: Callable[[], Awaitable[Mirror]], notify: Emit, *, takes_approvals: bool
+    ) -> None:
+        self.takes_approvals = takes_approvals
+        self._mirror: Mirror | None = None
+        self._held: list[Event] = []
+        self._due = asyncio.Event()
+        self._loading = asyncio.create_task(self._load(load, notify))
+
+    def handle(self, event: Event) -> None:
+        if self._mirror:
+            self._mirror.handle(event)
+        elif not self._loading.done():
+            self._held.append(event)
+            if event == Waiting("reading"):
+                self._due.set()
+
+    async def unreachable(self) -> None:
+        if mirror := await self._loaded():
+            await mirror.unreachable()
+
+    async def close(self) -> None:
+        if mirror := await self._loaded():
+            await mirror.close()
+
+    async def _loaded(self) -> Mirror | None:
+        self._due.set()
+        await asyncio.wait([self._loading])
+        return self._mirror
+
+    async def _load(self, load: Callable[[], Awaitable[Mirror]], notify: Emit) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._due.wait(), LOAD_DELAY)
+        try:
+            self._mirror = await load()
+            for event in self._held:
+                self._mirror.handle(event)
+        except Exception as error:
+            notify(as_notice(error, "warning"))
+        self._held.clear()
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -3,10 +3,27 @@
 import re
 from urllib.parse import urlsplit
 
+from chat.config.settings import FeishuSettings
 from chat.text.catalogue import Problem
 
 BRAND_URLS = {"feishu": "https://open.feishu.cn", "lark": "https://open.larksuite.com"}
 WEBHOOK_PATH = "/bot/v2/hook/"
+
+
+def uses_app(settings: FeishuSettings) -> bool:
+    """False for the webhook. Raises `Problem` if neither is set up rightly."""
+    required = ("app_id", "app_secret", "chat_id")
+    missing = [name for name in required if not getattr(settings, name)]
+    if not missing:
+        for approver in settings.approvers:
+            check_approver(approver)
+        api_origin(settings.base_url)
+        return True
+    if settings.webhook_url:
+        check_webhook(settings.webhook_url)
+        return False
+    key = "feishu.not_set_up" if len(missing) == len(required) else "feishu.incomplete"
+    raise Problem(key, missing=", ".join(missing))
 
 
 def api_origin(base_url: str) -> str:

@@ -13,10 +13,9 @@ from urllib.parse import quote, urlsplit
 from chat.backends.errors import brief
 from chat.config.settings import FeishuSettings
 from chat.feishu.cards.templates import Card, to_json
-from chat.feishu.client.addresses import WEBHOOK_PATH, api_origin, check_approver, check_webhook
+from chat.feishu.client.addresses import WEBHOOK_PATH, api_origin, uses_app
 from chat.feishu.client.errors import FeishuError, error_for_code
 from chat.feishu.client.pacing import Pacer
-from chat.text.catalogue import Problem
 from tools.permissions.masking import Mask
 from tools.util.network import origin_of
 
@@ -236,16 +235,9 @@ class WebhookApi(BaseApi):
 
 def make_api(settings: FeishuSettings, timeout: float = REQUEST_TIMEOUT) -> AppApi | WebhookApi:
     """The app if its settings are complete, else the webhook. Raises `Problem` for neither."""
-    required = ("app_id", "app_secret", "chat_id")
-    missing = [name for name in required if not getattr(settings, name)]
-    if not missing:
-        for approver in settings.approvers:
-            check_approver(approver)
+    if uses_app(settings):
         return AppApi(settings, timeout)
-    if settings.webhook_url:
-        return WebhookApi(settings, check_webhook(settings.webhook_url), timeout)
-    key = "feishu.not_set_up" if len(missing) == len(required) else "feishu.incomplete"
-    raise Problem(key, missing=", ".join(missing))
+    return WebhookApi(settings, settings.webhook_url, timeout)
 
 
 def signature(timestamp: str, secret: str) -> str:
