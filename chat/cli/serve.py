@@ -20,7 +20,7 @@ from chat.feishu.bot.reception import Reception
 from chat.feishu.bot.server import Bot
 from chat.feishu.cards.factory import CardFactory
 from chat.feishu.cards.templates import Templates
-from chat.feishu.client.addresses import check_approver
+from chat.feishu.client.addresses import check_open_id
 from chat.feishu.client.api import AppApi
 from chat.feishu.client.errors import FeishuError, as_warning
 from chat.feishu.client.pacing import Pacer
@@ -75,7 +75,7 @@ def _check(settings: FeishuSettings) -> None:
     if not (people := (*settings.approvers, *settings.users)):
         raise Problem("bot.nobody_listed")
     for open_id in people:
-        check_approver(open_id)
+        check_open_id(open_id)
 
 
 def _document_folder(name: str) -> Path:

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import aclosing
+from dataclasses import replace
 from pathlib import Path
 from uuid import uuid4
 
@@ -9,6 +10,7 @@ from chat.config.settings import FeishuSettings
 from chat.core.events import Notice
 from chat.feishu.cards.factory import CardFactory
 from chat.feishu.cards.templates import Templates
+from chat.feishu.client.addresses import check_open_id
 from chat.feishu.client.api import AppApi, make_api
 from chat.feishu.client.errors import as_warning
 from chat.text.catalogue import Language, Problem
@@ -20,7 +22,12 @@ async def check(settings: FeishuSettings) -> list[tuple[bool, Notice]]:
         return [(True, Notice("feishu.check_unused"))]
     templates = await asyncio.to_thread(Templates, settings.template_path)
     findings = [(False, as_warning(problem)) for problem in templates.problems]
+    people = (*settings.approvers, *settings.users)
+    if people and not (settings.enabled or settings.chat_id or settings.webhook_url):
+        settings = replace(settings, chat_id=people[0])  # the bot alone needs none
     try:
+        for user in settings.users:
+            check_open_id(user)
         async with aclosing(make_api(settings)) as api:
             if not isinstance(api, AppApi):
                 return [*findings, (True, Notice("feishu.check_webhook", {"host": api.host}))]

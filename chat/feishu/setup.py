@@ -17,7 +17,7 @@ from tomlkit.exceptions import TOMLKitError
 from chat.config.folders import Folders
 from chat.config.settings import FeishuSettings
 from chat.feishu.check import send_test_card
-from chat.feishu.client.addresses import api_origin, check_approver, check_webhook
+from chat.feishu.client.addresses import api_origin, check_open_id, check_webhook
 from chat.feishu.client.api import REQUEST_TIMEOUT, AppApi
 from chat.feishu.client.registration import SCOPES, NewApp, Registration
 from chat.feishu.receiving.clicks import Click, first_click, open_slots
@@ -249,4 +249,4 @@ def _check_kind(text: str) -> None:
 
 
 def _parse_open_ids(text: str) -> tuple[str, ...]:
-    return tuple(map(check_approver, text.replace(",", " ").replace("，", " ").split()))
+    return tuple(map(check_open_id, text.replace(",", " ").replace("，", " ").split()))

@@ -26,7 +26,7 @@ def test_an_older_store_gains_an_inbox_and_keeps_its_sessions(path, number):
         assert [entry.event for entry in inbox.unanswered()] == ["event"]
         first = store.open("first")
         assert contents(first.messages) == ["kept", "second try"]
-        assert first.content_before(first.pending_changes()[0]) == b"old\x00\xff"
+        assert first.changes.content_before(first.changes.pending()[0]) == b"old\x00\xff"
 
 
 def test_messages_come_once_in_the_order_they_were_written(inbox, path):

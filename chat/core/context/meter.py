@@ -23,13 +23,13 @@ class Meter:
 
     def __init__(self, conversation: Conversation) -> None:
         self._conversation = conversation
-        self._windows: dict[tuple[str, int | None], int | None] = {}
+        self.windows: dict[tuple[str, int | None], int | None] = {}
         self._estimators: dict[str, Estimator] = {}
         self._counted: tuple[object, int, int] = (None, 0, 0)  # state, messages, tokens
 
     @property
     def window(self) -> int | None:
-        return self._windows.get(self._window_key)
+        return self.windows.get(self._window_key)
 
     @property
     def limit(self) -> int | None:
@@ -39,11 +39,11 @@ class Meter:
     async def learn_window(self, *, quietly: bool = False) -> None:
         """Loads the model if need be: only then does the server tell the real window."""
         conversation, key = self._conversation, self._window_key
-        if key not in self._windows:
+        if key not in self.windows:
             if not quietly:
                 conversation.emit(Waiting("loading"))
             window = await conversation.backend.window(conversation.request())
-            self._windows[key] = window
+            self.windows[key] = window
 
     async def set_window(self, size: int | None, *, quietly: bool = False) -> None:
         """None is the server's default. If the server does not grant `size`, nothing changes."""

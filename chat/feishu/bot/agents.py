@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 from weakref import WeakValueDictionary
 
 from chat.backends.base import Backend, ModelInfo
@@ -36,7 +37,9 @@ class Agents:
     ) -> None:
         """The workspace in `services` is the users', and its tools are never loaded."""
         self.services, self._options, self._make_workspace = services, options, make_workspace
-        self._models: dict[str, tuple[ModelInfo, Backend]] = {}  # spares each turn a request
+        # An agent lasts for one turn. These two spare each turn three requests.
+        self._windows: dict[Any, Any] = {}
+        self._models: dict[str, tuple[ModelInfo, Backend]] = {}
         self._folder_locks: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
 
     async def open(self, session_id: str) -> Session:
@@ -82,6 +85,7 @@ class Agents:
             conversation.wanted_model = model or conversation.wanted_model
         if session.settings.get(_BEGUN_BY_BOT) and not model:
             conversation.wanted_model = self._options.forced_model or conversation.wanted_model
+        agent.meter.windows = self._windows
         if known := self._models.get(conversation.model):
             conversation.info, conversation.backend = known
         if user or is_new:
@@ -94,6 +98,7 @@ class Agents:
             self._models[info.full_name] = info, agent.conversation.backend
             if end.outcome == "failed":  # it may have been replaced or removed
                 del self._models[info.full_name]
+                self._windows.clear()
 
     def folder_lock(self, folder: Path) -> asyncio.Lock:
         """One folder inside another shares the lock of whichever came first."""

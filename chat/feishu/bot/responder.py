@@ -90,8 +90,9 @@ class Responder:
                 return
             message_id = request.incoming.id
             progress = await self._inbox.call(lambda inbox: inbox.progress(message_id))
-            if not progress or progress.may_have_card:
+            if not progress or progress.cards:
                 destination.has_card.set()
+            if not progress or progress.cards or progress.attempts:  # it may show an answer
                 return
             await self._inbox.call(lambda inbox: inbox.expect_card(message_id))
             self._writer.record_cards(destination, request.session)

@@ -16,7 +16,7 @@ def uses_app(settings: FeishuSettings) -> bool:
     missing = [name for name in required if not getattr(settings, name)]
     if not missing:
         for approver in settings.approvers:
-            check_approver(approver)
+            check_open_id(approver)
         api_origin(settings.base_url)
         return True
     if settings.webhook_url:
@@ -40,7 +40,7 @@ def check_webhook(url: str) -> str:
     return url
 
 
-def check_approver(open_id: str) -> str:
+def check_open_id(open_id: str) -> str:
     if not re.fullmatch(r"ou_\w*", open_id, re.ASCII):
         raise Problem("feishu.bad_approver", value=open_id)
     return open_id

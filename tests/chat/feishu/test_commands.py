@@ -184,6 +184,8 @@ async def test_the_doctor_finds_each_fault_without_sending_a_card(feishu):
 
     for sound in (FeishuSettings(), feishu.app(approvers=(APPROVER,)), feishu.webhook()):
         assert await faults(sound) == ""
+    assert await faults(feishu.app(chat_id="", users=("ou_carol",))) == ""
+    assert "not an open id" in await faults(feishu.app(users=("carol",)))
     assert "not set up" in await faults(FeishuSettings(enabled=True))
     assert "lack chat_id" in await faults(feishu.app(chat_id=""))
     assert "10014" in await faults(feishu.app(app_secret="wrong"))

@@ -3,12 +3,14 @@
 import io
 import signal
 import threading
+from pathlib import Path
 
 import pytest
 from PIL import Image
 
 from tests.support.feishu import APPROVER, BOT, CHAT, USER
 from tests.support.running import call, in_order, said
+from tests.support.sandbox import needs_sandbox
 
 
 def echo(request):
@@ -207,3 +209,18 @@ def test_it_refuses_to_start_in_one_line(feishu, ollark, flags, env, status, wor
     ollark.env |= env
     done = ollark("feishu", "serve", *flags)
     assert (done.returncode, done.stderr.count("\n")) == (status, 1) and words in done.stderr
+
+
+@needs_sandbox
+def test_under_auto_each_session_records_only_its_own_changes(feishu, model, serve, store):
+    def script(request):
+        role, text = said(request)[-1]
+        return [call("run_command", command=text)] if role == "user" else ["Finished."]
+
+    model.script = script
+    serve("--auto")
+    asked = {name: feishu.say(f"sleep 0.5; touch {name}", group=f"oc_{name}") for name in "ab"}
+    for name, message in asked.items():
+        changes = store.detached(session_of(feishu.answer(message))).changes.pending()
+        assert [Path(change.path).name for change in changes] == [name]
+    assert len(feishu.messages) == 2

@@ -64,3 +64,18 @@ def test_a_reply_joins_the_terminal_while_it_is_open_and_then_the_bot(
     assert questions(model.requests[-1])[0] == "start the job"
     replied_to = [message.reply_to for message in feishu.messages]
     assert len(set(replied_to)) == len(replied_to)
+
+
+def test_a_resumed_chat_in_plain_lines_takes_replies_too(feishu, model, launch, ollark):
+    model.script = echo
+    ollark("--feishu", "-s", "job", "start")
+    feishu.wait_for(lambda: not feishu.sockets.open)
+    terminal = launch("--plain", "--no-copy", "--feishu", "-r", "job", **bot_environment(feishu))
+    [card] = feishu.messages
+    assert "Re: go on" in feishu.ask("go on", group=CHAT, quote=card.id).text
+    terminal.wait("From Feishu")
+    assert "feishu serve" in feishu.ask("/new", group=CHAT, quote=card.id).text
+    terminal.say("typed")
+    terminal.wait("Re: typed")
+    assert questions(model.requests[-1]) == ["start", "go on", "typed"]
+    feishu.wait_for(lambda: [each.reply_to for each in feishu.messages[3:]] == [""])
