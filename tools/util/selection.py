@@ -17,11 +17,16 @@ _SATURATION, _LENGTH_EFFECT = 2.0, 0.75  # BM25's k1 and b
 
 
 def select_tools(
-    definitions: Sequence[Definition], request_text: str, max_bytes: int, keep: Collection[str] = ()
+    definitions: Sequence[Definition],
+    request_text: str,
+    max_bytes: int,
+    keep: Collection[str] = (),
+    before: Collection[str] = (),
 ) -> list[Definition]:
     """Those that fit in `max_bytes` of compact JSON, in their original order.
 
     The tools named in `keep` get room first, then the best matches for the request, then the rest.
+    Among equals, those offered `before` stay, as any change has the model read the chat again.
     """
     sizes = [
         utf8_size(json.dumps(definition, ensure_ascii=False, separators=(",", ":"))) + 1
@@ -31,10 +36,11 @@ def select_tools(
     if sum(sizes) <= room:
         return list(definitions)
     scores = _scores(definitions, request_text)
+    names = [definition["function"]["name"] for definition in definitions]
     chosen = []
     for index in sorted(
         range(len(definitions)),
-        key=lambda index: (definitions[index]["function"]["name"] not in keep, -scores[index]),
+        key=lambda index: (names[index] not in keep, -scores[index], names[index] not in before),
     ):
         if sizes[index] <= room:
             room -= sizes[index]

@@ -34,7 +34,8 @@ def choose_tools(conversation: Conversation, meter: Meter, question: Message | N
     recent = conversation.history[-8:]
     text = " ".join(message.content[:2000] for message in recent if message.role == "user")
     called = [call.name for message in recent for call in message.calls]
-    chosen = tool_names(select_tools(tools, text, room, keep={*BUILT_IN, *called[-2:]}))
+    keep = {*BUILT_IN, *called[-2:]}
+    chosen = tool_names(select_tools(tools, text, room, keep, before or ()))
     if len(chosen) < len(tools):
         conversation.offered = chosen
         if not before:

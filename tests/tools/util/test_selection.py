@@ -32,3 +32,9 @@ def test_all_are_offered_if_they_fit_and_never_more_than_fit():
 )
 def test_kept_tools_and_the_best_match_stay_in_order(request_text, index):
     assert select_tools(TOOLS, request_text, 400, keep=["read_file"]) == [TOOLS[0], TOOLS[index]]
+
+
+def test_an_earlier_choice_stays_until_another_tool_matches():
+    earlier = {"keep": ["read_file"], "before": ["read_file", "tracker_list"]}
+    assert select_tools(TOOLS, "Thanks", 400, **earlier) == [TOOLS[0], TOOLS[3]]
+    assert select_tools(TOOLS, "A new page", 400, **earlier) == [TOOLS[0], TOOLS[1]]
