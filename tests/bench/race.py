@@ -12,6 +12,7 @@ import time
 from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import psutil
 
@@ -28,6 +29,14 @@ CLIENTS = {
 }
 
 
+class Place(NamedTuple):
+    folder: Path | None  # None is the client's empty home folder
+    env: dict
+
+
+EMPTY = Place(None, {})
+
+
 def environment(server, home):
     backend = {"type": "openai-compatible", "name": "o", "api_base": f"{server.url}/v1"}
     aichat = {"model": f"o:{MODEL}", "clients": [backend | {"models": [{"name": MODEL}]}]}
@@ -35,11 +44,13 @@ def environment(server, home):
     return {"HOME": home, "OLLAMA_HOST": server.url, "AICHAT_CONFIG_DIR": home}
 
 
-def launch(client, server, home):
+def launch(client, server, home, place):
     """The terminal, and the seconds that its prompt took."""
     arguments, prompt, _ = CLIENTS[Path(client).name]
     argv = [client, *arguments.format(url=server.url).split()]
-    terminal = Terminal(argv, environment(server, home), home, (100, 30))
+    terminal = Terminal(
+        argv, environment(server, home) | place.env, place.folder or home, (100, 30)
+    )
     return terminal, first_write(terminal, prompt) - terminal.started
 
 
@@ -59,39 +70,46 @@ def peak_mb(terminal):
     return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
 
-def start_up(client):
+def start_up(client, place=EMPTY, runs=12):
     times = []
     with Replay() as server, TemporaryDirectory() as home:
-        for _ in range(12):
-            terminal, seconds = launch(client, server, home)
+        for _ in range(runs):
+            terminal, seconds = launch(client, server, home, place)
             with terminal:
                 times.append(seconds)
     return {"prompt_ms": 1000 * statistics.median(times[1:])}
 
 
-def one_shot(client):
-    times = []
-    with Replay(lambda request: reply("mixed", 300), 1e6) as server, TemporaryDirectory() as home:
+def one_shot(client, place=EMPTY, runs=12):
+    """To the model's request, to the answer's last word on stdout, and to the exit."""
+    rows, asked, pieces = [], [], reply("mixed", 300)
+
+    def script(request):
+        asked.append(time.monotonic())
+        return pieces
+
+    with Replay(script, 1e6) as server, TemporaryDirectory() as home:
         argv = [client, *CLIENTS[Path(client).name][2].split(), "question"]
-        env = {"PATH": os.environ["PATH"]} | environment(server, home)
-        for _ in range(12):
+        env = {"PATH": os.environ["PATH"]} | environment(server, home) | place.env
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE}
+        for _ in range(runs):
             began = time.monotonic()
-            done = subprocess.run(
-                argv, env=env, cwd=home, input=b"", capture_output=True, check=True
-            )
-            times.append(time.monotonic() - began)
-            assert END.encode() in done.stdout
-    return {"answer_ms": 1000 * statistics.median(times[1:])}
+            with subprocess.Popen(argv, env=env, cwd=place.folder or home, **pipes) as process:
+                [shown] = [time.monotonic() for line in process.stdout if END.encode() in line]
+            assert process.returncode == 0
+            rows.append([1000 * (when - began) for when in (asked[-1], shown, time.monotonic())])
+    medians = map(statistics.median, zip(*rows[1:], strict=True))
+    return dict(zip(("request_ms", "shown_ms", "answer_ms"), medians, strict=True))
 
 
-def stream(client, pieces, rate):
+def stream(client, pieces, rate, place=EMPTY):
     """Streams `pieces` as a chat's second reply, so that start-up work is not counted."""
 
     def script(request):
         return pieces if "question2" in json.dumps(request["messages"][-2:]) else ["zq88888", "\n"]
 
     with Replay(script, rate) as server, TemporaryDirectory() as home:
-        terminal, _ = launch(client, server, home)
+        terminal, _ = launch(client, server, home, place)
         with terminal:
             for question in ("question1", "question2"):
                 time.sleep(2)
@@ -117,12 +135,18 @@ def figures(terminal, server, pieces):
     # A mark that a client wrote in two pieces has no time of its own, and is left out.
     lags = sorted(shown[mark] - server.due[mark] for mark in marks if mark in shown)
     kept = Counter(MARK.findall(terminal.history().replace("\n", "")))
+    children = psutil.Process(terminal.pid).children(recursive=True)
     return {
         "lag_p95_ms": 1000 * lags[len(lags) * 95 // 100],
         "peak_mb": peak_mb(terminal),
+        "children_mb": sum(child.memory_info().rss for child in children) / 2**20,
         "lost": sum(kept[mark] == 0 for mark in marks),
         "repeated": sum(kept[mark] > 1 for mark in marks),
     }
+
+
+def show(client, shape, row):
+    print(f"{client:7} {shape:10}", *(f"{k}={v:.4g}" for k, v in row.items()), flush=True)
 
 
 def main():
@@ -139,11 +163,7 @@ def main():
             row = stream(client, pieces, arguments.rate)
         else:
             row = (start_up if arguments.shape == "start" else one_shot)(client)
-        print(
-            f"{client:7} {arguments.shape:10}",
-            *(f"{k}={v:.4g}" for k, v in row.items()),
-            flush=True,
-        )
+        show(client, arguments.shape, row)
 
 
 if __name__ == "__main__":
