@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 MAX_FILE_BYTES = 64 * 2**20
+MAX_SETTINGS_BYTES = 2**20  # of a file that is read at a launch or a key press
 
 
 class Unreadable(Exception):
@@ -22,10 +23,10 @@ class DecodedText(NamedTuple):
     guessed_encoding: str = ""  # set unless the bytes were valid Unicode; the user should be told
 
 
-def read_text(path: Path, name: str = "") -> str:
+def read_text(path: Path, name: str = "", limit: int = MAX_FILE_BYTES) -> str:
     """The file's text, with "\\n" line ends. Errors call it `name`, or else by its path."""
     name = name or str(path)
-    return decode(read_bytes(path, name), name)
+    return decode(read_bytes(path, name, limit), name)
 
 
 def decode(data: bytes, name: str = "") -> str:

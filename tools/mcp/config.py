@@ -13,12 +13,13 @@ from typing import Any, Literal, NamedTuple
 
 import jsonc  # type: ignore[import-untyped]  # editors allow comments and trailing commas
 
-from tools.files.text_files import Unreadable, read_text
+from tools.files.text_files import MAX_SETTINGS_BYTES, Unreadable, read_text
 from tools.permissions.masking import MIN_DISTINCT_LENGTH
 from tools.results import Phrase
 from tools.util.patterns import lazy_compile
 
 _VARIABLE = lazy_compile(r"\$\{(?:env:)?([^}:]+|input:[^}]+)(?::-([^}]*))?\}")
+_WORKING_FOLDER = lazy_compile(r"\$\{(?:env:)?(?:workspaceFolder|PWD)[:}]")
 _SECRET_NAME = lazy_compile("key|token|secret|passw|auth|cookie", re.IGNORECASE)
 _CLEAR_SECRET_NAME = lazy_compile("(key|token|secret|passw(or)?d)$", re.IGNORECASE)
 # What a server needs to reach the network, a package mirror and the screen. Never a key.
@@ -191,11 +192,16 @@ def _server(name: str, entry: _Entry, folder: Path) -> McpServerConfig:
 def _env_file(entry: _Entry, folder: Path) -> dict[str, str]:
     if not (name := entry.text("envfile")):
         return {}
+    # A cloned repository could then set NODE_OPTIONS or PATH, and so run its own code.
+    if _WORKING_FOLDER.search(str(entry.fields["envfile"])):
+        raise ConfigError("tools.mcp_env_file_here")
     from dotenv import dotenv_values
 
     try:
-        text = read_text(folder / _expand_home(name))
-    except Unreadable:
+        text = read_text(folder / _expand_home(name), limit=MAX_SETTINGS_BYTES)
+    except Unreadable as error:
+        if error.key == "tools.too_large":
+            raise ConfigError(error.key, **error.values) from None
         raise ConfigError("tools.mcp_no_env_file", path=name) from None
     values = dotenv_values(stream=io.StringIO(text), interpolate=False)
     return {name: value for name, value in values.items() if value is not None}

@@ -98,3 +98,16 @@ def test_keys_among_the_arguments_are_secrets(tmp_path):
     arguments += ["8000", "postgres://me:four@localhost/db"]
     [server], _ = read(tmp_path, {"servers": {"x": {"command": "a", "args": arguments}}})
     assert server.secrets == ["one", "two", "three", "four"]
+
+
+@pytest.mark.parametrize("start", ["${workspaceFolder}", "${env:PWD}", "${PWD:-.}"])
+def test_the_working_folder_supplies_no_variables(tmp_path, monkeypatch, start):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PWD", str(tmp_path))
+    (tmp_path / ".env").write_text("A=b")
+    entries = {
+        name: {"command": "x", "envFile": f"{folder}/.env"}
+        for name, folder in (("any", start), ("this", tmp_path))
+    }
+    [server], [problem] = read(tmp_path, {"servers": entries})
+    assert (server.name, server.env, "full path" in problem) == ("this", {"A": "b"}, True)
