@@ -155,8 +155,10 @@ class JsonClient:
             async with AsyncExitStack() as closing:
                 reply = await self._send(request, closing)
                 if reply.moved_to:
-                    target = self.scrub(brief(reply.moved_to).removesuffix(path))
-                    target += "/v1" * self.address.is_openai
+                    target = reply.moved_to.removesuffix(path)
+                    if target != reply.moved_to:  # and not to some other page, such as a login
+                        target += self.address.url.removeprefix(self.address.root)
+                    target = brief(self.scrub(target))
                     raise Problem("backend.moved", url=self.address.url, target=target)
                 if not reply.is_success:
                     said = (await reply.read()).decode(errors="replace")

@@ -7,8 +7,11 @@ when read at this pace, it makes a streamed reply cost more CPU than llm's raw t
 
 import asyncio
 import socket
+from asyncio.staggered import staggered_race
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager, suppress
+from functools import partial
+from typing import Any
 from urllib.parse import quote, urlsplit
 
 import httptools
@@ -17,6 +20,7 @@ from chat.backends.address import Address
 from chat.backends.exchange import CONNECT_SECONDS, HttpError, HttpReply, HttpRequest, limited
 
 FRAME_SECONDS = 0.031
+NEXT_ADDRESS_SECONDS = 0.25  # a name's IPv6 address may be silent where its IPv4 one answers
 READ_SIZE = 2**16
 MAX_HEADER_BYTES = 10**6
 
@@ -66,20 +70,24 @@ def _message(address: Address, authorization: str, request: HttpRequest) -> byte
 
 async def _connect(host: str, port: int) -> socket.socket:
     """A bare socket, since an asyncio stream would wake for each packet by itself."""
-    loop, failure = asyncio.get_running_loop(), OSError(host)
+    loop = asyncio.get_running_loop()
+
+    async def dial(family: int, place: tuple[Any, ...]) -> socket.socket:
+        with ExitStack() as unless_connected:
+            connection = unless_connected.enter_context(socket.socket(family))
+            connection.setblocking(False)
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+            await loop.sock_connect(connection, place)
+            unless_connected.pop_all()
+            return connection
+
     places = await loop.getaddrinfo(host.encode(), port, type=socket.SOCK_STREAM)
-    for family, kind, _, _, place in places:
-        try:
-            with ExitStack() as unless_connected:
-                connection = unless_connected.enter_context(socket.socket(family, kind))
-                connection.setblocking(False)
-                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
-                await loop.sock_connect(connection, place)
-                unless_connected.pop_all()
-                return connection
-        except OSError as error:
-            failure = error
-    raise failure
+    attempts = (partial(dial, family, place) for family, _, _, _, place in places)
+    connection: socket.socket | None
+    connection, _, failures = await staggered_race(attempts, NEXT_ADDRESS_SECONDS)
+    if connection is None:
+        raise next(filter(None, reversed(failures)), OSError(host))
+    return connection
 
 
 class _Reader:
@@ -114,7 +122,8 @@ class _Reader:
         except OSError as error:
             raise HttpError("dropped") from error
         except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
-            raise HttpError("garbled") from error
+            if not self._complete:  # what follows a whole reply is no part of it
+                raise HttpError("garbled") from error
         self._header_bytes = 0 if self._body else self._header_bytes + len(data)
         if self._header_bytes > MAX_HEADER_BYTES:
             raise HttpError("garbled")

@@ -1,6 +1,7 @@
 import asyncio
 import gzip
 import socket
+import struct
 import sys
 import threading
 from base64 import b64encode
@@ -153,10 +154,73 @@ async def test_a_chinese_prefix_is_escaped(dial, server):
     assert await dial(f"{server.url}/模%20").version() == "9"
 
 
-async def test_a_redirect_that_loses_the_message_names_the_new_address(dial, server):
+@pytest.mark.parametrize("path", ["", "/v1", "/api/v3"])
+async def test_a_redirect_that_loses_the_message_names_the_new_address(dial, server, path):
     with Replay() as elsewhere:
+        elsewhere.routes["/api/v3/models"] = {"data": []}
         server.routes["*"] = redirect(301, elsewhere.url)
-        assert f"redirects to {elsewhere.url}." in str((await hear(dial(server.url))).problem)
+        problem = (await hear(dial(server.url + path))).problem
+        assert f"redirects to {elsewhere.url}{path}." in str(problem)
+
+
+async def test_a_dead_address_of_a_name_does_not_hold_up_its_next(dial, server, monkeypatch):
+    async def resolve(host, port, **options):
+        places = full.getsockname(), server.server_address
+        return [(socket.AF_INET, socket.SOCK_STREAM, 0, "", place) for place in places]
+
+    monkeypatch.setattr(asyncio.get_running_loop(), "getaddrinfo", resolve)
+    # With its queue full, it leaves a caller waiting, as an IPv6 address behind a firewall does.
+    with (
+        socket.create_server(("127.0.0.1", 0), backlog=0) as full,
+        socket.create_connection(full.getsockname()),
+    ):
+        assert await dial("localhost").models() == [MODEL]
+
+
+async def test_an_ipv6_address(dial):
+    async def answer(reader, writer):
+        heads.append(await reader.readuntil(b"\r\n\r\n"))
+        writer.write(b'HTTP/1.1 200 OK\r\n\r\n{"version": "9"}')
+        writer.close()
+
+    heads = []
+    try:
+        listener = await asyncio.start_server(answer, "::1", 0)
+    except OSError:
+        pytest.skip("needs IPv6")
+    async with listener:
+        host = f"[::1]:{listener.sockets[0].getsockname()[1]}"
+        assert await dial(host).version() == "9"
+    assert f"Host: {host}\r\n".encode() in heads[0]
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        b'Content-Length: 16\r\n\r\n{"version": "9"}\0junk',
+        b'Transfer-Encoding: chunked\r\n\r\n2;a=b\r\n{"\r\nE\r\nversion": "9"}\r\n0\r\nA: b\r\n\r\n',
+    ],
+    ids=["bytes after the end", "extensions and trailers"],
+)
+async def test_odd_framing(dial, server, rest):
+    server.routes["*"] = raw(b"HTTP/1.1 200 OK\r\n" + rest)
+    assert await dial(server.url).version() == "9"
+
+
+async def test_a_reset_keeps_the_text(dial, server):
+    def answer(handler):
+        handler.send_line({"message": {"content": "Half"}})
+        handler.wait_for(heard)
+        handler.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        socket.close(handler.connection.detach())
+        handler.close_connection = True
+
+    heard, server.routes["/api/chat"] = threading.Event(), answer
+    stream = dial(server.url).stream(HELLO)
+    assert (await anext(stream)).content == "Half"
+    heard.set()
+    with pytest.raises(StreamCut):
+        await anext(stream)
 
 
 @pytest.mark.parametrize("key", ["hunter2", "k9z"])
