@@ -57,7 +57,7 @@ class Settings:
     tools: bool = True
     steps: Literal["auto", "native", "guided"] = "auto"
     copy: bool = True
-    memory: bool = True
+    memory: bool | Literal["always"] = True  # "always": for a model in the cloud too
     editing: Literal["emacs", "vi"] = "emacs"
     notify: Literal["bell", "desktop", "off"] = "bell"
     notify_after: float = 30  # seconds with no key pressed

@@ -25,6 +25,7 @@ KEYS = [prefix + field.name for prefix, table in TABLES.items() for field in fie
 KEYS += [f"options.{name}" for name in OPTIONS]
 _NESTED = ("typos", "feishu", "web_search", "options")
 FREE_TABLES = ("keys", "typos.fixes")  # their keys are the user's own
+_WORDS = ("warm", "reasoning", "steps", "editing", "notify", "memory", "service")  # in any case
 _DURATION = re.compile(r"-?(?:[0-9]+|(?:[0-9]+(?:\.[0-9]+)?(?:ms|s|m|h))+)")
 
 
@@ -143,7 +144,9 @@ def _value(name: str, value: object) -> object:
             return read_language(tag) if tag else None
         case "think", _:
             return read_think(str(value))
-        case "warm" | "reasoning" | "steps" | "editing" | "notify" | "service", str(word):
+        case "warm" | "reasoning" | "steps" | "editing" | "notify" | "memory" | "service", str(
+            word
+        ):
             return word.lower()
         case "keep_alive", _:
             if not _DURATION.fullmatch(duration := str(value).lower()):

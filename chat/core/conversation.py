@@ -56,6 +56,7 @@ class Conversation:
         self.first_sent: Message | None = None
         self.offered: Collection[str] | None = None  # the tools chosen for a turn; None is all
         self.forced_mode: Mode | None = None  # for the rest of a turn
+        self.is_trial = False  # the turn may be thrown away, so it must change nothing
 
     async def prepare(self) -> ModelInfo:
         """Learns what the model can do. Quick once that is known."""
@@ -66,6 +67,8 @@ class Conversation:
             await self.workspace.start()
         if self.recall and self.recall.prompt is None:
             await self.recall.read()
+        if self.recall and not (self.has_own_system or self._may_read_memory):
+            self.recall.report_withheld(self.model)
         self._compose_system()
         return self.info
 
@@ -116,7 +119,8 @@ class Conversation:
     @property
     def system(self) -> str:
         """As it is sent. The memory is never stored with it, so what is forgotten is gone."""
-        remembered = self.recall and not self.has_own_system and self.recall.prompt
+        is_sent = self._may_read_memory and not self.has_own_system
+        remembered = is_sent and self.recall and self.recall.prompt
         return f"{self.session.system}\n\n{remembered}" if remembered else self.session.system
 
     @property
@@ -134,8 +138,15 @@ class Conversation:
     @property
     def shows_surroundings(self) -> bool:
         """A model in the cloud learns of this machine only through its calls."""
-        is_ours = self.info and not self.info.cloud and self.backend.is_private
-        return bool(is_ours and self.mode and self.offered != ())
+        return bool(self._is_private and self.mode and self.offered != ())
+
+    @property
+    def _is_private(self) -> bool:
+        return bool(self.info and not self.info.cloud and self.backend.is_private)
+
+    @property
+    def _may_read_memory(self) -> bool:
+        return self._is_private or self.settings.memory == "always"
 
     def note_stumble(self) -> None:
         """The model has refused its tools, or could not write a call."""

@@ -4,9 +4,10 @@ import re
 from pathlib import Path
 
 from chat.text.catalogue import Problem
+from chat.text.escaping import well_formed
 from sessions.messages import Message
 from tools import schemas
-from tools.files.text_files import read_text
+from tools.files.text_files import MAX_SETTINGS_BYTES, read_text
 from tools.plans import CallPlan, RequiredApproval, ToolError, failing, in_thread
 from tools.results import Permission, Phrase, ToolResult
 from tools.util.patterns import lazy_compile
@@ -44,12 +45,12 @@ class Memory:
         self.path = path
 
     def text(self) -> str:
-        return read_text(self.path) if self.path.exists() else ""
+        return read_text(self.path, limit=MAX_SETTINGS_BYTES) if self.path.exists() else ""
 
     def write(self, text: str) -> None:
-        from tools.files.saving import save
+        from tools.files.saving import save_settings_text
 
-        save(self.path, text.encode(errors="replace"), new_mode=0o600)
+        save_settings_text(self.path, well_formed(text))
 
     def add(self, text: str) -> None:
         line, old = f"- {' '.join(text.split())}", self.text().rstrip()

@@ -14,6 +14,7 @@ class Recall:
         self.memory, self._workspace, self._emit = memory, workspace, emit
         self.prompt: str | None = None  # read once, so that the server's cache stays valid
         self.is_offered = False  # the tool, for this turn
+        self._is_reported = False
 
     async def read(self) -> None:
         try:
@@ -25,6 +26,11 @@ class Recall:
             self._emit(Notice("memory.too_long", {"most": MAX_CHARACTERS}, "warning"))
             text = text[: MAX_CHARACTERS + 1].rpartition("\n")[0]
         self.prompt = f"{HEADING}\n{text}" if text else ""
+
+    def report_withheld(self, model: str) -> None:
+        if self.prompt and not self._is_reported:
+            self._is_reported = True
+            self._emit(Notice("memory.withheld", {"model": model}))
 
     async def prepare(self, call: ToolCall, *, can_ask: bool) -> Prepared | None:
         """None if the call is to another tool."""

@@ -106,7 +106,7 @@ class Library:
             with suppress(Problem, sqlite3.Error):  # the next question meets it too, and tells
                 await embedder.fill([index for index in self._indexes.values() if index.is_open])
 
-        if self._embedder:
+        if self._embedder and not self._conversation.is_trial:  # or folders go to its server
             self.pause()
             self._filling = asyncio.create_task(fill(self._embedder))
 

@@ -22,6 +22,8 @@ STATES: dict[str, ToolState] = {
     "denied": "output-denied",
 }
 STATUSES: dict[str, Status] = {"ok": "complete", "error": "failed", "denied": "denied"}
+LOOKING = ("read_file", "search_files", "list_tasks", "fetch_url", "web_search")
+NOT_IN_TRIAL = "Not run: nothing may be changed in this turn. Say what you would do."
 
 
 class CallRunner:
@@ -91,6 +93,11 @@ class CallRunner:
         )
         row = ToolChanged(call, "input-available", prepared.activity, prepared.private)
         self._emit(row)
+        may_change = prepared.changes or (prepared.private and call.name not in LOOKING)
+        if may_change and self._conversation.is_trial:
+            summary = Phrase("commands.compare_not_run", {"tool": call.name})
+            await self._finish(row, ToolResult(NOT_IN_TRIAL, summary, "denied"), "denied")
+            return
         try:
             if prepared.permission and can_ask:
                 approval = Approval(call.name, prepared.permission)

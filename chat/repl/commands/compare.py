@@ -19,11 +19,12 @@ async def compare(chat: Chat, name: str) -> None:
         return
     own = conversation.info, conversation.wanted_model, conversation.backend
     await conversation.use_model(chosen)
-    other = conversation.model
+    other, conversation.is_trial = conversation.model, True
     try:
         is_kept = await _answer_again(chat)
     finally:
         conversation.info, conversation.wanted_model, conversation.backend = own
+        conversation.is_trial = False
         conversation.save_settings()
         chat.remember_model()
     if is_kept:

@@ -39,7 +39,8 @@ async def _edit(chat: Chat, memory: Memory) -> None:
 
     def save() -> None:
         # Another chat may have added a line while the editor was open.
-        added = [line for line in _numbered(memory.text()).values() if line not in before]
+        known = set(before.split("\n"))
+        added = [line for line in _numbered(memory.text()).values() if line not in known]
         memory.write("\n".join([edited.rstrip(), *added]).lstrip("\n") + "\n")
 
     if edited.strip() != before.strip():

@@ -5,8 +5,9 @@ from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
 
-from chat.input.draft import Draft
-from tools.files.text_files import Unreadable, read_text
+from chat.input.draft import MAX_CHARACTERS, Draft
+from chat.text.catalogue import Problem
+from tools.files.text_files import MAX_SETTINGS_BYTES, Unreadable, read_text
 from tools.util.text import brief
 
 PLACEHOLDER = "$ARGUMENTS"
@@ -31,16 +32,22 @@ def expand(draft: Draft, folder: Path, taken: Container[str]) -> Draft | None:
         return None
     if not (path := files(folder, taken).get(call[1].lower())):
         return None
-    template, arguments = read_text(path).strip(), draft.after(call.end())
+    template, arguments = _read(path).strip(), draft.after(call.end())
     if PLACEHOLDER not in template and arguments.text:
         template += f"\n\n{PLACEHOLDER}"
     first, *rest = template.split(PLACEHOLDER)
+    if len(rest) * len(arguments.text) > MAX_CHARACTERS:
+        raise Problem("turn.message_too_long", most=MAX_CHARACTERS)
     pieces = [piece for text in rest for piece in (*arguments.pieces(), (text, False))]
     message = Draft.of([(first, False), *pieces])
     return draft._replace(text=message.text, pasted=message.pasted) if message.text else None
 
 
+def _read(path: Path) -> str:
+    return read_text(path, limit=MAX_SETTINGS_BYTES)
+
+
 def _summary(path: Path) -> str:
     with suppress(Unreadable):
-        return brief(read_text(path))
+        return brief(_read(path))
     return ""

@@ -56,6 +56,27 @@ def test_it_follows_our_prompt_alone_and_is_not_stored(ollark, model, home):
     assert not offered(model.requests[-1])
 
 
+def test_a_cloud_model_gets_it_only_if_told_to(ollark, model, home):
+    (home / "memory.md").write_text("- I use pnpm")
+    model.models = ["big:120b-cloud"]
+    done = ollark("-m", "big:120b-cloud", "hi")
+    assert done.stderr.count("gets no memory") == 1
+    assert "pnpm" not in json.dumps([model.requests, model.warmups])
+    (home / "config.toml").write_text('memory = "always"')
+    assert not ollark("-m", "big:120b-cloud", "hi").stderr
+    assert "pnpm" in system(model)
+
+
+def test_a_line_added_during_an_edit_is_kept(chat, home):
+    file = home / "memory.md"
+    file.write_text("- I use pnpm 9\n")
+    (home / "editor").write_text(f'echo "- I use pnpm" >> {file}; echo "- Tea" > "$1"')
+    terminal = chat(EDITOR=f"sh {home}/editor")
+    terminal.say("/memory edit")
+    terminal.wait("Kept in")
+    assert file.read_text() == "- Tea\n- I use pnpm\n"
+
+
 def test_commands_add_edit_and_forget(chat, model, home):
     terminal = chat(EDITOR="sed -i s/pnpm/yarn/", OLLAMA_API_KEY="sk-0123456789")
     for text in ("I use pnpm", "我住在台北", "我住在台北", "my key is sk-0123456789", "x" * 990):
