@@ -10,7 +10,7 @@ from chat.core.approvals import Approver
 from chat.core.context.meter import Meter
 from chat.core.context.warming import Warmer
 from chat.core.conversation import Conversation, FindModel
-from chat.core.events import Emit, Event, TurnEnded
+from chat.core.events import AnswerDelta, AnswerWasReasoning, Emit, Event, TurnEnded
 from chat.core.file_changes import ChangeRecorder
 from chat.core.memory import Memory
 from chat.core.parts.checkpoints import Checkpoints
@@ -83,9 +83,14 @@ class Agent:
         events = self._events = asyncio.Queue[Event]()
         task = self._turn = asyncio.create_task(Turn(rounds, question, is_watched=is_watched).run())
         task.add_done_callback(lambda _: self.retriever.resume())
+        # It may be asked for again, and only a reader can be told to forget the first.
+        holds_answer = self.conversation.answer_format and not is_watched
         try:
             while not isinstance(event := await events.get(), TurnEnded):
-                yield event
+                if not (holds_answer and isinstance(event, AnswerDelta | AnswerWasReasoning)):
+                    yield event
+            if holds_answer and event.answer:
+                yield AnswerDelta(event.answer)
             yield event
         except asyncio.CancelledError:
             self.stop()

@@ -46,6 +46,14 @@ def test_an_answer_that_does_not_fit_is_asked_for_once_more(ollark, model):
     assert [text for _, text in said(model.requests[2])] == ["hi", "[1]", "more"]
 
 
+@pytest.mark.parametrize("first", [["3"], [""], ["<think>", "hm"]])
+def test_the_events_hold_only_the_answer_that_stands(ollark, model, first):
+    model.script = in_order(first, ["[", "1]"])
+    events = ollark.events("--format", '{"type": "array"}', "hi")
+    deltas = [event["text"] for event in events if event["type"] == "answer_delta"]
+    assert (deltas, events[-1]["answer"], events[-1]["outcome"]) == (["[1]"], "[1]", "complete")
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
