@@ -12,7 +12,13 @@ from chat.core.parts.checkpoints import Checkpoints
 from chat.core.parts.runner import PartRunner
 from chat.core.parts.shape import prose_spans
 from chat.core.parts.splitting import Outline, Span
-from chat.core.prompting.long_text import instruction_of, pasted_text, texts_of, transform_of
+from chat.core.prompting.long_text import (
+    instruction_of,
+    pasted_text,
+    target_language,
+    texts_of,
+    transform_of,
+)
 from chat.text.catalogue import Problem
 from sessions.messages import Message, Status
 from tools.util.threads import run_in_thread
@@ -42,7 +48,8 @@ class InParts:
         conversation, meter = self._conversation, self._meter
         prompt, texts = self._read_question()
         text = "\n\n".join(texts)
-        transform = transform_of(prompt[1], prompt[0] if conversation.has_own_system else "")
+        orders = prompt[1], prompt[0] if conversation.has_own_system else ""
+        transform = transform_of(*orders)
         self.message.model = (await conversation.prepare()).name
         await meter.learn_window()
         await self._hide_from_later_turns(text)
@@ -54,6 +61,7 @@ class InParts:
             prompt,
             is_watched=is_watched,
             keeps_shape=transform.keeps_shape,
+            target=target_language(*orders),
         )
         outline = await run_in_thread(lambda: Outline(text))
         starts = list(accumulate((len(each) + 2 for each in texts[:-1]), initial=0))

@@ -22,7 +22,7 @@ from chat.core.events import (
 from chat.core.parsing.repetition import RepetitionDetector
 from chat.core.parsing.reply_parser import Piece, ReplyParser
 from chat.core.parts.checkpoints import Checkpoints, Done
-from chat.core.parts.shape import Frame, has_words
+from chat.core.parts.shape import Frame, echoes, has_words
 from chat.core.parts.splitting import Outline, Span
 from sessions.messages import Message
 from tools.util.threads import finish_despite_cancel, run_in_thread
@@ -51,11 +51,13 @@ class PartRunner:
         *,
         is_watched: bool = False,
         keeps_shape: bool = False,
+        target: str = "",
     ) -> None:
         """`is_watched`: a reader sees the tokens as they come, and is told if they are discarded.
 
         A program cannot be told, so it gets each part only once that is whole.
         `keeps_shape`: a reply must have its part's headings and paragraphs, at about their size.
+        `target`: the language of a translation, whose replies must not repeat their source.
         """
         self.usage = Usage()
         self._conversation, self._meter, self._checkpoints = conversation, meter, checkpoints
@@ -63,7 +65,7 @@ class PartRunner:
         self._is_answer, self._is_watched = step == "answering", is_watched
         self._emit, self._count = conversation.emit, meter.estimator.count
         self.is_kept = checkpoints.folder is not None
-        self._keeps_shape = keeps_shape
+        self._keeps_shape, self._target = keeps_shape, target
         self._gap = ""  # between the result so far and the next reply
         self._position = 0  # in the text, of the end of the result so far
 
@@ -152,7 +154,8 @@ class PartRunner:
         is_watched &= not (frame.before or frame.after)
         for hint in ("", LAST_TRY)[: 1 + is_last]:
             reply = await self._ask(frame.words, is_watched=is_watched, hint=hint)
-            if reply and frame.holds(reply := frame.around(reply)):
+            is_whole = reply and frame.holds(reply := frame.around(reply))
+            if reply and is_whole and not (self._target and echoes(source, reply, self._target)):
                 return reply, is_watched
             if is_watched:
                 self._emit(Waiting("reading"))  # which ends the text on the screen

@@ -22,6 +22,9 @@ _DENSE_LETTER = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")  # worth
 _ONE_LINE = re.compile(r"([ \t>]*(#{1,6} +|(?:[-*+]|\d{1,9}[.)]) +(?:\[[ xX]\] )?)?)(.+)")
 _UNDERLINED = re.compile(r"(.+)(\n(?:={3,}|-{3,}))")
 _WRAPPED = re.compile(r"```(?:markdown|md|text|plaintext)?\n(.+)\n```", re.DOTALL)
+_SENTENCE = re.compile(r"(?<!\S)(?:[a-z]{1,20},? ){6}")
+# Code, markup and citations, which a translator may rightly leave.
+_STAYS = re.compile(r"\A(?: {4}|\t|<|\$\$|\W{0,3}\d{0,3}\W .*\b(?:19|20)\d\d\b)|```|~~~")
 
 
 def prose_spans(text: str, starts: Sequence[int]) -> list[Span]:
@@ -63,7 +66,7 @@ class Frame(NamedTuple):
         source = source.lstrip("\r\n").rstrip()
         if found := _UNDERLINED.fullmatch(source):
             return cls("", found[1].rstrip(), found[2], "#")
-        if found := _ONE_LINE.fullmatch(source):
+        if "\n" not in source and (found := _ONE_LINE.match(source)):
             return cls(found[1], found[3], "", found[2] or "")
         words = source.lstrip(" \t")
         return cls(source.removesuffix(words), words)
@@ -108,8 +111,25 @@ class _Shape(NamedTuple):
             [line.level or 1 + line.text.startswith("-") for line in headings],
             sum(line.kind == "fence" for line in lines),
             sum(line.text.startswith("|") for line in lines),
-            [_size(text[start:end]) for start, end in Outline(text).blocks(Span(0, len(text)))],
+            list(map(_size, _blocks(text))),
         )
+
+
+def echoes(source: str, reply: str, target: str) -> bool:
+    """Whether a sentence's whole block came back untranslated. `target` is "zh", "en" or other."""
+    returned = {" ".join(block.split()) for block in _blocks(reply)}
+    for block in _blocks(source):
+        if (words := " ".join(block.split())) in returned and not _STAYS.search(block):
+            dense = len(_DENSE_LETTER.findall(words))
+            if target != "en" and not dense and _SENTENCE.search(words):
+                return True
+            if target != "zh" and 3 * dense > max(SHORT, _size(words) / 2):
+                return True
+    return False
+
+
+def _blocks(text: str) -> list[str]:
+    return [text[start:end] for start, end in Outline(text).blocks(Span(0, len(text)))]
 
 
 def has_words(text: str) -> bool:

@@ -65,6 +65,14 @@ _RESHAPES = lazy_compile(
     r"|精[简簡]|[简簡][短洁潔化]|[缩縮扩擴][写寫短]|字以[内內]|[成为為](?:列表|表格|要[点點]|摘要)",
     re.IGNORECASE | re.ASCII,
 )
+_TRANSLATES = lazy_compile(
+    r"(?i)\btranslat|翻[译譯成]|[译譯][成为為中英]|[汉漢]化|^(?:in)?to \w+\W*$"
+)
+_TARGET = lazy_compile(
+    r"(?:\b(?:in|into|to) (?:\w+ )?|[成为為到译譯] ?)"
+    r"(?:(?P<zh>chinese|mandarin|中(?!的)|[汉漢简簡繁])|(?P<en>english|英))",
+    re.IGNORECASE | re.ASCII,
+)
 
 
 class Transform(NamedTuple):
@@ -128,3 +136,12 @@ def transform_of(instruction: str, role: str = "") -> Transform:
     if not is_transform or is_plain_question(text) or asks(_REPORTS) or asks(_PORTS):
         return Transform()
     return Transform(not asks(_NAMES_CODE), not asks(_RESHAPES))
+
+
+def target_language(instruction: str, role: str = "") -> str:
+    """Of a translation: "zh", "en", or "other" if it is neither or unsaid. Else empty."""
+    text = f"{instruction[: 2 * _ENDS]}\n{role[:_ENDS]}".strip()
+    if not _TRANSLATES.search(text):
+        return ""
+    named = {found.lastgroup for found in _TARGET.finditer(text)}
+    return str(named.pop()) if len(named) == 1 else "other"

@@ -4,9 +4,11 @@ import random
 import re
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from chat.core.parts.shape import Frame, prose_spans
-from chat.core.prompting.long_text import transform_of
+from chat.core.parts.shape import Frame, echoes, prose_spans
+from chat.core.prompting.long_text import target_language, transform_of
 from tests.support.running import said
 
 TASK = "Translate into Chinese"
@@ -87,6 +89,50 @@ def test_what_stays_lost_is_kept_and_named_and_alone_asked_again(ollark, model):
     done = ollark("--in-parts", TASK, input=PAGE)
     assert (done.returncode, done.stdout) == (0, expected(PAGE))
     assert list(map(part_of, model.requests)) == [lost]
+
+
+def test_an_echo_is_no_translation(ollark, model):
+    echoed = "Stop the service first, as it holds the files open while it runs."
+    model.script = lambda request: [part_of(request).upper().replace(echoed.upper(), echoed)]
+    done = ollark("--in-parts", TASK, input=PAGE)
+    assert (done.returncode, done.stdout) == (1, expected(PAGE).replace(echoed.upper(), echoed))
+    assert "starts at line: 11" in done.stderr
+    assert ollark("--in-parts", "Proofread", input=PAGE).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "untranslated_for"),
+    [
+        ("Backups are made each night and kept for a month.", ["zh", "other"]),
+        ("备份每晚进行，并在第二站点保留三十五天。", ["en", "other"]),
+        ("[1] Smith, J. How to keep all of your backups in order. 2019.", []),
+        ("    # wait for the lock to be free again", []),
+        ("Ollama 0.24 on Linux", []),
+    ],
+)
+def test_what_may_come_back_unchanged(text, untranslated_for):
+    assert [each for each in ("zh", "en", "other") if echoes(text, text, each)] == untranslated_for
+
+
+def test_the_language_that_is_asked_for():
+    asked = {
+        "zh": "Translate from English into Traditional Chinese|英译中|把英文翻译成简体中文",
+        "en": "Translate this Chinese text to English|中译英|译成英文",
+        "other": "Translate|to French|翻译成日文|Translate to Chinese, with names in English",
+        "": "Proofread|转成繁体|Rewrite in plain English",
+    }
+    for target, instructions in asked.items():
+        assert set(map(target_language, instructions.split("|"))) == {target}
+
+
+@given(st.lists(st.sampled_from([*"`~|-#>=$ \t\r\n\na.中", "```", "    ", "1. "])).map("".join))
+def test_any_text_can_be_checked_and_its_prose_found(text):
+    ends = [end for span in prose_spans(text, [0]) for end in span]
+    assert ends == sorted(ends)
+    frame = Frame.of(text)
+    assert (frame.before + frame.words + frame.after).split() == text.split()
+    assert not (re.search("[a中]", text) and frame.holds(""))
+    assert not echoes(text, text.upper(), "zh")
 
 
 def test_a_model_that_cannot_do_it_is_stopped_early(ollark, model):
