@@ -19,7 +19,9 @@ from tools.util.text import brief
 from tools.util.threads import run_in_thread
 
 INSTALL_SECONDS = 300
-_HEADER = re.compile(r"^# /// script[ \t]*\n((?:#(?: .*)?\n)*?)# ///[ \t]*$", re.MULTILINE)
+MAX_HEADER_CHARACTERS = 20_000
+_OPENING = re.compile(r"^# /// script[ \t]*\n", re.MULTILINE)
+_REST = re.compile(r"((?:#(?: .*)?\n)*?)# ///[ \t]*$", re.MULTILINE)
 
 
 async def packages_for(
@@ -30,7 +32,7 @@ async def packages_for(
     try:
         if not (wanted := await run_in_thread(lambda: _declared(file))):
             return None
-    except ValueError:
+    except (ValueError, RecursionError):
         return Phrase("tools.user_bad_header", named)
     built_for = sys.implementation.cache_tag, sysconfig.get_platform()
     digest = hashlib.sha256(ascii((built_for, wanted)).encode()).hexdigest()[:16]
@@ -60,10 +62,14 @@ async def packages_for(
 
 def _declared(file: Path) -> list[str]:
     try:
-        header = _HEADER.search(read_text(file))
+        text = read_text(file)
     except Unreadable:  # loading it will tell
         return []
-    table = tomllib.loads(re.sub(r"(?m)^# ?", "", header[1])) if header else {}
+    if not (opening := _OPENING.search(text)):
+        return []
+    if not (header := _REST.match(text, opening.end(), opening.end() + MAX_HEADER_CHARACTERS)):
+        raise ValueError
+    table = tomllib.loads(re.sub(r"(?m)^# ?", "", header[1]))
     wanted = table.get("dependencies", [])
     if not isinstance(wanted, list) or not all(
         isinstance(each, str) and re.fullmatch(r"\s*[A-Za-z0-9][^\0\n]*", each) for each in wanted

@@ -198,7 +198,8 @@ async def test_an_ipv6_address(dial):
     "rest",
     [
         b'Content-Length: 16\r\n\r\n{"version": "9"}\0junk',
-        b'Transfer-Encoding: chunked\r\n\r\n2;a=b\r\n{"\r\nE\r\nversion": "9"}\r\n0\r\nA: b\r\n\r\n',
+        b"Transfer-Encoding: chunked\r\n\r\n"
+        b'2;a=b\r\n{"\r\nE\r\nversion": "9"}\r\n0\r\nA: b\r\n\r\n',
     ],
     ids=["bytes after the end", "extensions and trailers"],
 )

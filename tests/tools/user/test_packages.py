@@ -57,3 +57,12 @@ async def test_packages_that_cannot_be_had(box, home, wheel):
     assert "a.py: its packages could not be installed" in skipped[0]
     assert "b.py: its script header" in skipped[1]
     assert (len(skipped), list(home.glob("packages/*"))) == (2, [])
+
+
+@pytest.mark.parametrize(
+    "lines", ["# /// script\n" * 50_000, "# a = " + "[" * 5000 + "\n# ///\n"], ids=len
+)
+async def test_a_header_with_no_end_or_bottom(box, home, lines):
+    write(home, {"tools/a.py": f"# /// script\n{lines}import tiny"})
+    await box.settled()
+    assert "a.py: its script header" in box.warnings[0]
