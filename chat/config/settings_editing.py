@@ -7,11 +7,12 @@ from typing import Any
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import InlineTable
 
 from chat.config.settings_file import FREE_TABLES, read_settings_file
 from chat.text.catalogue import Problem, tr
 from tools.files.saving import save_settings_text
-from tools.files.text_files import Unreadable, read_text
+from tools.files.text_files import MAX_SETTINGS_BYTES, Unreadable, read_text
 
 
 def key_path(name: str) -> list[str]:
@@ -44,7 +45,7 @@ def unset_setting(file: Path, name: str) -> None:
 
 def _changed(file: Path, name: str, value: object) -> str:
     try:
-        document = tomlkit.parse(read_text(file) if file.exists() else "")
+        document = tomlkit.parse(read_text(file, limit=MAX_SETTINGS_BYTES) if file.exists() else "")
     except Unreadable as error:
         raise Problem("settings.bad_file", file=file, cause=tr(error)) from None
     except TOMLKitError as error:
@@ -53,7 +54,9 @@ def _changed(file: Path, name: str, value: object) -> str:
     table: Any = document
     for part in tables:
         key = _spelling(part, table)
-        if key not in table:
+        if key not in table and isinstance(table, InlineTable):
+            table[key] = tomlkit.inline_table()
+        elif key not in table:
             table[key] = tomlkit.table(is_super_table=part != tables[-1])
         elif not isinstance(short := table[key], dict):  # `typos = false`, or a server's host alone
             table[key] = tomlkit.inline_table()

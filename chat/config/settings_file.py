@@ -12,7 +12,7 @@ from chat.config.options import OPTIONS, read_option, read_think, suggestion
 from chat.config.settings import FeishuSettings, ServerSettings, Settings, TypoSettings
 from chat.text.catalogue import Problem, tr
 from chat.text.language import read_language
-from tools.files.text_files import Unreadable, read_text
+from tools.files.text_files import MAX_SETTINGS_BYTES, Unreadable, read_text
 from tools.util.search_service import SearchService
 
 TABLES = {
@@ -32,7 +32,8 @@ _DURATION = re.compile(r"-?(?:[0-9]+|(?:[0-9]+(?:\.[0-9]+)?(?:ms|s|m|h))+)")
 def read_settings_file(path: Path, text: str | None = None) -> Settings:
     """With `text`, as if the file held that."""
     try:
-        table = _tidy(path, tomllib.loads(read_text(path) if text is None else text))
+        text = read_text(path, limit=MAX_SETTINGS_BYTES) if text is None else text
+        table = _tidy(path, tomllib.loads(text))
     except Unreadable as error:
         raise Problem("settings.bad_file", file=path, cause=tr(error)) from None
     except (ValueError, RecursionError) as error:
@@ -144,9 +145,7 @@ def _value(name: str, value: object) -> object:
             return read_language(tag) if tag else None
         case "think", _:
             return read_think(str(value))
-        case "warm" | "reasoning" | "steps" | "editing" | "notify" | "memory" | "service", str(
-            word
-        ):
+        case key, str(word) if key in _WORDS:
             return word.lower()
         case "keep_alive", _:
             if not _DURATION.fullmatch(duration := str(value).lower()):

@@ -1,5 +1,6 @@
 """Saves a file so that a crash or a full disk cannot lose its old content."""
 
+import errno
 import hashlib
 import os
 import stat
@@ -33,7 +34,11 @@ def save_settings_text(path: Path, text: str) -> None:
     path.parent.mkdir(0o700, parents=True, exist_ok=True)
     if path.exists() and b"\r\n" in path.read_bytes():
         text = text.replace("\n", "\r\n")
-    save(path, text.encode(errors="surrogateescape"), new_mode=0o600)
+    try:
+        data = text.encode()
+    except UnicodeEncodeError:  # one stray byte could make the whole file read as another encoding
+        raise OSError(errno.EILSEQ, os.strerror(errno.EILSEQ)) from None
+    save(path, data, new_mode=0o600)
 
 
 def _copy_metadata(path: Path, draft: Path) -> bool:

@@ -18,7 +18,8 @@ from tools.permissions.masking import MIN_DISTINCT_LENGTH
 from tools.results import Phrase
 from tools.util.patterns import lazy_compile
 
-_VARIABLE = lazy_compile(r"\$\{(?:env:)?([^}:]+|input:[^}]+)(?::-([^}]*))?\}")
+_CLOSED = lazy_compile(r'(?:[^"/]++|"(?:[^"\\\n]|\\.)*+"|//.*+|/\*(?s:.*?)\*/)*+')
+_VARIABLE = lazy_compile(r"\$\{(?:env:)?((?:input:)?[^{}:]++)(?::-([^}]{0,2000}+))?\}")
 _WORKING_FOLDER = lazy_compile(r"\$\{(?:env:)?(?:workspaceFolder|PWD)[:}]")
 _SECRET_NAME = lazy_compile("key|token|secret|passw|auth|cookie", re.IGNORECASE)
 _CLEAR_SECRET_NAME = lazy_compile("(key|token|secret|passw(or)?d)$", re.IGNORECASE)
@@ -78,7 +79,9 @@ class ConfigError(Exception):
 def read_entries(path: Path) -> tuple[str, dict[str, Any]]:
     """The file's text, and each server's entry as it is written."""
     try:
-        text = read_text(path) if os.path.lexists(path) else ""
+        text = read_text(path, limit=MAX_SETTINGS_BYTES) if os.path.lexists(path) else ""
+        if (closed := _CLOSED.match(text)) and closed.end() < len(text):  # jsonc would be quadratic
+            raise json.JSONDecodeError("Unfinished string or comment", text, closed.end())
         document = jsonc.loads(text.rstrip() or "{}")
     except Unreadable as error:
         raise ConfigError(error.key, **error.values) from None
@@ -195,7 +198,7 @@ def _env_file(entry: _Entry, folder: Path) -> dict[str, str]:
     # A cloned repository could then set NODE_OPTIONS or PATH, and so run its own code.
     if _WORKING_FOLDER.search(str(entry.fields["envfile"])):
         raise ConfigError("tools.mcp_env_file_here")
-    from dotenv import dotenv_values
+    from dotenv.parser import parse_stream
 
     try:
         text = read_text(folder / _expand_home(name), limit=MAX_SETTINGS_BYTES)
@@ -203,8 +206,11 @@ def _env_file(entry: _Entry, folder: Path) -> dict[str, str]:
         if error.key == "tools.too_large":
             raise ConfigError(error.key, **error.values) from None
         raise ConfigError("tools.mcp_no_env_file", path=name) from None
-    values = dotenv_values(stream=io.StringIO(text), interpolate=False)
-    return {name: value for name, value in values.items() if value is not None}
+    lines = list(parse_stream(io.StringIO(text)))
+    for line in lines:
+        if line.error or "\0" in line.original.string or "=" in (line.key or ""):
+            raise ConfigError("tools.mcp_bad_env_line", path=name, line=line.original.line)
+    return {line.key: line.value for line in lines if line.key and line.value is not None}
 
 
 def _expand_home(word: str) -> str:

@@ -111,3 +111,24 @@ def test_the_working_folder_supplies_no_variables(tmp_path, monkeypatch, start):
     }
     [server], [problem] = read(tmp_path, {"servers": entries})
     assert (server.name, server.env, "full path" in problem) == ("this", {"A": "b"}, True)
+
+
+@pytest.mark.parametrize("line", ["not a pair", 'B="open', "'B=C'=d"])
+def test_a_bad_line_of_an_env_file_is_named(tmp_path, line):
+    (tmp_path / "a.env").write_text(f"A=b\n{line}\n")
+    servers, [problem] = read(tmp_path, {"servers": {"a": {"command": "x", "envFile": "a.env"}}})
+    assert (servers, problem.endswith("line 2")) == ([], True)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('"\\' * 400_000, "Unfinished"),
+        ("/* " * 300_000, "Unfinished"),
+        (json.dumps({"servers": {"a": {"url": "${" * 400_000}}}), "url"),
+        (" " * 2**20 + "{}", "1 MB"),
+    ],
+    ids=len,
+)
+def test_a_huge_file_is_refused_quickly(tmp_path, text, cause):
+    assert cause in read(tmp_path, text)[1][0]
