@@ -12,6 +12,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from chat.backends.base import Backend
 from chat.core.conversation import Conversation
 from chat.core.events import Indexing, Notice
 from chat.core.sources import Source
@@ -106,7 +107,7 @@ class Library:
             with suppress(Problem, sqlite3.Error):  # the next question meets it too, and tells
                 await embedder.fill([index for index in self._indexes.values() if index.is_open])
 
-        if self._embedder and not self._conversation.is_trial:  # or folders go to its server
+        if self._embedder:
             self.pause()
             self._filling = asyncio.create_task(fill(self._embedder))
 
@@ -157,6 +158,14 @@ class Library:
 
         return report
 
+    def _embedding_server(self) -> Backend:
+        """A switch of model must not send whole folders to a public server."""
+        conversation = self._conversation
+        name = conversation.info.server if conversation.info else ""
+        if name not in ("", conversation.settings.host) and not conversation.backend.is_private:
+            raise Problem("folders.not_embedded_there", server=name)
+        return conversation.backend
+
     async def _by_meaning(
         self, indexes: Sequence[FolderIndex], question: str, *, waits: bool
     ) -> list[Hit]:
@@ -165,7 +174,7 @@ class Library:
             return []
         if not self._embedder:
             module = await run_in_thread(partial(import_module, "chat.core.retrieval.embedding"))
-            self._embedder = module.Embedder(lambda: conversation.backend, model)
+            self._embedder = module.Embedder(self._embedding_server, model)
         assert self._embedder
         try:
             progress = self._progress("embedding") if waits else None

@@ -174,6 +174,14 @@ async def test_vectors_are_added_after_a_turn_that_words_can_answer(new_agent, m
         await asyncio.sleep(0.01)
 
 
+async def test_no_folder_goes_whole_to_a_public_server(new_agent, model, docs, monkeypatch):
+    texts, agent = embedder(model, TOPICS), new_agent(embedding_model="embed")
+    monkeypatch.setattr("chat.backends.http_backend.HttpBackend.is_private", False)
+    agent.conversation.info = replace(await agent.conversation.prepare(), server="cloud")
+    assert cited(await ask(agent, "Are backups kept?", docs)) == ["docs/ops.md:3-3"]
+    assert (texts, agent.notices) == ([], ["folders.no_vectors"])
+
+
 async def test_an_english_embedder_leaves_chinese_alone(new_agent, model, docs):
     (docs / "other.md").write_text("食堂中午开门。")
     embedder(model, [topic.split()[0] for topic in TOPICS])
