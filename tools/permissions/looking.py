@@ -48,7 +48,8 @@ def look_of(text: str, folder: Path) -> Look:
         look.folder = folder / first[1]
         is_plain = not (commands[0].words[1].pattern or commands[0].is_redirected)
         # `cd` takes ".." by the name and not by the link, and where it fails the rest stays here.
-        if not is_plain or first[1].startswith("-") or ".." in first[1] or not look.folder.is_dir():
+        is_folder = os.path.isdir(look.folder)  # noqa: PTH112 (never raises)
+        if not (is_plain and is_folder) or first[1].startswith("-") or ".." in first[1]:
             raise NotReading
         commands = commands[1:]
     found: list[Path] = []  # the folders in which the last command, a `find`, looked for names

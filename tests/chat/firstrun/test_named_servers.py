@@ -78,10 +78,14 @@ def test_switching_in_a_chat(chat, model, gpu):
     terminal.until(lambda: "›" in terminal.screen())
     terminal.say("n")
     terminal.wait_gone("›")
+    gpu.script = lambda request: [{"status": 401, "error": f"bad key {KEY}"}]
+    terminal.say("/compare @gpu")
+    terminal.wait("wants a valid key")
+    assert KEY not in terminal.history()
     terminal.say("two")
     terminal.until(lambda: model.requests)
     assert [text for _, text in said(model.requests[0])] == ["one", "Hello.", "two"]
-    assert (len(gpu.requests), keys_seen(model)) == (2, {None})
+    assert (len(gpu.requests), keys_seen(model)) == (3, {None})
 
 
 @pytest.mark.anyio

@@ -107,3 +107,8 @@ def test_what_is_unfinished_or_unknown_is_refused(text):
 )
 def test_a_prefix_names_the_job_and_never_a_program_that_does_anything(command, prefix):
     assert prefix_of(simple_words(command)) == prefix
+
+
+def test_a_folder_name_that_is_too_long_is_refused(folder):
+    with pytest.raises(NotReading):
+        look_of(f"cd {'a' * 300} && ls", folder)
