@@ -11,7 +11,7 @@ from asyncio.staggered import staggered_race
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager, suppress
 from functools import partial
-from typing import Any
+from typing import Any, cast
 from urllib.parse import quote, urlsplit
 
 import httptools
@@ -83,11 +83,10 @@ async def _connect(host: str, port: int) -> socket.socket:
 
     places = await loop.getaddrinfo(host.encode(), port, type=socket.SOCK_STREAM)
     attempts = (partial(dial, family, place) for family, _, _, _, place in places)
-    connection: socket.socket | None
     connection, _, failures = await staggered_race(attempts, NEXT_ADDRESS_SECONDS)
     if connection is None:
         raise next(filter(None, reversed(failures)), OSError(host))
-    return connection
+    return cast(socket.socket, connection)
 
 
 class _Reader:
