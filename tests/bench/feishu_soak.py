@@ -68,19 +68,27 @@ def reply(request):
 def latency(count=20):
     arrivals = []
 
+    def clocks():
+        """In ms: the wall's, and the bot's CPU time, which a loaded machine does not distort."""
+        return 1000 * time.monotonic(), 1000 * sum(bot.cpu_times()[:2])
+
     def script(request):
-        arrivals.append(time.monotonic())
+        arrivals.append(clocks())
         return reply(request)
 
     def measure(label, options):
-        delays = []
+        delays, work = [], []
         for number in range(count):
             time.sleep(0.1)
-            sent = time.monotonic()
+            sent = clocks()
             feishu.ask(f"message {number}", **options(number))
-            delays.append(1000 * (arrivals[-1] - sent))
-        median, worst = statistics.median(delays), max(delays[1:])
-        print(f"{label:28} first {delays[0]:4.0f}  median {median:4.0f}  max after {worst:4.0f} ms")
+            delays.append(arrivals[-1][0] - sent[0])
+            work.append(arrivals[-1][1] - sent[1])
+        low, median, high = min(delays), statistics.median(delays), max(delays)
+        cpu = statistics.mean(work)
+        print(
+            f"{label:26} min {low:3.0f}  median {median:3.0f}  max {high:3.0f}  CPU {cpu:3.0f} ms"
+        )
 
     with stage(script) as (model, feishu, home, start):
         bot = psutil.Process(start().process.pid)
@@ -122,6 +130,7 @@ def soak(conversations=50, messages=20, kills=5, seed=1):
                 if len(feishu.messages) < total * step / steps:
                     continue
                 megabytes.append(round(psutil.Process(bot.process.pid).memory_info().rss / 1e6))
+                print(f"{step}/{steps} at {time.monotonic() - began:.0f} s", file=sys.stderr)
                 if step in kill_at:
                     bot.kill()
                     bot = start()

@@ -352,6 +352,8 @@ class Handler(BaseHTTPRequestHandler):
         finally:
             with feishu.lock:
                 feishu.writing -= writes
+            with feishu.written_to:
+                feishu.written_to.notify_all()
         if reply["code"] is None:
             self.close_connection = True
             with suppress(OSError):

@@ -7,6 +7,7 @@ import os
 import queue
 import random
 import re
+import threading
 import time
 from contextlib import suppress
 from urllib.parse import parse_qs, urlsplit
@@ -23,6 +24,8 @@ RUNNING = ("思考中...", "处理中...", "排队中...", "Thinking...", "Worki
 class People:
     def __init__(self):
         self.written = {}  # each event, by its message's id
+        self.replies_to = {}
+        self.written_to = threading.Condition()  # notified after each write
         self.resources = {}  # by message id and key: its type and bytes
         self.forwarded = {}  # the ids that a forward holds
         self.reads_groups = False  # the scope im:message.group_msg
@@ -94,7 +97,7 @@ class People:
         return self.deliver(self.write(*arguments, **options), connection)
 
     def replies(self, message_id):
-        return [message for message in self.messages if message.reply_to == message_id]
+        return list(self.replies_to.get(message_id, ()))
 
     def answer(self, message_id, seconds=60):
         """Waits for the final state of the first card that replies to it."""
@@ -102,7 +105,10 @@ class People:
         def finished():
             return [card for card in self.replies(message_id)[:1] if card.title not in RUNNING]
 
-        return self.wait_for(finished, seconds)[0]
+        with self.written_to:  # many may wait at once, so none of them polls
+            found = self.written_to.wait_for(finished, seconds)
+        assert found, f"gave up; it has {self.replies(message_id)}"
+        return found[0]
 
     def ask(self, *arguments, **options):
         return self.answer(self.say(*arguments, **options))
@@ -119,6 +125,7 @@ class People:
         content = self._content(request, body, body.get("msg_type"))
         if not (message := self._uuids.get(uuid)):
             message = self._post(content, reply_to=target, in_thread=body.get("reply_in_thread"))
+            self.replies_to.setdefault(target, []).append(message)
         if uuid:
             self._uuids[uuid] = message
         return {"data": {"message_id": message.id, "chat_id": chat}}
