@@ -137,7 +137,7 @@ def word_file(bench, paragraphs):
 
 
 def folder_question(bench, files):
-    bench.folder = folder_of(files)
+    bench.folder, bench.server.context = folder_of(files), 8192
     return "where is the needle? @./"
 
 

@@ -1,6 +1,7 @@
 """Splits English, code and Chinese into terms, for matching a question to text."""
 
 import re
+from functools import lru_cache
 
 _IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"
 _TOKEN = re.compile(
@@ -27,6 +28,15 @@ def terms(text: str) -> list[str]:
         if token[1]:  # no spaces tell the words, and most have two characters
             for run in filter(None, _CHINESE_FILLER.split(token[1])):
                 found += [run[at : at + 2] for at in range(max(len(run) - 1, 1))]
-        elif len(word := token[0].lower()) > 1 and not _FILLER.fullmatch(word):
-            found.append(_DOUBLED.sub("", _SUFFIX.sub("", word)))
+        elif stem := _stem(token[0]):
+            found.append(stem)
     return found
+
+
+@lru_cache(maxsize=8192)  # most of a text is its commonest words
+def _stem(word: str) -> str:
+    """Empty for a word that tells nothing."""
+    word = word.lower()
+    if len(word) < 2 or _FILLER.fullmatch(word):
+        return ""
+    return _DOUBLED.sub("", _SUFFIX.sub("", word))
