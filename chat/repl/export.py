@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import asdict
 from datetime import datetime
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +25,8 @@ _LINE_END = re.compile(r"\r\n?|\n")
 # What starts HTML, an entity or a picture, or makes a link definition: a viewer hides all four.
 # An escaped character is matched too, so that it is passed over.
 _HIDING = re.compile(r"\\.|(<(?!https?://[^\s<>]*>)|&(?=#?\w+;)|(?<=!)\[|(?<=\]):)")
+# Text with none of these holds no heading or fence, and nothing that hides.
+_RISKY = re.compile(r"[#<&\[\]]|```|~~~|[=-][ \t]*$", re.MULTILINE)
 _CODE = ("fence", "code_block", "code_inline")
 
 _MARKS = {
@@ -152,9 +154,11 @@ def _fenced(text: str, language: str = "") -> str:
 def _contained(text: str) -> str:
     """Markdown that hides none of its text, has no heading, and cannot affect what follows it."""
     text = _LINE_END.sub("\n", text).strip("\n")
-    last = _tokens(f"{text}\n\n.", html=False)[-1]
-    if last.type == "fence":
-        text += f"\n{last.markup}"
+    if not _RISKY.search(text):
+        return text
+    if "```" in text or "~~~" in text:
+        last = _parse(f"{text}\n\n.", html=False, tables=False, inline=False)[-1]
+        text += f"\n{last.markup}" if last.type == "fence" else ""
     escaped = _escape_outside_code(_escape_headings(text))
     # Escaping can change how its neighbours parse, and some viewers read tables: check both ways.
     unsafe = {"html_block", "html_inline", "heading_open", "image"}
@@ -181,21 +185,31 @@ def _escape_outside_code(text: str) -> str:
     # holds its own, to see which of them end up in code.
     label = os.urandom(8).hex()
     labelled = _HIDING.sub(lambda m: f"%{label}{m.start()}%" if m[1] else m[0], text)
+    if labelled == text:
+        return text
     code = "\n".join(_code(_tokens(labelled)))
     in_code = set(map(int, re.findall(rf"{label}(\d+)", code)))
     return _HIDING.sub(lambda m: f"\\{m[0]}" if m[1] and m.start() not in in_code else m[0], text)
 
 
 def _tokens(text: str, *, html: bool = True, tables: bool = False) -> "list[Token]":
-    blocks = _parser(html, tables).parse(f"{text}\n")
+    """Parsing is most of an export's time, so what cannot occur in `text` is not looked for."""
+    inline = any(mark in text for mark in ("`", "<", "!["))
+    return _parse(text, html and "<" in text, tables and "|" in text, inline)
+
+
+@lru_cache(maxsize=4)
+def _parse(text: str, html: bool, tables: bool, inline: bool) -> "list[Token]":
+    blocks = _parser(html, tables, inline).parse(f"{text}\n")
     return [token for block in blocks for token in (block, *(block.children or ()))]
 
 
 @cache
-def _parser(html: bool, tables: bool) -> "MarkdownIt":
+def _parser(html: bool, tables: bool, inline: bool) -> "MarkdownIt":
     from markdown_it import MarkdownIt  # 30 ms that `sessions list` and `show` do without
 
-    return MarkdownIt("commonmark", {"html": html}).enable(["table"] if tables else [])
+    parser = MarkdownIt("commonmark", {"html": html}).enable(["table"] if tables else [])
+    return parser.disable([] if inline else ["inline"])
 
 
 def _code(tokens: "list[Token]") -> list[str]:
