@@ -283,4 +283,5 @@ async def test_two_mirrors_keep_their_own_language_and_warnings(feishu, drive):
         chat.end()
         await until(lambda chat=chat: chat.warnings)
     await asyncio.gather(english.reply("a"), chinese.reply("b"))
-    assert {message.text for message in feishu.messages} == {"Done\na", "响应完成\nb"}
+    shown = {(card.title, card.element("answer")["content"]) for card in feishu.messages}
+    assert shown == {("Done", "a"), ("响应完成", "b")}
