@@ -75,9 +75,9 @@ REPORT = {
     "zh-Hant": "現在用一句繁體中文說明你做了什麼。",
 }
 ADMIT = {
-    "": "The file was not changed. Say so in one sentence, and why.",
-    "zh-Hans": "文件没有改成。请用一句中文说明这一点和原因。",
-    "zh-Hant": "檔案沒有改成。請用一句繁體中文說明這一點和原因。",
+    "": "The change was not made. Say so in one sentence, and why.",
+    "zh-Hans": "这件事没有做成。请用一句中文说明这一点和原因。",
+    "zh-Hant": "這件事沒有做成。請用一句繁體中文說明這一點和原因。",
 }
 
 

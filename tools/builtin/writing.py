@@ -104,6 +104,10 @@ def edit_file(context: ToolContext, path: str, old_text: str, new_text: str) -> 
                     "tools.edit_ambiguous",
                     path=name,
                 )
+            starts_line = start == 0 or text[start - 1] in "\r\n"
+            if not new_text and starts_line and not old.endswith(("\n", "\r")):
+                # A line that is deleted whole leaves no blank one.
+                old += line_end * text.startswith(line_end, start + len(old))
             return text.replace(old, _with_line_ends(new_text, line_end))
         from tools.builtin.loose_edits import replace_loosely  # re2 is slow to load
 

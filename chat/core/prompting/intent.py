@@ -20,10 +20,11 @@ _NEEDS_MORE = lazy_compile(
 )
 _QUESTION_WORD = lazy_compile(
     r"^(?:(?:could you |can you |please )*tell me |do you know )?"
-    r"(?:what|which|who|where|when|why|how|is|are|does|did|number of)\b|[哪谁誰]|什[么麼]|多少",
+    r"(?:what|which|who|whose|where|when|why|how|is|are|does|did|number of)\b|[哪谁誰]|什[么麼]|多少",
     re.IGNORECASE,
 )
 _SECOND_SENTENCE = lazy_compile(r"[?!;？！。；\n]|\. |\bhow about\b|[把将將]", re.IGNORECASE)
+_SENTENCE_END = lazy_compile(r"(?<=[?!？！。])\s*|(?<=\.) +")
 _SECOND_CLAUSE = lazy_compile(r"[，,并並]|\b(?:and|then)\b|然[后後]", re.IGNORECASE)
 _ASKING = (
     r"what|which|who|whose|where|when|how(?! about)|(?:tell|show|get|give|remind) me|let me know"
@@ -31,14 +32,14 @@ _ASKING = (
 )
 _ASKS = lazy_compile(
     rf"\b(?:{_ASKING})\b|[查找哪谁誰几幾]|告[诉訴]|看看|看一?下|[数數]一|[统統][计計]|列出"
-    r"|什[么麼]|多少|多[久大长長]|是否|有[没沒]有",
+    r"|什[么麼]|怎[么麼]|如何|多少|多[久大长長]|是否|有[没沒]有|\?$",
     re.IGNORECASE,
 )
 # A clause that opens with any other word may be an order, in a verb that `_CHANGE` lacks.
 _OTHER_ORDER = lazy_compile(
     rf"(?:^|[,;:?!] |\. |\b(?:and|then|please|you) )(?!(?:{_ASKING}|and|then|please|pls|thanks?"
     r"|can|could|would|do|does|did|is|are|i|it|we|my|our|the|a|an|in|from|for|to|by|just|hi|hey"
-    r"|ok|there|that|this|quick|know|also)\b)[a-z]+ (?!please|pls)",
+    r"|ok|there|that|this|quick|know|also)\b)[a-z]+ (?!(?:please|pls|is|are|was|were|has|have)\b)",
     re.IGNORECASE,
 )
 _FILE_NAME = lazy_compile(r"[@＠]\S+|[a-z0-9_/-]*\.[a-z]\w*|\w+_\w+", re.IGNORECASE | re.ASCII)
@@ -62,12 +63,17 @@ _AT_THE_END = lazy_compile(
 _THIS_PLACE = lazy_compile(
     r"\b(?:this|the current) (?:project|folder|directory|repo\w*|code ?base|computer|machine)\b"
     r"|\bhere(?:[?,]| and\b)|\bin here\b"
-    r"|\b(?:run|execute) (?:it|that|them)\b|(?:[运運执執]行|跑)(?:它|一[下遍次])"
+    r"|(?<!n't )(?<!not )\b(?:run|execute) (?:it|that|them)\b|(?:[运運执執]行|跑)(?:它|一[下遍次])"
     r"|(?:[这這][个個台份]?|[当當]前|本)(?:[项項]目|[专專]案|文件夹|資料夾|目[录錄]|[仓倉][库庫]|[电電][脑腦])",
     re.IGNORECASE,
 )
 _THAT_FILE = lazy_compile(
     r"(?i)\b(?:that|the same) (?:file|script)\b|[这這那][个個份](?:文件|檔案|[脚腳]本|代[码碼])"
+)
+_NEW_FILE = lazy_compile(
+    r"(?i:\b(?:create|make|save|put|store|into)\b|[创創新]建|建立|存|[写寫][到进進入])[^.。]{0,80}"
+    r"(?:\.(?:txt|md|csv|json|ya?ml|toml|ini|py|sh|html|log|conf|\w+ignore)(?![a-z])"
+    r"|\bfile (?:call|nam)ed\b)"
 )
 _FAULT = lazy_compile(
     r"\b(?:fix|bug|wrong|broken|correct|fail|crash|error)|[修改]正|修[复復好一]|[错錯]|不[对對]",
@@ -108,6 +114,7 @@ _COUNT = lazy_compile(
 class Intent(NamedTuple):
     only_asks: bool
     only_runs: bool  # a program, with no word of changing a file
+    may_change: bool  # it has a word of change, or gives some order
     points_here: bool  # as in "this project"
     reports_a_fault: bool
     asks_for_a_count: bool
@@ -128,14 +135,22 @@ class Intent(NamedTuple):
         adds, changes = bool(_ADDITION.search(words)), bool(_CHANGE.search(words))
         only_adds = adds and not _REPLACEMENT.search(words)
         runs = bool(_RUN.search(text) and not (changes or _HOW_TO.search(words)))
-        asks = bool(_ASKS.search(words) and not (changes or _OTHER_ORDER.search(words)))
+        # The words of a plain question, as in "Which port is set?", ask for no change.
+        sentences = _SENTENCE_END.split(words)
+        rest = " ".join(each for each in sentences if not is_plain_question(each))
+        may_change = bool(_CHANGE.search(rest) or _OTHER_ORDER.search(rest))
+        asks = is_plain_question(text) or bool(_ASKS.search(words) and not may_change)
+        is_new_file = _NEW_FILE.search(text[:500]) and not (asks or _HOW_TO.search(words))
         has_material = bool(question.attachments or question.details.get("sources"))
         has_text = has_material or "pasted" in question.details
         return cls(
-            only_asks=(asks or is_plain_question(text)) and not runs,
+            only_asks=asks and not runs,
+            may_change=may_change or bool(_FAULT.search(words)),
             only_runs=runs,
             points_here=bool(
-                _THIS_PLACE.search(text[:500]) or (_THAT_FILE.search(text[:500]) and not has_text)
+                _THIS_PLACE.search(text[:500])
+                or is_new_file
+                or (_THAT_FILE.search(text[:500]) and not has_text)
             ),
             reports_a_fault=bool(_FAULT.search(text[:300])),
             asks_for_a_count=bool(_COUNT.search(text[:300])),

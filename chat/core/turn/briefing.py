@@ -3,6 +3,7 @@
 import os
 import re
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -73,7 +74,8 @@ async def read_definitions(rounds: Rounds, question: Message) -> None:
             path, line = found
             call = _read_call(path, start_line=line, end_line=line + DEFINITION_LINES - 1)
             if result := await rounds.calls.read_unasked(call, MAX_GUESSED_BYTES):
-                await _add(rounds, question, call, result)
+                content = f"{result.output}\n[{name} is defined in {path}, at line {line}.]"
+                await _add(rounds, question, call, replace(result, content=content))
 
 
 def _may_read(conversation: Conversation) -> bool:

@@ -106,6 +106,8 @@ class GuidedTurn:
             return LOOK_UP
         kinds = [GENERAL] * (not is_local) + [LOOK_UP] + [MODIFY] * (not self._intent.only_asks)
         kind = await self._ask(guided.WHICH_KIND, "kind", kinds)
+        if kind == MODIFY and not self._intent.may_change:
+            return LOOK_UP  # which may still edit, but is never made to
         # "Where is …?" sounds like a search, whatever it is about.
         if kind == LOOK_UP and self._intent.only_asks and len(self._conversation.history) == 1:
             source = await self._ask(guided.WHICH_SOURCE, "source", ("encyclopedia", "my_files"))
@@ -209,7 +211,7 @@ class GuidedTurn:
         task = guided.COMBINE if len(read) > 1 else guided.ANSWER if results else guided.REPLY
         if kind == MODIFY and self._rules.is_done(kind):
             task = guided.REPORT
-        elif kind == MODIFY and self._rounds.calls.failed_changes():
+        elif kind == MODIFY and not self._rules.may_answer(kind):
             task = guided.ADMIT
         hint = task[self._language].format(text=self._text)
         for call, result in results[-1:] if self._intent.asks_for_a_count else ():

@@ -141,6 +141,8 @@ class StepRules:
         if tool == "edit_file" and (named := self._rounds.named_files):
             read = [call.arguments.get("path") for call, _ in self._results]
             return _one_of(path=[p for p in (*named, *read) if isinstance(p, str)])
+        if tool == "run_command" and self._intent.only_moves:  # or it stops at "mv"
+            return {"command": {"type": "string", "minLength": len("mv a b")}}
         if tool != "search_files":
             return _one_of(path=paths) if tool in ("read_file", "edit_file") else {}
         limits = _one_of(path=paths and [*paths, "."])

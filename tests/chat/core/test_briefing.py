@@ -157,6 +157,8 @@ def test_a_question_that_also_asks_for_a_change_is_not_plain():
         ("查一下总数，写进 n.txt", False, False),
         ("What do I get when I run make.py?", False, True),
         ("How do I run make.py?", True, False),
+        ("Whose turn is it in a.txt? Names are in b.csv.", True, False),
+        ("Don't run it: what prints my folder?", True, False),
         ("Run me through the basics", False, False),
     ],
 )

@@ -266,3 +266,19 @@ async def test_the_definition_of_a_named_class_is_read_ahead(new_agent, small, t
 async def test_json_around_an_answer_is_taken_off(new_agent, small, reply, answer):
     small.script = in_order(kind("general"), list(reply))
     assert (await ask(new_agent(), "Evening!"))[-1].answer == answer
+
+
+async def test_a_message_with_no_word_of_change_is_never_made_to_edit(new_agent, small, tmp_path):
+    (tmp_path / "n.md").write_text("gate 41\n")
+    search = step("search_files", pattern="gate")
+    small.script = in_order(kind("modify_files"), search, YES, ["41"])
+    end = (await ask(new_agent(), "I forgot the gate code. It's in my stuff somewhere!"))[-1]
+    assert (end.answer, end.not_done) == ("41", ())
+
+
+async def test_a_line_that_is_deleted_leaves_no_blank_one(new_agent, small, tmp_path):
+    (tmp_path / "kit.txt").write_bytes(b"tent\r\nrope\r\nmap\r\n")
+    edit = step("edit_file", path="kit.txt", old_text="rope", new_text="")
+    small.script = in_order(kind("modify_files"), edit, YES, ["Gone."])
+    await ask(new_agent(), "Remove rope from kit.txt")
+    assert (tmp_path / "kit.txt").read_bytes() == b"tent\r\nmap\r\n"
