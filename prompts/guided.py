@@ -64,8 +64,8 @@ ANSWER = {
     "zh-Hant": "根據以上內容，用繁體中文簡短回答：{text}",
 }
 COMBINE = {
-    "": "Take what one file says, find its line in the other file, "
-    "then give the final answer in full: {text}",
+    "": "Link what these files say, then give the final answer. "
+    "Look up any number or code that stands for something: {text}",
     "zh-Hans": "先看一个文件怎么说，再到另一个文件找到对应的那一行，最后用中文给出答案：{text}",
     "zh-Hant": "先看一個檔案怎麼說，再到另一個檔案找到對應的那一行，最後用繁體中文給出答案：{text}",
 }

@@ -20,7 +20,8 @@ _NEEDS_MORE = lazy_compile(
 )
 _QUESTION_WORD = lazy_compile(
     r"^(?:(?:could you |can you |please )*tell me |do you know )?"
-    r"(?:what|which|who|whose|where|when|why|how|is|are|does|did|number of)\b|[哪谁誰]|什[么麼]|多少",
+    r"(?:what|which|who|whose|where|when|why|how|is|are|does|did|number of)\b"
+    r"|[哪谁誰]|什[么麼]|多少",
     re.IGNORECASE,
 )
 _SECOND_SENTENCE = lazy_compile(r"[?!;？！。；\n]|\. |\bhow about\b|[把将將]", re.IGNORECASE)
