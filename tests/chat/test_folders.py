@@ -49,10 +49,10 @@ def test_a_glob_that_fits_goes_whole_and_no_save_keeps_nothing(ollark, home):
     assert not any(file.is_file() for file in home.rglob("*"))
 
 
-def test_the_index_and_numpy_are_loaded_only_when_needed(ollark):
+def test_the_index_and_the_embedder_are_loaded_only_when_needed(ollark):
     ollark.env["PYTHONPROFILEIMPORTTIME"] = "1"
     assert "tools.index.store" not in ollark("Hi").stderr
-    assert " numpy\n" not in ollark("Backups? @docs/").stderr
+    assert " httpx\n" not in ollark("Backups? @docs/").stderr
 
 
 def test_only_a_typed_address_is_fetched(ollark, model):

@@ -1,10 +1,12 @@
-"""Finds passages by meaning. numpy is slow to load, so import this only to use an embedder."""
+"""Finds passages by meaning."""
 
+import heapq
+import math
 import re
+import struct
 from collections.abc import Sequence
+from itertools import combinations
 from typing import NamedTuple
-
-import numpy as np
 
 from tools.index.folder_index import FolderIndex
 from tools.index.ranking import Hit
@@ -33,10 +35,12 @@ class Ability(NamedTuple):
     @classmethod
     def of(cls, probes: Sequence[Vector]) -> "Ability":
         """From the vectors of the keys of `PROBES`, then those of its values."""
-        english, chinese = np.split(_unit(probes), 2)
-        is_same = np.eye(len(english), dtype=bool)
-        matched = (chinese @ english.T).argmax(axis=1) == np.arange(len(english))
-        return cls(bool(matched.all()), float((english @ english.T)[~is_same].mean()))
+        units = [_unit(probe) for probe in probes]
+        english, chinese = units[: len(PROBES)], units[len(PROBES) :]
+        nearest = [max(english, key=lambda other: _likeness(each, other)) for each in chinese]
+        unrelated = [_likeness(*pair) for pair in combinations(english, 2)]
+        knows_chinese = all(found is meant for found, meant in zip(nearest, english, strict=True))
+        return cls(knows_chinese, sum(unrelated) / len(unrelated))
 
     def can_ask(self, question: str) -> bool:
         return self.knows_chinese or not _CHINESE.search(question)
@@ -46,31 +50,36 @@ class Ability(NamedTuple):
 
 
 def pack(vectors: Sequence[Vector]) -> list[bytes]:
-    return [vector.tobytes() for vector in _unit(vectors)]
+    return [struct.pack(f"{len(vector)}f", *_unit(vector)) for vector in vectors]
 
 
 def by_meaning(
     indexes: Sequence[FolderIndex], model: str, question: Vector, ability: Ability
 ) -> list[Hit]:
     """The few nearest passages, if they are nearer than unrelated texts are."""
-    asked = _unit([question])[0]
+    asked = _unit(question)
+    layout = struct.Struct(f"{len(asked)}f")
     near: list[tuple[float, Hit]] = []
     for index in indexes:
-        leads: dict[int, float] = {}
-        for stored in index.store.vectors(model):
-            batch = [(id, data) for id, data in stored if len(data) == asked.nbytes]
-            matrix = np.frombuffer(b"".join(data for _, data in batch), np.float32)
-            likeness = matrix.reshape(-1, len(asked)) @ asked
-            for at in np.argsort(-likeness)[: 5 * _MAX_HITS]:
-                leads[batch[at][0]] = float(likeness[at]) - ability.unrelated
-        rows = index.store.rows(sorted(leads, key=lambda id: -leads[id])[: 5 * _MAX_HITS])
+        leads = {
+            id: _likeness(asked, layout.unpack(data)) - ability.unrelated
+            for batch in index.store.vectors(model)
+            for id, data in batch
+            if len(data) == layout.size
+        }
+        rows = index.store.rows(heapq.nlargest(5 * _MAX_HITS, leads, key=lambda id: leads[id]))
         near += [(leads[r.id], Hit(index, r)) for r in rows if ability.can_read(r.passage.text)]
     near.sort(key=lambda each: -each[0])
     least = max(_RELATED * (1 - ability.unrelated), _CLOSE * near[0][0] if near else 0)
     return [hit for lead, hit in near[:_MAX_HITS] if lead > least]
 
 
-def _unit(vectors: Sequence[Vector]) -> "np.typing.NDArray[np.float32]":
-    matrix = np.nan_to_num(np.asarray(vectors, np.float32))
-    matrix /= np.maximum(np.linalg.norm(matrix, axis=1, keepdims=True), 1e-12)
-    return matrix
+def _unit(vector: Vector) -> Vector:
+    """Of length 1, or all zeros if it has no direction."""
+    length = math.hypot(*vector)
+    return tuple(value / length if 0 < length < math.inf else 0.0 for value in vector)
+
+
+def _likeness(first: Vector, second: Vector) -> float:
+    """The cosine of two unit vectors, from their distance: Python 3.11 has no dot product in C."""
+    return 1 - math.dist(first, second) ** 2 / 2 if any(first) and any(second) else 0.0

@@ -77,7 +77,7 @@ def test_the_prompt_is_up_before_the_rest_loads(chat, tmp_path):
     assert "chat.terminal.prompt" in early
     assert libraries(early) <= LAUNCH_LIBRARIES
     assert among(early, NOT_AT_LAUNCH) == []
-    assert libraries(modules).isdisjoint({"httpx", "httpx2", "mcp", "numpy", "ollama", "pydantic"})
+    assert libraries(modules).isdisjoint({"httpx", "httpx2", "mcp", "ollama", "pydantic"})
 
 
 @pytest.mark.parametrize("is_busy", [False, True], ids=["bare", "settings, a pipe and a call"])
