@@ -1,11 +1,14 @@
-"""Any failure as one line for the user."""
+"""Any failure as one line for the user, and as the status of the reply that it ended."""
 
+import asyncio
 import logging
 
+from chat.backends.base import StreamCut
 from chat.config.folders import Folders
 from chat.core.events import Level, Notice
 from chat.text.catalogue import Problem
 from sessions.errors import StoreError
+from sessions.messages import Status
 from tools.files.text_files import Unreadable
 
 logger = logging.getLogger(__name__)
@@ -26,3 +29,9 @@ def as_problem(error: BaseException) -> Problem:
 def as_notice(error: BaseException, level: Level = "error") -> Notice:
     problem = as_problem(error)
     return Notice(problem.key, problem.values, level)
+
+
+def status_after(error: BaseException) -> Status:
+    if isinstance(error, asyncio.CancelledError):
+        return "cancelled"
+    return "cut_off" if isinstance(error, StreamCut) else "failed"

@@ -8,7 +8,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from tools.files.text_files import Unreadable, decode, read_bytes
+from tools.files.text_files import Unreadable, read_text
 from tools.permissions.access import AccessRules
 from tools.permissions.secret_files import is_secret_file, is_secret_folder
 
@@ -96,7 +96,7 @@ def _rules_above(root: Path, working_folder: Path) -> Rules:
 
 def _read_rules(folder: Path, name: str) -> Rules:
     try:
-        lines = decode(read_bytes(folder / name, name, 2**20)).split("\n")
+        lines = read_text(folder / name, limit=2**20).split("\n")
     except Unreadable:
         return ()
     from pathspec import GitIgnoreSpec  # takes 25 ms

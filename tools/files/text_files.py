@@ -23,10 +23,9 @@ class DecodedText(NamedTuple):
     guessed_encoding: str = ""  # set unless the bytes were valid Unicode; the user should be told
 
 
-def read_text(path: Path, name: str = "", limit: int = MAX_FILE_BYTES) -> str:
-    """The file's text, with "\\n" line ends. Errors call it `name`, or else by its path."""
-    name = name or str(path)
-    return decode(read_bytes(path, name, limit), name)
+def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
+    """The file's text, with "\\n" line ends."""
+    return decode(read_bytes(path, str(path), limit), str(path))
 
 
 def decode(data: bytes, name: str = "") -> str:

@@ -1,12 +1,12 @@
 """The turn of `--in-parts` and `/parts`: one instruction for each part, and one stored answer."""
 
-import asyncio
 from itertools import accumulate
 
-from chat.backends.base import StreamCut, Usage
+from chat.backends.base import Usage
 from chat.core.context.fitting import TooLarge, larger_window
 from chat.core.context.meter import Meter
 from chat.core.conversation import Conversation
+from chat.core.errors import status_after
 from chat.core.events import Notice
 from chat.core.parts.checkpoints import Checkpoints
 from chat.core.parts.runner import PartRunner
@@ -75,11 +75,8 @@ class InParts:
         try:
             await runner.run(outline, done, left, self._add)
             status = "complete"
-        except StreamCut:
-            status = "cut_off"
-            raise
-        except asyncio.CancelledError:
-            status = "cancelled"
+        except BaseException as error:
+            status = status_after(error)
             raise
         finally:
             self.message.status, self.usage = status, runner.usage

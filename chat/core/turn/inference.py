@@ -8,6 +8,7 @@ from typing import Any
 
 from chat.backends.base import BadToolCall, Json, Request, StreamCut, Usage, tool_names
 from chat.core.conversation import Conversation
+from chat.core.errors import status_after
 from chat.core.events import AnswerDelta, AnswerWasReasoning, ReasoningDelta, Waiting
 from chat.core.parsing.refusals import is_refusal, may_be_refusal
 from chat.core.parsing.repetition import RepetitionDetector
@@ -63,11 +64,8 @@ class Inference:
         try:
             await self._read(parser)
             status = "cut_off" if self.usage.hit_limit else "complete"
-        except StreamCut:
-            status = "cut_off"
-            raise
-        except asyncio.CancelledError:
-            status = "cancelled"
+        except BaseException as error:
+            status = status_after(error)
             raise
         finally:
             if self._unwrapper:
