@@ -1,4 +1,4 @@
-"""Changes one setting in `config.toml`, keeping its comments and layout."""
+"""Changes settings in `config.toml`, keeping its comments and layout."""
 
 import tomllib
 from contextlib import suppress
@@ -30,28 +30,46 @@ def set_setting(file: Path, name: str, written: str) -> None:
     value: Any = written
     with suppress(ValueError, RecursionError):
         value = tomllib.loads(f"value = {written}")["value"]
-    text = _changed(file, name, value)
+    text = _changed(file, {name: value})
     try:
         read_settings_file(file, text)
     except Problem:
-        read_settings_file(file, text := _changed(file, name, written))
+        read_settings_file(file, text := _changed(file, {name: written}))
     save_settings_text(file, text)
 
 
 def unset_setting(file: Path, name: str) -> None:
     """The result is not checked, so that a file with several faults can be mended."""
-    save_settings_text(file, _changed(file, name, None))
+    save_settings_text(file, _changed(file, {name: None}))
 
 
-def _changed(file: Path, name: str, value: object) -> str:
+def set_private_settings(file: Path, values: dict[str, object]) -> None:
+    """All in one write, which leaves the file to its owner alone."""
+    text = _changed(file, values)
+    if file.exists():
+        file.chmod(0o600)
+    save_settings_text(file, text)
+
+
+def _changed(file: Path, values: dict[str, object]) -> str:
     try:
         document = tomlkit.parse(read_text(file, limit=MAX_SETTINGS_BYTES) if file.exists() else "")
     except Unreadable as error:
         raise Problem("settings.bad_file", file=file, cause=tr(error)) from None
     except TOMLKitError as error:
         raise Problem("settings_file.not_toml", file=file, cause=error) from None
+    for name, value in values.items():
+        table, key = _place(document, name)
+        if value is not None:
+            table[key] = value
+        elif table.pop(key, None) is None:
+            raise Problem("config.not_set", name=name, file=file)
+    return tomlkit.dumps(document)
+
+
+def _place(table: Any, name: str) -> tuple[Any, str]:
+    """The setting's table, which is made if need be, and its key there."""
     *tables, last = key_path(name)
-    table: Any = document
     for part in tables:
         key = _spelling(part, table)
         if key not in table and isinstance(table, InlineTable):
@@ -62,12 +80,7 @@ def _changed(file: Path, name: str, value: object) -> str:
             table[key] = tomlkit.inline_table()
             table[key]["host" if tables[0] == "servers" else "enabled"] = short
         table = table[key]
-    key = _spelling(last, table)
-    if value is not None:
-        table[key] = value
-    elif table.pop(key, None) is None:
-        raise Problem("config.not_set", name=name, file=file)
-    return tomlkit.dumps(document)
+    return table, _spelling(last, table)
 
 
 def _spelling(name: str, table: dict[str, Any]) -> str:

@@ -11,11 +11,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import tomlkit
-from tomlkit.exceptions import TOMLKitError
-
 from chat.config.folders import Folders
 from chat.config.settings import FeishuSettings
+from chat.config.settings_editing import set_private_settings
 from chat.feishu.check import send_test_card
 from chat.feishu.client.addresses import api_origin, check_open_id, check_webhook
 from chat.feishu.client.api import REQUEST_TIMEOUT, AppApi
@@ -27,8 +25,6 @@ from chat.text.catalogue import Language, Problem, tr
 from chat.text.escaping import one_line
 from sessions.inbox import Inbox
 from sessions.mailbox import Mailbox
-from tools.files.saving import save
-from tools.files.text_files import read_text
 
 
 class SetupWizard:
@@ -187,22 +183,11 @@ class SetupWizard:
 def save_settings(file: Path, changes: dict[str, Any]) -> None:
     """Changes only the `[feishu]` table, atomically, and leaves the file private to its owner."""
     try:
-        document = tomlkit.parse(read_text(file) if file.exists() else "")
-        table = document.setdefault(_existing_key("feishu", document), tomlkit.table())
-        for name, value in changes.items():
-            table[_existing_key(name, table)] = list(value) if isinstance(value, tuple) else value
-        file.parent.mkdir(0o700, parents=True, exist_ok=True)
-        if file.exists():
-            file.chmod(0o600)
-        save(file, tomlkit.dumps(document).encode(), new_mode=0o600)
-    except (OSError, TOMLKitError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise Problem("feishu.cannot_save", file=file, cause=cause) from None
-
-
-def _existing_key(name: str, table: dict[str, Any]) -> str:
-    """The settings file takes keys in any letter case, and with hyphens."""
-    return next((key for key in table if key.lower().replace("-", "_") == name), name)
+        set_private_settings(file, {f"feishu.{name}": value for name, value in changes.items()})
+    except Problem as problem:
+        raise Problem("feishu.cannot_save", file=file, cause=problem.values["cause"]) from None
+    except OSError as error:
+        raise Problem("feishu.cannot_save", file=file, cause=error.strerror or error) from None
 
 
 def _ask(
