@@ -15,6 +15,7 @@ FORWARD = "merge_forward"
 
 _PLACEHOLDER = re.compile(r"(@_user_\d+|@_all\b)([ \t]?)")
 _MAX_NAME = 100
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
 
 Piece = tuple[str, bool]  # text, and whether it is to be left exactly as it is
 
@@ -58,13 +59,13 @@ class Incoming:
             event = json.loads(event_json)
             sender, message = event["sender"], event["message"]
             thread = str(message.get("thread_id") or "")
-            replied_to = str(message.get("root_id" if thread else "parent_id") or "")
+            replied_to = _as_text(message.get("root_id" if thread else "parent_id") or "")
             return cls(
-                str(message["message_id"]),
+                _as_text(message["message_id"]),
                 str(sender["sender_id"]["open_id"]),
                 sender.get("sender_type") == "user",
                 int(message["create_time"]) / 1000,
-                str(message["chat_id"]),
+                _as_text(message["chat_id"]),
                 message.get("chat_type") == "p2p",
                 thread,
                 "" if replied_to == message["message_id"] else replied_to,
@@ -72,7 +73,7 @@ class Incoming:
                 str(message.get("content")),
                 read_mentions(message),
             )
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except _MALFORMED:
             return None
 
     def place(self, user: str) -> Place:
@@ -110,7 +111,7 @@ class ContentReader:
         try:
             pieces = [] if kind == FORWARD else list(self._message(kind, json.loads(body)))
             draft = Draft.of((well_formed(text), is_fixed) for text, is_fixed in pieces)
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        except _MALFORMED:
             return Content(left_out=[kind])
         self._content.draft = _trimmed(draft)
         return self._content
@@ -184,7 +185,11 @@ class ContentReader:
     def _add(self, key: object, kind: str, name: object = None) -> None:
         """A file's name is only ever a label."""
         label = one_line(re.split(r"[/\\]", str(name or ""))[-1]).replace('"', "'")[-_MAX_NAME:]
-        self._content.resources.append(Resource(self._message_id, str(key), kind, label))
+        self._content.resources.append(Resource(self._message_id, _as_text(key), kind, label))
+
+
+def _as_text(value: object) -> str:
+    return well_formed(str(value))
 
 
 def _card_texts(node: object) -> Iterator[str]:
