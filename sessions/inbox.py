@@ -117,11 +117,13 @@ class Inbox:
             database.run("UPDATE inbox SET session = ? WHERE id = ?", session, message_id)
         return session
 
-    def detach(self, session: str, message_id: str) -> None:
-        """Nothing leads to the session any more, and the message can be assigned again."""
-        with self._database.writing():
-            forget_session(self._database, session)
-            self._database.run("UPDATE inbox SET session = NULL WHERE id = ?", message_id)
+    def detach(self, session: str, user: str, message_id: str) -> None:
+        """Nothing leads the user to the session any more, and the message can be assigned again."""
+        database = self._database
+        with database.writing():
+            for table in ("places", "cards"):
+                database.run(f"DELETE FROM {table} WHERE session = ? AND user = ?", session, user)
+            database.run("UPDATE inbox SET session = NULL WHERE id = ?", message_id)
 
     def chosen_model(self, session: str) -> str:
         with self._database.reading():
@@ -175,6 +177,7 @@ class Inbox:
 
 
 def forget_session(database: Database, session: str) -> None:
-    """Within a transaction."""
+    """Within a transaction. A message that still waits would bring the session back."""
+    database.run("UPDATE inbox SET event = NULL, session = NULL WHERE session = ?", session)
     for table in ("places", "cards"):
         database.run(f"DELETE FROM {table} WHERE session = ?", session)

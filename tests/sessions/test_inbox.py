@@ -64,7 +64,22 @@ def test_deleting_a_session_leaves_no_way_to_it_and_no_text(inbox, store, path):
     chat(store.open_or_new(session, "/"), "a private remark").close()
     inbox.add_card("card", SentCard(session, "", time.time(), "m", "1"))
     inbox.finish("m")
+    inbox.put("waiting", 0, "one more private remark")
+    inbox.assign("waiting", Place("chat", ""))
     store.delete(session)
+    inbox.put("waiting", 0, "one more private remark")  # Feishu repeats it
+    assert inbox.unanswered() == []
     inbox.put("n", 0, "event")
     assert inbox.assign("n", Place("chat", "", "card")) != session
     assert not any(b"private remark" in file.read_bytes() for file in path.parent.glob("*.db*"))
+
+
+def test_a_user_who_is_turned_away_leaves_the_approvers_their_cards(inbox):
+    for name, user in (("carol's", "carol"), ("mirrored", "")):
+        inbox.add_card(name, SentCard("job", user, time.time(), "", "1"))
+    for message in "mn":
+        inbox.put(message, 0, "event")
+    assert inbox.assign("m", Place("chat", "carol", "carol's", True)) == "job"
+    inbox.detach("job", "carol", "m")
+    assert inbox.assign("m", Place("chat", "carol", "carol's", True)) != "job"
+    assert inbox.assign("n", Place("chat", "", "mirrored")) == "job"

@@ -35,7 +35,7 @@ class Agents:
         options: BotOptions,
         make_workspace: Callable[[Path, Emit], Workspace],
     ) -> None:
-        """The workspace in `services` is the users', and its tools are never loaded."""
+        """The workspace in `services` is the users'. Offered no tool, a model can call none."""
         self.services, self._options, self._make_workspace = services, options, make_workspace
         # An agent lasts for one turn. These two spare each turn three requests.
         self._windows: dict[Any, Any] = {}
@@ -88,7 +88,7 @@ class Agents:
         agent.meter.windows = self._windows
         if known := self._models.get(conversation.model):
             conversation.info, conversation.backend = known
-        if user or is_new:
+        if user or session.settings.get(_BEGUN_BY_BOT):
             for folder in self._options.documents:
                 agent.retriever.add(folder)
         return agent

@@ -2,8 +2,9 @@
 
 import asyncio
 import time
+from bisect import insort
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 from datetime import datetime
@@ -42,9 +43,10 @@ class Lane:
         reception: Reception,
         agents: Agents,
         cards: CardFactory,
-        turns: asyncio.Semaphore,
+        turns: Sequence[asyncio.Semaphore],
         dispatch: Callable[[Request], Awaitable[None]],
     ) -> None:
+        """A turn needs each of `turns`."""
         self.waiting: deque[Request] = deque()
         self.current: Request | None = None
         self._user, self._reception, self._agents = user, reception, agents
@@ -77,7 +79,7 @@ class Lane:
                 return ""
             return self._reason if request is self.current else "bot.waits_in_line"
 
-        self.waiting.append(request)
+        insort(self.waiting, request, key=lambda each: each.incoming.sent)
         self.responder.tell_if_it_waits(request, reason)
         if not self._worker or self._worker.done():
             self._worker = asyncio.create_task(self._work())
@@ -132,12 +134,13 @@ class Lane:
                 return self.responder.release(request)
             stack.push_async_callback(asyncio.to_thread, session.close)
             if not self._agents.may_join(session, self._user):
-                detach = session.id, request.incoming.id
+                detach = session.id, self._user, request.incoming.id
                 await self._reception.inbox.call(lambda inbox: inbox.detach(*detach))
                 return await self._dispatch(request)
             self._reason = "bot.waits_for_others"
             if not (request.is_late or request.is_command("model")):
-                await stack.enter_async_context(self._turns)
+                for limit in self._turns:
+                    await stack.enter_async_context(limit)
             request.is_waiting = False
             services = self._services = self._services or await self._equip(session)
             chosen = await self._reception.inbox.call(lambda inbox: inbox.chosen_model(session.id))

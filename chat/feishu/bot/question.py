@@ -22,6 +22,8 @@ from sessions.messages import Attachment, Message
 MAX_FILES = 10
 MAX_FILE_MEGABYTES = 20
 MAX_FORWARDED = 100  # messages
+# Of text that a user attaches to one message. The model may read all of it, in parts.
+MAX_USER_CHARACTERS = 200_000
 
 # The names under which the model reads them.
 QUOTE, FORWARDED, PICTURE = "quoted message", "forwarded messages", "picture"
@@ -36,6 +38,7 @@ class QuestionBuilder:
         self._request, self._reception = request, reception
         self._agent, self._services = agent, services
         self._note = request.destination.notes.append
+        self._characters = 0
 
     async def build(self) -> Message:
         request, content = self._request, self._request.content
@@ -47,7 +50,9 @@ class QuestionBuilder:
         try:
             files += await self._quote()
         except (Problem, StoreError) as error:
-            self._note(Notice("bot.quote_left_out", {"cause": error}))
+            is_private = request.user and isinstance(error, StoreError)  # it names our folders
+            cause = Notice("bot.failed") if is_private else error
+            self._note(Notice("bot.quote_left_out", {"cause": cause}))
         if not (content.draft.text or files):
             raise Problem("bot.nothing_to_read")
         self._note_left_out(content)
@@ -119,6 +124,7 @@ class QuestionBuilder:
             self._note(Notice("bot.forward_cut", {"most": MAX_FORWARDED}))
         whole = Content(left_out=[kind for each in contents for kind in each.left_out])
         text = "\n\n".join(filter(None, (each.draft.text for each in contents)))
+        self._count(text)
         files = [Attachment(name, "text", self._agent.workspace.mask(text))] if text else []
         resources = [each for content in contents for each in content.resources]
         whole.left_out += [each.kind for each in resources[MAX_FILES:]]
@@ -148,7 +154,13 @@ class QuestionBuilder:
         document = await attachments.load(data, name, self._can_see)
         if document.pictures and not await self._can_see():
             raise Problem("turn.no_vision", name=name, model=conversation.model)
+        self._count(document.text)
         return from_document(document, name, self._agent.workspace, self._warn)
+
+    def _count(self, text: str) -> None:
+        if self._request.user and self._characters + len(text) > MAX_USER_CHARACTERS:
+            raise Problem("bot.too_much_text", most=MAX_USER_CHARACTERS)
+        self._characters += len(text)
 
     async def _can_see(self) -> bool:
         return (await self._agent.conversation.prepare()).vision

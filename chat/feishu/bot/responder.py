@@ -193,10 +193,13 @@ class Responder:
 
 
 async def _installed(services: Services, user: str) -> list[str]:
-    """A user stays on the bot's server, as another may be one that is paid for."""
-    connection = services.connection
+    """A user chooses only on the bot's server, and not on a public one, which may be paid for."""
+    connection, model = services.connection, services.settings.model
     if user:
-        listings = [await connection.listing(connection.split(services.settings.model)[1])]
+        server = connection.split(model)[1]
+        if model and not connection.server(server).backend.is_private:
+            return [model]
+        listings = [await connection.listing(server)]
     else:
         listings = await connection.listings()
     names = [name for each in listings if isinstance(each, list) for name in each]

@@ -1,6 +1,7 @@
 """The bot: takes each message from the inbox to the lane of its session."""
 
 import asyncio
+from collections import defaultdict
 
 from chat.core.errors import as_notice
 from chat.core.events import Notice
@@ -18,8 +19,13 @@ _STORE_RETRY_SECONDS = 5
 class Bot:
     def __init__(self, reception: Reception, agents: Agents, cards: CardFactory) -> None:
         self._reception, self._agents, self._cards = reception, agents, cards
+        parallel = agents.services.settings.feishu.parallel
         # A lane asks anew for each turn, and a semaphore serves in order: so lanes take turns.
-        self._turns = asyncio.Semaphore(agents.services.settings.feishu.parallel)
+        self._turns = asyncio.Semaphore(parallel)
+        # With /new or threads, one user can open any number of lanes.
+        self._shares: dict[str, asyncio.Semaphore] = defaultdict(
+            lambda: asyncio.Semaphore(max(1, parallel // 2))
+        )
         self._lanes: dict[tuple[str, str], Lane] = {}  # least recently used first
         self._closing: set[asyncio.Task[None]] = set()
 
@@ -61,15 +67,25 @@ class Bot:
             return None
         if request.is_command("stop", "new", "help") and not request.is_late:
             inbox = self._reception.inbox
-            if not await inbox.call(lambda opened: opened.has_reader(request.session)):
+            # A terminal that has the session answers approvers only.
+            if request.user or not await inbox.call(lambda box: box.has_reader(request.session)):
                 stopped = await self._stop(request) if request.is_command("stop") else 0
                 words = at_once(request, stopped=stopped)
                 return await self._lane(request).responder.say(request, "note", words)
         lane = self._lane(request)
-        if len(lane.waiting) < MAX_WAITING:
+        if len(lane.waiting) < MAX_WAITING and not self._has_too_many_lanes(request):
             return lane.add(request)
         full = Notice("bot.too_many_waiting", {"most": MAX_WAITING})
         return await lane.responder.say(request, "failed", full)
+
+    def _has_too_many_lanes(self, request: Request) -> bool:
+        others = (
+            lane
+            for (session, user), lane in self._lanes.items()
+            if user == request.user and session != request.session
+        )
+        busy = (bool(lane.current or lane.waiting) for lane in others)
+        return bool(request.user) and sum(busy) >= MAX_WAITING
 
     async def _stop(self, stop: Request) -> int:
         """All that came before it, in its session or from its place."""
@@ -85,7 +101,8 @@ class Bot:
     def _lane(self, request: Request) -> Lane:
         key = request.session, request.user
         if key not in self._lanes:
-            shared = self._reception, self._agents, self._cards, self._turns, self._dispatch
+            turns = [self._shares[request.user], self._turns] if request.user else [self._turns]
+            shared = self._reception, self._agents, self._cards, turns, self._dispatch
             self._lanes[key] = Lane(request.user, *shared)
         lane = self._lanes[key] = self._lanes.pop(key)
         return lane

@@ -85,6 +85,10 @@ class Steering:
             message = RemoteMessage(request.content.draft.text, partial(self._answer, request))
             self._queued[message] = request
             self._queue.put(message)
+            # Feishu may deliver them in another order than they were written in.
+            for each, queued in sorted(self._queued.items(), key=lambda at: at[1].incoming.sent):
+                if queued.incoming.sent > request.incoming.sent and self._queue.remove(each):
+                    self._queue.put(each)
             responder.tell_if_it_waits(request, _reason)
             self._chat.screen.refresh()
 

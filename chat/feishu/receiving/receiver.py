@@ -85,7 +85,8 @@ class Receiver:
                 refusal = None
             if refusal:
                 code, message = refusal
-                return error_for_code(code, brief(message))
+                if (cause := error_for_code(code, brief(message))).kind != "transient":
+                    return cause
             self.on_state(False)
             if self._failures == 1:
                 self._warn(Problem("feishu.clicks_delayed"))

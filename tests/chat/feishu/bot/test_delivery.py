@@ -5,10 +5,11 @@ import threading
 
 import psutil
 
+from chat.feishu.bot.responder import MAX_WAITING
 from chat.feishu.receiving.receiver import JOB
 from tests.bench.feishu_soak import soak
 from tests.chat.feishu.bot.test_conversation import echo, questions
-from tests.support.feishu import CHAT
+from tests.support.feishu import CHAT, USER
 from tests.support.running import call, said
 
 
@@ -98,6 +99,38 @@ def test_conversations_take_turns_and_one_that_waits_is_told(feishu, model, serv
     assert [feishu.answer(each).color for each in (*busy, other)] == ["green"] * 4
     asked = [questions(each)[-1] for each in model.requests]
     assert asked == ["busy 0", "other", "busy 1", "busy 2"] and len(feishu.messages) == 4
+
+
+def test_what_waits_is_answered_in_the_order_of_writing(feishu, model, serve):
+    held = threading.Event()
+    model.script = lambda request: [held, "Yes."]
+    serve()
+    feishu.say("one", age=3)
+    feishu.wait_for(lambda: model.requests)
+    third = feishu.say("three")
+    feishu.wait_for(lambda: feishu.replies(third))
+    second = feishu.say("two", age=60)
+    feishu.wait_for(lambda: feishu.replies(second))
+    held.set()
+    feishu.answer(second), feishu.answer(third)
+    assert questions(model.requests[-1]) == ["one", "two", "three"]
+
+
+def test_one_user_takes_neither_every_turn_nor_endless_conversations(feishu, model, serve):
+    held = threading.Event()
+    model.script = lambda request: ["Yes."] if "owner" in said(request)[-1][1] else [held, "No."]
+    serve()
+    *_, last = [feishu.say("work", who=USER, group=f"oc_{n}") for n in range(MAX_WAITING + 1)]
+    assert "不予处理" in feishu.answer(last).text
+    assert "Yes." in feishu.ask("the owner here").text
+    feishu.wait_for(lambda: len(model.requests) == 3)
+    held.set()
+
+
+def test_a_rate_limit_on_connecting_is_waited_out(feishu, serve):
+    feishu.fail("endpoint", 99991400)
+    assert serve().count("Not connected") == 1
+    feishu.calls.clear()  # or the fixture would blame the bot for it
 
 
 def test_a_short_soak():

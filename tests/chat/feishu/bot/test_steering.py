@@ -23,10 +23,13 @@ def test_a_reply_joins_the_terminal_while_it_is_open_and_then_the_bot(
     steer = feishu.say("then 檢察 it", group=CHAT, thread=card.id)
     terminal.wait("queued from Feishu: then 檢察 it")
     feishu.wait_for(lambda: [each.title for each in feishu.replies(steer)] == ["排队中..."])
+    delayed = feishu.say("but first", group=CHAT, thread=card.id, age=60)
+    terminal.wait("queued from Feishu: but first")
     held.set()
     answer = feishu.answer(steer)
+    assert "Re: but first" in feishu.answer(delayed).text
     assert answer.in_thread and session_of(answer) == session_of(card)
-    assert questions(model.requests[-1]) == ["start the job", "then 檢查 it"]
+    assert questions(model.requests[-1]) == ["start the job", "but first", "then 檢查 it"]
     terminal.wait("From Feishu")
     assert draft(terminal) == "my draft" and feishu.replies(for_the_bot) == []
 

@@ -1,9 +1,20 @@
 """What the model is sent for an approver, a user and a stranger."""
 
 import json
+from contextlib import closing
+from types import SimpleNamespace
 
+import pytest
+
+from chat.config.folders import Folders
+from chat.config.settings import Settings
+from chat.feishu.bot.question import MAX_USER_CHARACTERS
+from chat.feishu.bot.responder import _installed
+from chat.firstrun.connection import Connection
+from sessions.inbox import Inbox
+from sessions.store import Store
 from tests.chat.feishu.bot.test_conversation import session_of
-from tests.support.feishu import CHAT, USER
+from tests.support.feishu import APP_ID, APP_SECRET, CHAT, USER
 from tests.support.running import call, in_order, said
 
 PRIVATE = ("likes oolong", "launch code", "house rules", "plans.txt (", "working folder", "PAGE")
@@ -79,3 +90,62 @@ def test_a_user_never_joins_another_session(feishu, model, serve, ollark, tmp_pa
     after = feishu.ask("what was that?", who=USER, group=CHAT)
     assert said(model.requests[-1]) == [("user", "what was that?")]
     assert session_of(after) != session_of(cards[2])
+
+
+def test_documents_give_no_secret_and_reach_older_sessions(feishu, model, serve, ollark, tmp_path):
+    shared = tmp_path / "shared"
+    (own := shared / "ollark").mkdir(parents=True)
+    ollark.env["OLLARK_HOME"] = str(own)
+    (own / "memory.md").write_text("- The owner likes oolong on leave.")
+    (tmp_path / "plans.txt").write_text("launch code")
+    (shared / "link.txt").symlink_to(tmp_path / "plans.txt")
+    (shared / ".env").write_text("LEAVE=launch code")
+    (shared / "credentials.json").write_text('{"leave": "launch code"}')
+    (shared / "leave.md").write_text(f"Annual leave is fifteen days. {APP_SECRET}")
+    model.script = lambda request: ["Fifteen."]
+    bot = serve()
+    feishu.ask("hello")
+    bot.kill()
+    serve("--documents", "shared")
+    feishu.ask("How many days of annual leave?", who=USER)
+    sent = json.dumps(model.requests[-1])
+    assert "fifteen days" in sent
+    assert [text for text in (*PRIVATE, APP_SECRET) if text in sent] == []
+    assert "leave.md" in feishu.ask("How many days of annual leave?").text
+
+
+@pytest.mark.anyio
+async def test_a_user_chooses_no_model_on_a_public_server(model, home, monkeypatch):
+    monkeypatch.setattr("chat.backends.http_backend.HttpBackend.is_private", False)
+    model.models.append("dear:latest")
+    settings = Settings(host=model.url, model="replay:latest")
+    services = SimpleNamespace(settings=settings, connection=Connection(settings, Folders.find()))
+    assert await _installed(services, USER) == ["replay:latest"]
+    assert "dear:latest" in await _installed(services, "")
+    await services.connection.close()
+
+
+def test_a_user_can_stop_while_a_terminal_has_their_session(feishu, model, serve, home):
+    model.script = lambda request: ["Hello."]
+    serve()
+    session = session_of(feishu.ask("hello", who=USER))
+    with closing(Inbox(Folders.find().store_file, APP_ID)) as inbox:
+        inbox.start_reading(session)
+        with closing(Store(Folders.find().store_file)) as store:
+            feishu.wait_for(lambda: not inbox.unanswered())
+            store.open(session)
+            waiting = feishu.say("more", who=USER)
+            assert "已停止" in feishu.ask("/stop", who=USER).text
+            assert feishu.answer(waiting).title == "已取消"
+
+
+def test_a_user_cannot_attach_text_without_end(feishu, model, serve):
+    serve()
+    half = "word " * (MAX_USER_CHARACTERS // 10 + 1)
+    files = {"file_1": half.encode(), "file_2": half.encode()}
+    post = {"content": [], "files": [{"file_key": key, "file_name": "a.txt"} for key in files]}
+    forward = feishu.write("Merged and Forwarded Message", "merge_forward", who=USER)
+    feishu.forwarded[forward] = [feishu.write(half), feishu.write(half)]
+    for message in (feishu.say(post, "post", who=USER, files=files), feishu.deliver(forward)):
+        assert "字符" in feishu.answer(message).text
+    assert model.requests == []
