@@ -13,9 +13,14 @@ from rich.text import Text
 
 from tests.support.running import OLLARK
 from tests.support.terminal import Terminal
+from tests.tools.conftest import write
 
 COLUMNS, CELL, LINE, MARGIN = 72, 9, 20, 16
-QUESTION = "How much disk space is free on teh computer?"
+FILES = {
+    "app.ini": "[server]\nworkers = 2\nport = 8080\n",
+    "docs/运维.md": "# 备份\n\n数据库每晚备份一次，备份保留 45 天。\n",
+}
+MESSAGES = ("Set workers to 8 in app.ini", "备份保留多久？ @docs/")
 
 
 def as_svg(screen, columns, theme=DIMMED_MONOKAI):
@@ -48,12 +53,16 @@ def as_svg(screen, columns, theme=DIMMED_MONOKAI):
 
 
 def main(host, model):
-    with TemporaryDirectory() as home:
+    with TemporaryDirectory() as home, TemporaryDirectory() as work:
+        write(Path(work), FILES)
         env = {"OLLARK_HOME": home, "OLLAMA_HOST": host}
-        with Terminal([OLLARK, "-m", model, "--no-copy"], env, home, (COLUMNS, 24)) as terminal:
+        command = [OLLARK, "-m", model, "--no-copy", "--auto"]
+        with Terminal(command, env, work, (COLUMNS, 40)) as terminal:
             terminal.wait("❯")
-            terminal.say(QUESTION)
-            terminal.wait("tok/s", seconds=600)
+            for done, message in enumerate(MESSAGES):
+                terminal.say(message)
+                while terminal.screen().count("tok/s") == done:
+                    time.sleep(1)
             time.sleep(1)
             screen = terminal.screen("-e").lstrip("\n")
     Path(__file__).with_name("turn.svg").write_text(as_svg(screen, COLUMNS), "utf-8")
