@@ -65,9 +65,9 @@ class Message:
         found = (node for node in nodes(self.content) if node.get("element_id") == element_id)
         return next(found, None)
 
-    def buttons(self):
+    def buttons(self, version=-1):
         """The value of each button, by its choice."""
-        buttons = (node for node in nodes(self.history[-1]) if node.get("tag") == "button")
+        buttons = (node for node in nodes(self.history[version]) if node.get("tag") == "button")
         values = (button["behaviors"][0]["value"] for button in buttons)
         return {value.get("choice"): value for value in values}
 
