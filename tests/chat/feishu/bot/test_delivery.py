@@ -128,7 +128,7 @@ def test_one_user_takes_neither_every_turn_nor_endless_conversations(feishu, mod
 
 
 def test_a_rate_limit_on_connecting_is_waited_out(feishu, serve):
-    feishu.fail("endpoint", 99991400)
+    feishu.fail("endpoint", 99991400, status=200)  # the SDK takes this for a refusal
     assert serve().count("Not connected") == 1
     feishu.calls.clear()  # or the fixture would blame the bot for it
 
