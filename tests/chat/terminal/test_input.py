@@ -115,7 +115,7 @@ def test_history_and_its_search_reach_earlier_runs(chat, model):
     terminal.wait("search: 蘋果")
     terminal.key("Enter")
     terminal.wait_gone("search:")
-    assert draft(terminal) == "about 蘋果 pie"
+    terminal.until(lambda: draft(terminal) == "about 蘋果 pie")
 
 
 def test_the_editor_gets_the_draft_and_no_secrets(chat, model, tmp_path):
