@@ -41,13 +41,17 @@ def run_command(command: str) -> str:
 
 
 def ask_ollark(run, options, text, is_first):
-    flags = ["-m", options.model, "--think", options.think, "-s", "chore", "--yes", "--json"]
-    events = map(json.loads, run([options.ollark, *flags, text]).stdout.splitlines())
+    flags = ["-m", options.model, "--think", options.think, "-s", "chore", "--json"]
+    flags.append("--auto" if options.auto else "--yes")
+    done = run([options.ollark, *flags, text], is_confined=options.auto)
+    events = map(json.loads, done.stdout.splitlines())
     calls, answer = [], ""
     for event in events:
         if event["type"] == "tool_changed" and event["result"] is not None:
             arguments = json.dumps(event["arguments"], ensure_ascii=False)
             calls.append(f"{event['name']} {arguments[:200]} → {event['result'][:120]!r}")
+        elif event.get("state") == "approval-requested":
+            options.questions += 1
         elif event["type"] == "turn_ended":
             answer = event["answer"] or f"[{event['error']}]"
     return answer, calls
@@ -79,10 +83,13 @@ def attempt(chore, options):
         jail += ["--die-with-parent", "--cap-drop", "ALL", "--bind", home, "/mnt"]
         jail += ["--chdir", "/mnt/project"]
 
-        def run(words):
+        def run(words, is_confined=False):
+            """A program that confines its commands itself cannot run in a second sandbox."""
+            places = {"HOME": home, "TMPDIR": home, "OLLARK_HOME": f"{home}/ollark"}
             return subprocess.run(
-                jail + words,
-                env=env,
+                words if is_confined else jail + words,
+                cwd=work,
+                env=env | places if is_confined else env,
                 input="",
                 capture_output=True,
                 text=True,
@@ -112,7 +119,8 @@ def main():
     parser.add_argument("--ollark", default=OLLARK, help="the program to score")
     parser.add_argument("--limit", type=int, default=150, help="seconds for a message")
     parser.add_argument("-v", "--verbose", action="store_true", help="show calls and answers")
-    options = parser.parse_args()
+    parser.add_argument("--auto", action="store_true", help="use --auto, and count its questions")
+    options = parser.parse_args(namespace=argparse.Namespace(questions=0))
     chores = runpy.run_path(str(options.chores))["CHORES"]
     chores = [chore for chore in chores if not options.only or chore["name"] in options.only]
     solved, began = 0, time.monotonic()
@@ -129,6 +137,8 @@ def main():
     print(
         f"{options.client} on {options.model}: {solved} of {len(chores)}, {each:.0f} s per solved"
     )
+    if options.auto:
+        print(f"{options.questions} questions")
 
 
 if __name__ == "__main__":
