@@ -12,6 +12,7 @@ from dataclasses import replace
 from itertools import count
 
 from chat.backends.base import BadToolCall, Json
+from chat.core.memory import REMEMBER
 from chat.core.prompting.intent import Intent
 from chat.core.prompting.language import reply_language
 from chat.core.prompting.step_schema import step_schema
@@ -118,6 +119,8 @@ class GuidedTurn:
         """A message that needs nothing of this computer may still need a user's or an MCP tool."""
         functions = (tool["function"] for tool in self._conversation.tools)
         own = {str(each["name"]): each for each in functions if each["name"] not in BUILT_IN}
+        if (recall := self._conversation.recall) and recall.is_offered:  # the message asks for it
+            return REMEMBER
         name = next(iter(own), None)
         if len(own) > 1:
             name = await self._ask(guided.WHICH_TOOL, "tool", [*own, "none"])

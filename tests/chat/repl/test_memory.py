@@ -115,10 +115,10 @@ def test_a_guided_model_is_led_to_the_tool_and_to_no_file(ollark, model):
     model.capabilities = ["completion"]
     model.shown[MODEL] = {"details": {"parameter_size": "2.5B"}}
     step = json.dumps({"name": "remember", "arguments": {"fact": "用 pnpm"}})
-    model.script = in_order(['{"tool": "remember"}'], [step], ["好。"])
+    model.script = in_order([step], ["好。"])
     events = ollark.events("记住我用 pnpm")
     states = [event["state"] for event in events if event["type"] == "tool_changed"]
     assert (states[1], states[-1]) == ("approval-requested", "output-denied")
-    [choice] = model.requests[1]["format"]["anyOf"]
+    [choice] = model.requests[0]["format"]["anyOf"]
     assert choice["properties"]["name"] == {"const": "remember"}
     assert events[-1]["answer"] == "好。"
