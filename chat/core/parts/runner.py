@@ -22,7 +22,7 @@ from chat.core.events import (
 from chat.core.parsing.repetition import RepetitionDetector
 from chat.core.parsing.reply_parser import Piece, ReplyParser
 from chat.core.parts.checkpoints import Checkpoints, Done
-from chat.core.parts.shape import Frame, echoes, has_words
+from chat.core.parts.shape import Frame, adds_blocks, echoes, has_words
 from chat.core.parts.splitting import Outline, Span
 from sessions.messages import Message
 from tools.util.threads import finish_despite_cancel, run_in_thread
@@ -155,13 +155,17 @@ class PartRunner:
         for hint in ("", LAST_TRY)[: 1 + is_last]:
             reply = await self._ask(frame.words, is_watched=is_watched, hint=hint)
             is_whole = reply and frame.holds(reply := frame.around(reply))
-            if reply and is_whole and not (self._target and echoes(source, reply, self._target)):
+            if reply and is_whole and not self._is_mistranslated(source, reply):
                 return reply, is_watched
             if is_watched:
                 self._emit(Waiting("reading"))  # which ends the text on the screen
             if is_watched and is_last and not hint:
                 self._emit(Notice("parts.once_more", level="warning"))
         return None, False
+
+    def _is_mistranslated(self, source: str, reply: str) -> bool:
+        target = self._target
+        return bool(target) and (adds_blocks(source, reply) or echoes(source, reply, target))
 
     async def _catch_up(self, text: str, done: deque[Done], end: int, on_reply: OnReply) -> None:
         """Gives what needs no request, up to `end`."""

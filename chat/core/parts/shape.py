@@ -115,6 +115,11 @@ class _Shape(NamedTuple):
         )
 
 
+def adds_blocks(source: str, reply: str) -> bool:
+    """In a translation, such a block is the model's own remark, or the instruction translated."""
+    return len(_blocks(reply)) > len(_blocks(source))
+
+
 def echoes(source: str, reply: str, target: str) -> bool:
     """Whether a sentence's whole block came back untranslated. `target` is "zh", "en" or other."""
     returned = {" ".join(block.split()) for block in _blocks(reply)}

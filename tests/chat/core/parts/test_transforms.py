@@ -91,6 +91,16 @@ def test_what_stays_lost_is_kept_and_named_and_alone_asked_again(ollark, model):
     assert list(map(part_of, model.requests)) == [lost]
 
 
+def test_a_translation_gains_no_paragraph(ollark, model):
+    def reply(request):
+        part = part_of(request)
+        return ["指令：翻译。\n\n" * ("\n\n" in part) + part.upper()]
+
+    model.script = reply
+    done = ollark("--in-parts", TASK, input=PAGE)
+    assert (done.returncode, done.stdout) == (0, expected(PAGE))
+
+
 def test_an_echo_is_no_translation(ollark, model):
     echoed = "Stop the service first, as it holds the files open while it runs."
     model.script = lambda request: [part_of(request).upper().replace(echoed.upper(), echoed)]
