@@ -79,6 +79,11 @@ ADMIT = {
     "zh-Hans": "这件事没有做成。请用一句中文说明这一点和原因。",
     "zh-Hant": "這件事沒有做成。請用一句繁體中文說明這一點和原因。",
 }
+ADMIT_NOT_RUN = {
+    "": "The run did not succeed. Say so, and give the error. Do not guess its output.",
+    "zh-Hans": "运行没有成功。请用中文说明，并给出错误信息，不要猜测输出。",
+    "zh-Hant": "執行沒有成功。請用繁體中文說明，並給出錯誤訊息，不要猜測輸出。",
+}
 
 
 def tool_guide(

@@ -85,7 +85,7 @@ def attempt(chore, options):
 
         def run(words, is_confined=False):
             """A program that confines its commands itself cannot run in a second sandbox."""
-            places = {"HOME": home, "TMPDIR": home, "OLLARK_HOME": f"{home}/ollark"}
+            places = {"HOME": str(Path.home()), "TMPDIR": home, "OLLARK_HOME": f"{home}/ollark"}
             return subprocess.run(
                 words if is_confined else jail + words,
                 cwd=work,

@@ -216,6 +216,8 @@ class GuidedTurn:
             task = guided.REPORT
         elif kind == MODIFY and not self._rules.may_answer(kind):
             task = guided.ADMIT
+        elif kind == LOOK_UP and self._intent.only_runs and not self._rules.has_acted():
+            task = guided.ADMIT_NOT_RUN  # or it makes up the output
         hint = task[self._language].format(text=self._text)
         for call, result in results[-1:] if self._intent.asks_for_a_count else ():
             if call.name == "search_files" and int(result.summary.values.get("count", 0)) > FEW:

@@ -282,3 +282,11 @@ async def test_a_line_that_is_deleted_leaves_no_blank_one(new_agent, small, tmp_
     small.script = in_order(kind("modify_files"), edit, YES, ["Gone."])
     await ask(new_agent(), "Remove rope from kit.txt")
     assert (tmp_path / "kit.txt").read_bytes() == b"tent\r\nmap\r\n"
+
+
+async def test_the_output_of_a_failed_run_is_not_to_be_guessed(new_agent, small, tmp_path):
+    (tmp_path / "go.sh").write_text("echo 7\n")
+    fails = step("run_command", command="./go.sh")
+    small.script = in_order(fails, fails, ["It failed."])
+    assert (await ask(new_agent(), "Run go.sh"))[-1].answer == "It failed."
+    assert "Do not guess" in small.requests[-1]["messages"][-1]["content"]
