@@ -287,6 +287,6 @@ async def test_a_line_that_is_deleted_leaves_no_blank_one(new_agent, small, tmp_
 async def test_the_output_of_a_failed_run_is_not_to_be_guessed(new_agent, small, tmp_path):
     (tmp_path / "go.sh").write_text("echo 7\n")
     fails = step("run_command", command="./go.sh")
-    small.script = in_order(fails, fails, ["It failed."])
+    small.script = lambda request: fails if "format" in request else ["It failed."]
     assert (await ask(new_agent(), "Run go.sh"))[-1].answer == "It failed."
     assert "Do not guess" in small.requests[-1]["messages"][-1]["content"]
