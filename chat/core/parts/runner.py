@@ -22,7 +22,7 @@ from chat.core.events import (
 from chat.core.parsing.repetition import RepetitionDetector
 from chat.core.parsing.reply_parser import Piece, ReplyParser
 from chat.core.parts.checkpoints import Checkpoints, Done
-from chat.core.parts.shape import Frame, adds_blocks, echoes, has_words
+from chat.core.parts.shape import Frame, adds_blocks, echoes, has_words, without_preamble
 from chat.core.parts.splitting import Outline, Span
 from sessions.messages import Message
 from tools.util.threads import finish_despite_cancel, run_in_thread
@@ -154,6 +154,8 @@ class PartRunner:
         is_watched &= not (frame.before or frame.after)
         for hint in ("", LAST_TRY)[: 1 + is_last]:
             reply = await self._ask(frame.words, is_watched=is_watched, hint=hint)
+            if reply and self._target:
+                reply = without_preamble(frame.words, reply)
             is_whole = reply and frame.holds(reply := frame.around(reply))
             if reply and is_whole and not self._is_mistranslated(source, reply):
                 return reply, is_watched

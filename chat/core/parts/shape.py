@@ -23,6 +23,7 @@ _ONE_LINE = re.compile(r"([ \t>]*(#{1,6} +|(?:[-*+]|\d{1,9}[.)]) +(?:\[[ xX]\] )
 _UNDERLINED = re.compile(r"(.+)(\n(?:={3,}|-{3,}))")
 _WRAPPED = re.compile(r"```(?:markdown|md|text|plaintext)?\n(.+)\n```", re.DOTALL)
 _SENTENCE = re.compile(r"(?<!\S)(?:[a-z]{1,20},? ){6}")
+_ABOUT_TRANSLATING = re.compile(r"(?i)translat|[译譯]")
 # Code, markup and citations, which a translator may rightly leave.
 _STAYS = re.compile(r"\A(?: {4}|\t|<|\$\$|\W{0,3}\d{0,3}\W .*\b(?:19|20)\d\d\b)|```|~~~")
 
@@ -113,6 +114,13 @@ class _Shape(NamedTuple):
             sum(line.text.startswith("|") for line in lines),
             list(map(_size, _blocks(text))),
         )
+
+
+def without_preamble(source: str, reply: str) -> str:
+    """A small model often opens a translation with its instruction, translated."""
+    first, _, rest = reply.partition("\n\n")
+    is_preamble = _ABOUT_TRANSLATING.search(first) and not _ABOUT_TRANSLATING.search(source)
+    return rest.lstrip("\n") if is_preamble and adds_blocks(source, reply) else reply
 
 
 def adds_blocks(source: str, reply: str) -> bool:

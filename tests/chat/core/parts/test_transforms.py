@@ -91,10 +91,11 @@ def test_what_stays_lost_is_kept_and_named_and_alone_asked_again(ollark, model):
     assert list(map(part_of, model.requests)) == [lost]
 
 
-def test_a_translation_gains_no_paragraph(ollark, model):
+@pytest.mark.parametrize("remark", ["指令：翻译。", "好的。"])
+def test_a_translation_gains_no_paragraph(ollark, model, remark):
     def reply(request):
         part = part_of(request)
-        return ["指令：翻译。\n\n" * ("\n\n" in part) + part.upper()]
+        return [f"{remark}\n\n" * ("\n\n" in part) + part.upper()]
 
     model.script = reply
     done = ollark("--in-parts", TASK, input=PAGE)
