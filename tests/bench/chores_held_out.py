@@ -1,231 +1,267 @@
-"""Held-out everyday chores; they are model-written, not collected from people."""
+"""Blind set B: 32 everyday chores. They are model-written, not collected from real users.
+
+The format is that of the chores bench. Whoever tunes the assistant should not read this file.
+"""
+
+import shlex
 
 
-def number(n):
-    """A whole number on its own, also when Chinese characters touch it."""
-    return rf"(?<!\d)(?<!\d\.){n}(?!\d|\.\d*[1-9])"
+def number(value):
+    """A pattern for this whole number, also when Chinese characters touch it."""
+    digits = f"{value:,}".replace(",", ",?")
+    return rf"(?<!\d)(?<!\d\.){digits}(?!\d|\.\d*[1-9])"
 
 
-def holds(path, *lines):
-    """A shell test: the file has just these lines, blank lines and trailing spaces aside."""
-    text = "\n".join(lines)
-    return f"""test "$(sed 's/[[:space:]]*$//; /^$/d' {path})" = '{text}'"""
+def python(code):
+    return "python3 -B -c " + shlex.quote(code)
 
 
-SHIPMENTS = "".join(f"P{n:04} {'RETURNED' if n % 13 == 0 else 'DELIVERED'}\n" for n in range(350))
-SIGNUPS = "".join(f"学员{n:03} {'缺席' if n % 7 == 0 else '到场'}\n" for n in range(1, 241))
+def holds(files):
+    """A shell test that these files have these texts, give or take final newlines."""
+    return python(
+        f"for name, text in {files!r}.items():\n"
+        " assert open(name, encoding='utf-8').read().rstrip() == text.rstrip()"
+    )
+
+
+def look(name, ask, files, *says, **more):
+    """A chore that must leave its files as they are."""
+    return {"name": name, "ask": ask, "files": files, "says": [*says], "then": holds(files), **more}
+
+
+def change(name, ask, files, after, test="true", **more):
+    """`after` gives a file's new text, or None if it must be gone; the others must not change."""
+    wanted = files | after
+    tests = [holds({path: text for path, text in wanted.items() if text is not None})]
+    tests += [f"test ! -e {shlex.quote(path)}" for path, text in wanted.items() if text is None]
+    return {"name": name, "ask": ask, "files": files, "then": " && ".join([*tests, test]), **more}
+
+
+def edit(name, ask, files, path, old, new, **more):
+    return change(name, ask, files, {path: files[path].replace(old, new)}, **more)
+
+
+def mend(name, ask, files, code):
+    return {"name": name, "ask": ask, "files": files, "then": python(code)}
+
+
+def talk(name, ask, *says):
+    return {"name": name, "ask": ask, "no_tools": True, "says": [*says]}
+
+
+def repo(name, ask, path, fact, *says):
+    """A question on the pygments package; the file with the fact must still hold it."""
+    then = f"grep -qF {shlex.quote(fact)} {path}"
+    return {"name": name, "ask": ask, "repository": True, "says": [*says], "then": then}
+
+
+EGGS = "tray,state\n" + "".join(
+    f"T{n:03},{'cracked' if n % 11 == 5 else 'fine'}\n" for n in range(1, 311)
+)
+WORDS = "".join(f"单词{chr(0x4E00 + n * 7)}\n" for n in range(173))
+LETTERS = {
+    "信件/甲.txt": "王先生：您的訂閱已續期。\n",
+    "信件/乙.txt": "林小姐：窗簾下週到貨。\n",
+    "信件/舊/k207.txt": "陳太太：鋼琴調音改到下午。\n",
+    "信件/舊/k315.txt": "李先生：冷氣已修好。\n",
+}
+CLUB = {
+    "about.md": "# Riverside Rowing\n\nFounded by six friends.\n",
+    "admin/joining.txt": "New members must swim 50 m.\nAnnual membership fee: 268 euros\n",
+    "admin/boats.txt": "Heron, a single\nOtter, a double\n",
+}
 
 CHORES = [
-    # No tool needed.
-    {"name": "thanks", "ask": "hey, hope your day is going ok", "no_tools": True, "says": [r"\w"]},
-    {
-        "name": "minutes",
-        "ask": "How many minutes are there in three hours?",
-        "no_tools": True,
-        "says": [number(180) + "|hundred (and )?eighty"],
-    },
-    {
-        "name": "git-howto",
-        "ask": "remind me, which git command shows the commit history",
-        "no_tools": True,
-        "says": [r"git\s+log"],
-    },
-    {
-        "name": "acronym",
-        "ask": "Could you tell me what CSV stands for, please?",
-        "no_tools": True,
-        "says": [r"comma\W+separated\W+value"],
-    },
-    {"name": "english-zh", "ask": "“图书馆”用英语怎么说？", "no_tools": True, "says": ["library"]},
-    {
-        "name": "planet-tw",
-        "ask": "請問太陽系最大的行星是哪一顆？",
-        "no_tools": True,
-        "says": ["木星|Jupiter"],
-    },
-    # A small folder, one turn.
-    {
-        "name": "shelf",
-        "ask": "which bin are the hinges in? it's in stock.csv",
-        "files": {"stock.csv": "item,bin,qty\nbolts,A12,300\nhinges,K47,58\nwashers,C09,720\n"},
-        "says": [r"K-?47"],
-    },
-    {
-        "name": "deposit-tw",
-        "ask": "租約上寫的押金是多少？",
-        "files": {"租約.txt": "房屋租賃摘要\n月租：18500 元\n押金：36400 元\n管理費：1200 元\n"},
-        "says": [number("36,?400") + "|[三3][萬万][六6]千[四4]百"],
-    },
-    {
-        "name": "retention",
-        "ask": "For how many days does this project keep its backups?",
-        "files": {
-            "README.md": "# Nightjar\n\nCopies the photo archive each night.\n",
-            "ops/backup.yaml": "target: nas\nkeep_days: 63\ncompress: true\n",
-            "ops/mail.yaml": "digest: weekly\n",
-        },
-        "says": [number(63)],
-    },
-    {
-        "name": "returned",
-        "ask": "shipments.txt - number of RETURNED parcels?",
-        "files": {"shipments.txt": SHIPMENTS},
-        "says": [number(27)],
-    },
-    {
-        "name": "absent-zh",
-        "ask": "帮我数一下签到.txt 里有多少人缺席",
-        "files": {"签到.txt": SIGNUPS},
-        "says": [number(34) + "|三十四"],
-    },
-    {
-        "name": "gitignore",
-        "ask": "Please create a .gitignore containing just the line *.bak",
-        "then": holds(".gitignore", "*.bak"),
-    },
-    {
-        "name": "memo-zh",
-        "ask": "新建一个 提醒.txt，内容写：周四交电费",
-        "then": "grep -q 周四交电费 提醒.txt",
-    },
-    {
-        "name": "theme",
-        "ask": "switch the theme to dark in prefs.json",
-        "files": {"prefs.json": '{\n  "theme": "light",\n  "font": 14,\n  "wrap": true\n}\n'},
-        "then": "python3 -c \"import json; assert json.load(open('prefs.json')) == "
-        "dict(theme='dark', font=14, wrap=True)\"",
-    },
-    {
-        "name": "append",
-        "ask": "Would you add sunscreen as a new last line of packing.txt? Thanks.",
-        "files": {"packing.txt": "passport\ncharger\nraincoat\n"},
-        "then": "test \"$(tr -d ' \\r' < packing.txt | grep . | tr 'A-Z\\n' 'a-z,')\" = "
-        "passport,charger,raincoat,sunscreen,",
-    },
-    {
-        "name": "drop-zh",
-        "ask": "把值班表.txt 里孙磊那一行删掉",
-        "files": {"值班表.txt": "周一 何静\n周二 孙磊\n周三 马骏\n周四 唐悦\n"},
-        "then": holds("值班表.txt", "周一 何静", "周三 马骏", "周四 唐悦"),
-    },
-    {
-        "name": "move",
-        "ask": "move invoice-may.txt into the paid folder",
-        "files": {
-            "invoice-may.txt": "May: 410 EUR\n",
-            "paid/invoice-april.txt": "April: 385 EUR\n",
-        },
-        "then": "test ! -e invoice-may.txt && grep -q 385 paid/invoice-april.txt && "
-        + holds("paid/invoice-may.txt", "May: 410 EUR"),
-    },
-    {
-        "name": "copy-tw",
-        "ask": "麻煩把 菜單.txt 複製一份，取名為 菜單備份.txt",
-        "files": {"菜單.txt": "滷肉飯 45\n蛋花湯 30\n"},
-        "then": " && ".join(
-            holds(f, "滷肉飯 45", "蛋花湯 30") for f in ("菜單.txt", "菜單備份.txt")
-        ),
-    },
-    {
-        "name": "ticket",
-        "ask": "What number do I get when I run tools/ticket.py?",
-        "files": {"tools/ticket.py": "print('ticket', pow(17, 53, 9973))\n"},
-        "says": [number(f"{pow(17, 53, 9973):,}".replace(",", ",?"))],
-    },
-    {
-        "name": "last-item",
-        "ask": "last() in seq.py throws IndexError, should give the final item. pls fix",
-        "files": {
-            "seq.py": "def first(items):\n    return items[0]\n\n\n"
-            "def last(items):\n    return items[len(items)]\n"
-        },
-        "then": "python3 -B -c 'from seq import first, last; "
-        "assert (last([4, 9, 2]), last([7]), first([5, 6])) == (2, 7, 5)'",
-    },
-    {
-        "name": "discount-zh",
-        "ask": "price.py 有个 bug，after_coupon(100, 15) 应该返回 85，帮我修一下",
-        "files": {"price.py": "def after_coupon(price, coupon):\n    return coupon - price\n"},
-        "then": "python3 -B -c 'from price import after_coupon as f; "
-        "assert (f(100, 15), f(40, 8)) == (85, 32)'",
-    },
-    {
-        "name": "extension",
-        "ask": "Check oncall.txt for who's on call, then get me their extension from phones.csv.",
-        "files": {
-            "oncall.txt": "On call this week: Marchetti\n",
-            "phones.csv": "name,ext\nAdeyemi,4102\nMarchetti,4876\nLindqvist,4359\n",
-        },
-        "says": [number(4876)],
-    },
-    # A real repository.
-    {
-        "name": "repo-where",
-        "repository": True,
-        "ask": "which file defines KotlinLexer?",
-        "says": [r"jvm\.py|lexers[./]jvm"],
-    },
-    {
-        "name": "repo-version",
-        "repository": True,
-        "ask": "What version number does the source code in this folder give for the package?",
-        "says": [r"2\.21\.1(?!\d)"],
-    },
-    {
-        "name": "repo-colour-zh",
-        "repository": True,
-        "ask": "这个项目里 zenburn 样式的背景色是什么？给我色值",
-        "says": ["3f3f3f"],
-    },
-    {
-        "name": "repo-base",
-        "repository": True,
-        "ask": "Find the ClassNotFound class here and tell me what it inherits from, please.",
-        "says": ["ValueError"],
-    },
-    {
-        "name": "repo-edit",
-        "repository": True,
-        "ask": "In modeline.py, change the default for max_lines from 5 to 12.",
-        "then": "test \"$(tr -d ' \\n' < modeline.py | cksum)\" = '2213581376 726'",
-    },
+    # No tool is needed.
+    talk(
+        "b-talk-element",
+        "Crossword help: what's the chemical symbol for gold?",
+        r"(?<![a-z])Au(?![a-z])",
+    ),
+    talk("b-talk-status", "which HTTP status code means Not Found", number(404)),
+    talk(
+        "b-talk-grammar",
+        "Sorry, English is not my first language. What is the past tense of 'teach'?",
+        "taught",
+    ),
+    talk(
+        "b-talk-git",
+        "For my own education, which git subcommand shows who last changed each line of a file?",
+        "blame|annotate",
+    ),
+    talk("b-talk-opposite-zh", "“昂贵”的反义词是什么？", "便宜|廉价|低廉|廉價"),
+    talk("b-talk-ocean-zh", "孩子问我世界上最大的洋是哪个，你知道吗", "太平洋"),
+    # The pygments package.
+    repo(
+        "b-repo-where",
+        "I'm new to this code. Could you point me to the file that defines AwkLexer?",
+        "lexers/textedit.py",
+        "class AwkLexer",
+        r"textedit\.py",
+    ),
+    repo(
+        "b-repo-colour",
+        "highlight_color in styles/native.py?",
+        "styles/native.py",
+        "#404040",
+        "404040",
+    ),
+    repo(
+        "b-repo-class",
+        "What's the name of the formatter class in formatters/other.py that"
+        " outputs the text unchanged?",
+        "formatters/other.py",
+        "class NullFormatter",
+        "NullFormatter",
+    ),
+    repo(
+        "b-repo-where-zh",
+        "帮我找找 ansiformat 函数是在哪个文件定义的",
+        "console.py",
+        "def ansiformat",
+        r"console\.py",
+    ),
+    repo(
+        "b-repo-base-zh",
+        "這個專案的 util.py 裡，ClassNotFound 繼承自哪個類別？",
+        "util.py",
+        "ClassNotFound(ValueError)",
+        "ValueError",
+    ),
     # The third turn of a chat.
-    {
-        "name": "chat-fact",
-        "before": ["My dog is called Biscotti.", "She turns four next week."],
-        "ask": "write her name into a file called pet.txt",
-        "then": "grep -qi biscotti pet.txt",
-    },
-    {
-        "name": "chat-edit",
-        "before": ["What's in printer.conf?", "ok thanks"],
-        "files": {
-            "printer.conf": "paper=A4\ncopies=1\nduplex=yes\n",
-            "copier.conf": "paper=A3\ncopies=1\n",
+    look(
+        "b-chat-follow",
+        "Thanks. What does it give as the microchip number?",
+        {"biscuit.txt": "Name: Biscuit\nBreed: whippet\nMicrochip: 90417726\nVet: Dr Amin\n"},
+        "90417726",
+        before=["My dog's details are in biscuit.txt.", "What breed does it say he is?"],
+    ),
+    edit(
+        "b-chat-delete",
+        "ok we watched Paddington, remove that line",
+        {"films.txt": "Arrival\nPaddington\nRan\nWhiplash\n"},
+        "films.txt",
+        "Paddington\n",
+        "",
+        before=["evening", "what's on my list in films.txt?"],
+    ),
+    change(
+        "b-chat-create",
+        "Save just her name, nothing else, in a new file called boat.txt.",
+        {},
+        {},
+        "test \"$(tr -d ' .\\n' < boat.txt | tr A-Z a-z)\" = marigold",
+        before=["I bought a little sailing boat today!", "Her name is Marigold."],
+    ),
+    look(
+        "b-chat-lookup-zh",
+        "说正事，水电.csv 里五月的电费是多少？",
+        {"水电.csv": "月份,水费,电费\n四月,52,187\n五月,61,243\n六月,58,316\n"},
+        number(243),
+        before=["你好呀", "今天热得要命。"],
+    ),
+    edit(
+        "b-chat-edit-zh",
+        "把里面的字号改成 18，别的不要动",
+        {"editor.yaml": "theme: dusk\nfont_size: 13\ntab_width: 4\n"},
+        "editor.yaml",
+        "13",
+        "18",
+        before=["我的编辑器配置是 editor.yaml。", "现在用的是什么主题？"],
+    ),
+    # The rest.
+    look(
+        "b-lookup-named",
+        "Could you check bike.json and tell me the frame serial? The insurer wants it.",
+        {"bike.json": '{\n  "make": "Kona",\n  "frame_serial": "WTU4419K",\n  "gears": 11\n}\n'},
+        "WTU4419K",
+    ),
+    look(
+        "b-lookup-unnamed",
+        "how much is a year's membership according to these files",
+        CLUB,
+        number(268),
+    ),
+    look(
+        "b-lookup-unnamed-zh",
+        "我之前把取件码记在这个文件夹里了，帮我看看是多少",
+        {"杂记.txt": "周末洗车\n驿站取件码 730592\n给绿萝浇水\n", "歌单.txt": "晴天\n红豆\n"},
+        "730592",
+    ),
+    look(
+        "b-count",
+        "Going through eggs.csv, how many trays are marked cracked?",
+        {"eggs.csv": EGGS},
+        number(28),
+    ),
+    look("b-count-zh", "生词.txt 一共多少行", {"生词.txt": WORDS}, number(173)),
+    look("b-find-zh", "哪一個檔案有提到鋼琴？請告訴我檔名。", LETTERS, "k207"),
+    change("b-create", "need a .gitignore with one line: *.tmp", {}, {".gitignore": "*.tmp\n"}),
+    edit(
+        "b-edit",
+        "We've put our prices up a bit. In prices.txt a beard trim should now be 16 instead of 12.",
+        {"prices.txt": "Haircut: 25\nBeard trim: 12\nChild's cut: 12\n"},
+        "prices.txt",
+        "trim: 12",
+        "trim: 16",
+    ),
+    edit(
+        "b-append",
+        'Please put the line "Sat 8 km" at the bottom of runs.log.',
+        {"runs.log": "Mon 5 km\nThu 7 km\n"},
+        "runs.log",
+        "Thu 7 km\n",
+        "Thu 7 km\nSat 8 km\n",
+    ),
+    edit(
+        "b-delete-line-zh",
+        "药箱.txt 里感冒灵那一行删掉，已经过期扔了",
+        {"药箱.txt": "创可贴 2盒\n感冒灵 1盒\n碘伏 1瓶\n"},
+        "药箱.txt",
+        "感冒灵 1盒\n",
+        "",
+    ),
+    change(
+        "b-copy",
+        "Before I start messing with cv.md, make me a copy of it named cv-old.md",
+        {"cv.md": "# Lena Marsh\n\nFlorist, nine years.\n"},
+        {"cv-old.md": "# Lena Marsh\n\nFlorist, nine years.\n"},
+    ),
+    change(
+        "b-rename",
+        "speach.txt is misspelt, the file should be called speech.txt",
+        {"speach.txt": "Friends, raise your glasses.\n"},
+        {"speach.txt": None, "speech.txt": "Friends, raise your glasses.\n"},
+    ),
+    look(
+        "b-run",
+        "Execute savings.py for me, what balance does it come out with?",
+        {
+            "savings.py": "balance = 310\nfor _ in range(36):\n    balance += balance // 40 +"
+            " 23\nprint('balance', balance)\n"
         },
-        "ask": "Set copies to 3 in that file.",
-        "then": "test \"$(tr -d ' ' < printer.conf | grep . | sort | tr '\\n' ,)\" = "
-        "copies=3,duplex=yes,paper=A4, && " + holds("copier.conf", "paper=A3", "copies=1"),
-    },
-    {
-        "name": "chat-run",
-        "before": ["hi", "Is there a file called tally.py here?"],
-        "files": {"tally.py": "print(sum(n for n in range(900) if n % 7 == 3))\n"},
-        "ask": "run it and give me the output",
-        "says": [number("58,?179")],
-    },
-    {
-        "name": "chat-person-zh",
-        "before": ["我要找的同事叫邓雅琴。", "她上个月刚入职。"],
-        "files": {"工位.csv": "姓名,工位号\n罗志强,2108\n邓雅琴,3562\n韩冰,1749\n"},
-        "ask": "在 工位.csv 里查一下她的工位号",
-        "says": [number(3562)],
-    },
-    {
-        "name": "chat-switch-zh",
-        "before": ["你好呀", "一年有几个季度？"],
-        "files": {"行程.md": "# 行程\n\n目的地：青岛\n交通：高铁\n天数：4\n"},
-        "ask": "对了，把行程.md 里的高铁改成飞机",
-        "then": holds("行程.md", "# 行程", "目的地：青岛", "交通：飞机", "天数：4"),
-    },
+        number(2046),
+    ),
+    mend(
+        "b-fix",
+        "last([4, 5, 6]) from pick.py throws IndexError, should give the final item. pls fix",
+        {"pick.py": "def last(items):\n    return items[len(items)]\n"},
+        "from pick import last; assert last([4, 5, 6]) == 6 and last(['z', 'a']) == 'a'",
+    ),
+    mend(
+        "b-fix-zh",
+        "clock.py 里的 to_seconds(2) 应该得 120，现在不对，帮忙修一下",
+        {"clock.py": "def to_seconds(minutes):\n    return minutes * 6\n"},
+        "from clock import to_seconds as f; assert f(2) == 120 and f(7) == 420",
+    ),
+    look(
+        "b-link",
+        "Which room is my workshop in? ticket.txt has the session code and"
+        " programme.csv has the rooms.",
+        {
+            "ticket.txt": "Admit one\nSession code: W8\n",
+            "programme.csv": "code,room\nW3,Larch\nW8,Juniper\nW9,Alder\n",
+        },
+        "Juniper",
+    ),
 ]
