@@ -1,7 +1,4 @@
-"""Blind set B: 32 everyday chores. They are model-written, not collected from real users.
-
-The format is that of the chores bench. Whoever tunes the assistant should not read this file.
-"""
+"""32 everyday chores, model-written, for the next score. Whoever tunes must not read them."""
 
 import shlex
 

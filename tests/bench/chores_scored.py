@@ -1,7 +1,4 @@
-"""Blind set A: 32 everyday chores. They are model-written, not collected from real users.
-
-The format is that of the chores bench. Whoever tunes the assistant should not read this file.
-"""
+"""32 everyday chores, model-written. The score in docs/small-models.md was taken on them."""
 
 import shlex
 
