@@ -53,6 +53,7 @@ CALL_OR_ANSWER = (
 RESULT = "Result of {tool}:\n{content}"
 # By the language of the message: a small model replies in the language that it read last.
 REPLY = {"": "", "zh-Hans": "（请用中文回答）", "zh-Hant": "（請用繁體中文回答）"}
+IN_ENGLISH = "Reply in English."
 CHAT = {
     "": "Good. Now just reply to my message: {text}",
     "zh-Hans": "好。现在直接回复我的消息：{text}\n请用中文。",

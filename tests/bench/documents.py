@@ -247,9 +247,15 @@ async def race(flags, root):
         ours = run_command(server, root, f"{question} @docs/")[0]
         assert '<file name="docs/' in server.requests[0]["messages"][-1]["content"]
     print(f"ollark, first question: {ours:.2f} s", flush=True)
-    theirs = llm("embed-multi", "docs", "--files", "docs", "**/*.md", "--store", "-d", "llm.db")
+    # llm does not cut a file, and fails on one that is longer than the embedding model reads.
+    pages = (path.read_text("utf-8") for path in (root / "docs").rglob("*.md"))
+    paragraphs = [each for page in pages for each in page.strip().split("\n\n")]
+    (root / "cut").mkdir()
+    for number, paragraph in enumerate(paragraphs):
+        (root / "cut" / f"{number}.md").write_text(paragraph, "utf-8")
+    theirs = llm("embed-multi", "docs", "--files", "cut", "*.md", "--store", "-d", "llm.db")
     with closing(sqlite3.connect(root / "llm.db")) as database:
-        assert database.execute("SELECT count(*) FROM embeddings").fetchone() == (flags.pages,)
+        assert database.execute("SELECT count(*) FROM embeddings").fetchone() == (len(paragraphs),)
     print(f"llm embed-multi: {theirs:.2f} s, {theirs / ours:.1f} times as long (target: 20)")
 
 

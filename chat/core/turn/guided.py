@@ -14,7 +14,7 @@ from itertools import count
 from chat.backends.base import BadToolCall, Json
 from chat.core.memory import REMEMBER
 from chat.core.prompting.intent import Intent
-from chat.core.prompting.language import reply_language
+from chat.core.prompting.language import reply_language, turns_to_english
 from chat.core.prompting.step_schema import step_schema
 from chat.core.turn.briefing import read_ahead, read_definitions
 from chat.core.turn.inference import Refused, Step
@@ -227,6 +227,12 @@ class GuidedTurn:
                 return f"{skim.counts} {hint}"
         return hint
 
+    def _turns_to_english(self) -> bool:
+        conversation = self._conversation
+        answers = (m.content for m in conversation.history[::-1] if m.role == "assistant")
+        last = next(filter(None, answers), "")
+        return not conversation.has_own_system and turns_to_english(self._question.content, last)
+
     async def _answer(self, kind: str | None) -> bool:
         """False if a message taken for small talk was refused: it needs tools after all."""
         rounds, used_tools = self._rounds, bool(self._rounds.calls.results)
@@ -249,6 +255,8 @@ class GuidedTurn:
             step = replace(
                 step, hint=guided.WHICH_KIND.format(text=self._text), then=(given, go_on)
             )
+        if self._turns_to_english():
+            step = _ending_with(step, guided.IN_ENGLISH)
         try:
             with suppress(BadToolCall):
                 if (await rounds.infer(step)).content.strip():
@@ -257,3 +265,10 @@ class GuidedTurn:
             return False
         await rounds.final_answer()
         return True
+
+
+def _ending_with(step: Step, text: str) -> Step:
+    if not step.then:
+        return replace(step, hint=f"{step.hint}\n{text}".lstrip())
+    *before, last = step.then
+    return replace(step, then=(*before, replace(last, content=f"{last.content}\n{text}")))

@@ -290,3 +290,12 @@ async def test_the_output_of_a_failed_run_is_not_to_be_guessed(new_agent, small,
     small.script = lambda request: fails if "format" in request else ["It failed."]
     assert (await ask(new_agent(), "Run go.sh"))[-1].answer == "It failed."
     assert "Do not guess" in small.requests[-1]["messages"][-1]["content"]
+
+
+async def test_english_after_chinese_is_asked_to_get_english(new_agent, small):
+    small.script = lambda request: kind("general") if "format" in request else ["晚上好。"]
+    agent, told = new_agent(), []
+    for text in ("Is it you?", "ok", "Is it you?"):
+        await ask(agent, text)
+        told.append(small.requests[-1]["messages"][-1]["content"].endswith("in English."))
+    assert told == [False, False, True]
