@@ -142,7 +142,8 @@ class Composer:
     def draw(self, columns: int, max_rows: int) -> tuple[list[str], Cursor]:
         """The rows of the text around the caret."""
         if not self.app.layout.is_searching:
-            is_moving = self.app.vi_state.input_mode == InputMode.NAVIGATION
+            is_vi = self.app.editing_mode == EditingMode.VI  # a search sets the vi mode regardless
+            is_moving = is_vi and self.app.vi_state.input_mode == InputMode.NAVIGATION
             return _lay_out(
                 self.buffer.document, "❮" if is_moving else self.mark, columns, max_rows
             )

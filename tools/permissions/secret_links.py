@@ -3,6 +3,7 @@
 import os
 import time
 from collections import deque
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from tools.permissions.secret_files import is_secret_file, is_secret_folder
 MAX_ENTRIES = 200_000
 MAX_SECONDS = 2
 _REUSE = 4  # a result serves for so many times as long as it took, which bounds a burst's cost
+_MIN_REUSED = 2000  # entries; a smaller tree is looked at afresh each time
 _NOT_ENTERED = (".git", ".hg", ".svn", "node_modules", "site-packages")
 
 
@@ -46,7 +48,8 @@ class SecretLinks:
             count += listing.size
         targets = frozenset(filter(None, map(_secret_target, links)))
         now = time.monotonic()
-        self._recent[root, below] = now + (now - began) * _REUSE, targets
+        if count > _MIN_REUSED:
+            self._recent[root, below] = now + (now - began) * _REUSE, targets
         return targets
 
     def _listing(self, folder: str) -> _Listing:
@@ -63,6 +66,11 @@ class SecretLinks:
         links = [e.path for e in entries if e.is_symlink() and _has_secret_name(e.path)]
         listing = self._listings[folder] = _Listing(now, folders, links, len(entries))
         return listing
+
+
+def secret_targets(links: Iterable[str]) -> set[str]:
+    """For a caller that has just listed the links itself, and can take no recent result."""
+    return set(filter(None, map(_secret_target, filter(_has_secret_name, links))))
 
 
 def _has_secret_name(link: str) -> bool:

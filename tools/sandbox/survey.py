@@ -10,6 +10,7 @@ from tools.files.stamps import Stamp, is_too_new, stamp
 from tools.files.text_files import Unreadable, read_bytes
 from tools.permissions.access import AccessRules
 from tools.permissions.secret_files import holds_private_key, is_secret_file, is_secret_folder
+from tools.permissions.secret_links import secret_targets
 from tools.sandbox.boundary import CannotConfine
 
 MAX_ENTRIES = 200_000
@@ -71,7 +72,7 @@ class Survey:
                 found.secret_files += self._with_keys(folder, listing, deadline)
             if count > MAX_ENTRIES or time.monotonic() > deadline:
                 raise CannotConfine("sandbox.ask_too_many_files")
-        for target in self._access.linked_secrets(root):
+        for target in self._access.linked_secrets(root) | secret_targets(found.links):
             if self._access.folder in (path := Path(target)).parents and path.exists():
                 (found.secret_folders if path.is_dir() else found.secret_files).append(target)
         return found
