@@ -46,7 +46,7 @@ class SecretLinks:
             waiting += listing.folders
             links += listing.links
             count += listing.size
-        targets = frozenset(filter(None, map(_secret_target, links)))
+        targets = secret_targets(links)
         now = time.monotonic()
         if count > _MIN_REUSED:
             self._recent[root, below] = now + (now - began) * _REUSE, targets
@@ -68,9 +68,9 @@ class SecretLinks:
         return listing
 
 
-def secret_targets(links: Iterable[str]) -> set[str]:
-    """For a caller that has just listed the links itself, and can take no recent result."""
-    return set(filter(None, map(_secret_target, filter(_has_secret_name, links))))
+def secret_targets(links: Iterable[str]) -> frozenset[str]:
+    """Where those of `links` lead that have a secret's name."""
+    return frozenset(filter(None, map(_secret_target, filter(_has_secret_name, links))))
 
 
 def _has_secret_name(link: str) -> bool:

@@ -180,9 +180,8 @@ class StepRules:
         if intent.only_asks and self._results and not rounds.has_called:
             # Of the files read ahead, a long one is best searched, and a short one is known.
             barred.add("read_file" if rounds.skims else "search_files" * bool(rounds.named_files))
-        if intent.only_runs and rounds.named_files and not rounds.has_called:
-            barred |= {"read_file", "search_files"}
-        if self._asks_of_empty_folder and not rounds.has_called:
+        runs_a_named_file = intent.only_runs and rounds.named_files
+        if (runs_a_named_file or self._asks_of_empty_folder) and not rounds.has_called:
             barred |= {"read_file", "search_files"}
         # These two need no thought to call, so a model that is stuck keeps choosing them.
         is_beside_the_point = self._results or rounds.named_files or not intent.is_about_machine
