@@ -103,12 +103,14 @@ PROGRAMS = {
 }
 
 _ADDRESS = r"(\d+|\$|/[^/\\\[]*/)"
+_AWK_REACHES_OUT = r"system|getline|ARG[CV]|ENVIRON|SYMTAB|PROCINFO|@|(?<!\|)\|(?!\|)"
+# A `print` with a `>` before its statement ends. A `/` may begin a regex, which could hold a quote
+# or the end of a statement, so after one any `>` counts.
+_AWK_REDIRECT = r'print(?:[^;}"/>]|"(?:[^"\\]|\\.)*+")*+(?:/[^>]*+)?>'
 # For these the first operand is a script, which must be one that only prints.
 SCRIPTS = {
     "sed": re.compile(rf"({_ADDRESS}(,{_ADDRESS})?)?([pdq=]|s/[^/\\\[]*/[^/\\]*/[gip]*)"),
-    "awk": re.compile(
-        r"(?!.*(system|getline|ARG[CV]|ENVIRON|SYMTAB|PROCINFO|@|(?<!\|)\|(?!\|)|print[^;}]*>)).*"
-    ),
+    "awk": re.compile(rf"(?!.*({_AWK_REACHES_OUT}|{_AWK_REDIRECT})).*"),
 }
 
 FIND_WORDS = {"!", "(", ")", "-not", "-a", "-and", "-o", "-or", "-empty", "-prune", "-depth"}

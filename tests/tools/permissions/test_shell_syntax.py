@@ -42,6 +42,12 @@ def texts(pieces):
     return st.lists(st.sampled_from(pieces), max_size=10).map("".join)
 
 
+def looks(command, folder):
+    with suppress(NotReading):
+        return bool(look_of(command, folder))
+    return False
+
+
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("words")
@@ -107,6 +113,35 @@ def test_what_is_unfinished_or_unknown_is_refused(text):
 )
 def test_a_prefix_names_the_job_and_never_a_program_that_does_anything(command, prefix):
     assert prefix_of(simple_words(command)) == prefix
+
+
+@pytest.mark.parametrize(
+    ("script", "only_prints"),
+    [
+        ('{print ";" > "f"}', False),
+        ('{printf "}" >> "f"}', False),
+        (r'{print "\";" > "f"}', False),
+        ('{print /;/ > "f"}', False),
+        ('{print /"/ ";" > "f"}', False),
+        ('{print $1 " -> " $2}', True),
+        ('{print ";"} $2 > 3 {n++}', True),
+        ("$2 > 3 {print $2 / 2}", True),
+    ],
+)
+def test_awk_only_looks_if_no_print_is_redirected(tmp_path, script, only_prints):
+    assert looks(shlex.join(["awk", script]), tmp_path) == only_prints
+
+
+AWK_VALUES = ['";"', '"}"', r'"\""', r'"\\"', '">"', "/;/", '/"/', "/}/", "1 / 2", "$1", '"print"']
+
+
+@pytest.mark.skipif(not shutil.which("awk"), reason="needs awk")
+@given(values=st.lists(st.sampled_from([*AWK_VALUES, '> "f"', "; print", "} {print"]), max_size=6))
+def test_an_awk_script_that_only_looks_writes_no_file(tmp_path_factory, values):
+    words, folder = ["awk", f"{{print {' '.join(values)}}}"], tmp_path_factory.mktemp("awk")
+    if looks(shlex.join(words), folder):
+        subprocess.run(words, input=b"a\n", cwd=folder, capture_output=True)
+        assert not list(folder.iterdir())
 
 
 def test_a_folder_name_that_is_too_long_is_refused(folder):
