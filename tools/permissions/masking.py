@@ -20,6 +20,7 @@ _SECRET_NAME = re.compile(
 # Servers that check no key are given a placeholder. Hiding that would garble ordinary text.
 _PLACEHOLDERS = ("", "ollama", "lm-studio", "empty", "none", "null", "true", "false")
 MIN_DISTINCT_LENGTH = 6  # a shorter value is hidden only after a word such as "key"
+_MIN_WRAPPED_WIDTH = 32
 _LABEL = r"((?i:key|token|secret|passw|bearer)[\w-]{0,20}[\"' :=]{1,5}|://[^/:@\s]{0,64}:)"
 
 
@@ -40,8 +41,10 @@ class Mask:
         self._short += [re.compile(rf"{_LABEL}{re.escape(s)}(?![\w-])") for s in real - distinct]
 
     def __call__(self, text: str) -> str:
-        for secret in (*self._secrets, *self._encoded):
+        for secret in self._secrets:
             text = text.replace(secret, MASK)
+        for form in self._encoded:
+            text = _without_form(text, form)
         for labelled in self._short:
             text = labelled.sub(rf"\1{MASK}", text)
         return text
@@ -75,6 +78,15 @@ def _without_variables(
         for name, value in os.environ.items()
         if not is_secret(name) and not any(secret in value for secret in secrets)
     }
+
+
+def _without_form(text: str, form: str) -> str:
+    """Also where it is wrapped, as by `base64` or `xxd -p`. The text keeps its number of lines."""
+    size = min(len(form) // 2, _MIN_WRAPPED_WIDTH // 2)
+    if form[:size] not in text and form[size : 2 * size] not in text:  # a wrap cuts one at most
+        return text
+    wrapped = r"(?:\r?\n[ \t]*+)?".join(map(re.escape, form))
+    return re.sub(wrapped, lambda found: MASK + "\n" * found[0].count("\n"), text)
 
 
 def _encoded_forms(secret: str) -> set[str]:

@@ -1,6 +1,9 @@
 import asyncio
+import base64
+import binascii
 import os
 import sys
+import textwrap
 
 import psutil
 import pytest
@@ -160,6 +163,18 @@ async def test_a_cut_through_a_character_garbles_nothing(box, work):
 async def test_a_secret_is_masked_in_base64_too(box, work, before):
     write(work, {"a": before + SECRET})
     assert MASK in (await box.call("run_command", command="base64 < a")).content
+
+
+@pytest.mark.parametrize("encode", [base64.b64encode, binascii.hexlify])
+@pytest.mark.parametrize(("width", "line_end"), [(76, "\n"), (64, "\r\n"), (32, "\n    ")])
+def test_an_encoded_secret_is_masked_wherever_its_line_wraps(encode, width, line_end):
+    mask = Mask([SECRET])
+    for before in range(width):
+        whole = encode(f"{'.' * before}{SECRET}...".encode()).decode()
+        wrapped = line_end.join(textwrap.wrap(whole, width))
+        assert MASK in mask(whole)
+        assert "".join(mask(wrapped).split()) == mask(whole).replace(" ", "")
+        assert mask(wrapped).count("\n") == wrapped.count("\n")
 
 
 def test_a_short_secret_is_masked_where_it_is_named_as_one():
