@@ -45,7 +45,8 @@ class Scan:
         self._context, self._root, self._glob = context, root, glob
         self._name = context.access.name(root)
         self._prefix = "" if self._name == "." else self._name.rstrip("/") + "/"
-        self._left_out = self._too_large = self._keys = self._guessed = 0
+        self._left_out = self._too_large = self._secrets = self._guessed = 0
+        self._is_hard_link = context.access.hard_link_test(root)
         self._deadline = float("inf")
         self.timed_out = False
         self.unread: dict[str, str] = {}  # why a document was not searched whole, by its name
@@ -71,7 +72,7 @@ class Scan:
 
     def sources(self) -> Iterator[Source]:
         """All that the path and the glob select, until time is up."""
-        self._too_large = self._keys = self._guessed = 0  # a second pass meets them again
+        self._too_large = self._secrets = self._guessed = 0  # a second pass meets them again
         if not self._root.is_dir():
             yield Source(self._name)
             return
@@ -104,7 +105,7 @@ class Scan:
                 self._converted[source.name] = Text()
             return Text()
         if holds_private_key(text.data):
-            self._keys += 1
+            self._secrets += 1
             self._converted.pop(source.name, None)
             return Text()
         return text
@@ -114,7 +115,7 @@ class Scan:
         return self._context.mask(data.decode())
 
     def notes(self) -> list[str]:
-        left_out = self._keys + self._left_out
+        left_out = self._secrets + self._left_out
         causes = [brief(cause, 150) for cause in self.unread.values()]
         notes = {
             f"Not searched: {' '.join(causes[:_MAX_NAMED])}": causes,
@@ -127,10 +128,13 @@ class Scan:
         return [note for note, applies in notes.items() if applies]
 
     def _bytes(self, entry: Entry, name: str) -> bytes:
-        """Empty if it is too large."""
+        """Empty if it is too large, or a secret."""
         descriptor = os.open(entry.path, _OPEN_FLAGS)  # `open` would double the whole search
         try:
-            size = os.fstat(descriptor).st_size
+            if self._is_hard_link(status := os.fstat(descriptor)):
+                self._secrets += 1
+                return b""
+            size = status.st_size
             data = os.read(descriptor, min(size, 8192))
             if format_of(data, name) in ("pdf", "office", "notebook"):
                 return read_bytes(Path(entry.path), name)

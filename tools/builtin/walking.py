@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tools.files.text_files import Unreadable, read_text
 from tools.permissions.access import AccessRules
+from tools.permissions.listings import REPOSITORIES
 from tools.permissions.secret_files import is_secret_file, is_secret_folder
 
 if TYPE_CHECKING:
@@ -17,8 +18,6 @@ if TYPE_CHECKING:
 
 Entry = os.DirEntry[str]
 Rules = tuple[tuple[int, "GitIgnoreSpec"], ...]  # each with its folder's length; deepest first
-
-_NEVER_WALKED = (".git", ".hg", ".svn")
 
 
 class Listing(NamedTuple):
@@ -59,7 +58,7 @@ class FileTree:
             is_whole = next(scan, None) is None
         if not is_whole or any(entry.name == ".gitignore" for entry in found):
             rules = _read_rules(Path(folder), ".gitignore") + rules
-        entries = [e for e in found if e.name not in _NEVER_WALKED]
+        entries = [e for e in found if e.name not in REPOSITORIES]
         shown = [entry for entry in entries if not self._is_hidden(entry, rules)]
         self.left_out += len(entries) - len(shown)
         return Listing(shown, rules, is_whole)

@@ -11,11 +11,7 @@ _TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_000_000_000
 def stamp(status: os.stat_result) -> Stamp | None:
     """None for a file so new that the file system's clock could miss another change."""
     changed = status.st_ctime_ns
-    if is_too_new(changed):
+    tick = _TICK_NS if changed % 10_000_000 else _COARSE_TICK_NS
+    if abs(time.time_ns() - changed) < tick:
         return None
     return status.st_ino, status.st_size, status.st_mtime_ns, changed
-
-
-def is_too_new(changed_ns: int) -> bool:
-    tick = _TICK_NS if changed_ns % 10_000_000 else _COARSE_TICK_NS
-    return abs(time.time_ns() - changed_ns) < tick

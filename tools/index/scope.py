@@ -49,6 +49,7 @@ def _walk(scope: Scope, access: AccessRules) -> Iterator[tuple[str, str]]:
         raise Unreadable("folders.bad_glob", "Bad glob.", path=scope.name(access)) from None
     depth = scope.glob.count("/") if matcher and "**" not in scope.glob else MAX_FILES
     tree, count = FileTree(Path(scope.root), access), 0
+    is_hard_link = access.hard_link_test(Path(scope.root))
     waiting = [(tree.root, tree.rules, 0)]
     while waiting:
         folder, rules, level = waiting.pop()
@@ -69,5 +70,6 @@ def _walk(scope: Scope, access: AccessRules) -> Iterator[tuple[str, str]]:
                     waiting.append((entry.path, listing.rules, level + 1))
                 elif entry.is_file(follow_symlinks=False):
                     path = tree.relative(entry)
-                    if isinstance(matcher, str) or matcher.match(path):
-                        yield path, stamp_of(entry.stat(follow_symlinks=False))
+                    is_wanted = isinstance(matcher, str) or matcher.match(path)
+                    if is_wanted and not is_hard_link(status := entry.stat(follow_symlinks=False)):
+                        yield path, stamp_of(status)

@@ -4,15 +4,18 @@ import glob
 import json
 import os
 import re
-from collections.abc import Sequence
+import stat
+from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tools.files.text_files import Unreadable, read_bytes
+from tools.permissions.listings import Listings
 from tools.permissions.saved_rules import SavedRules
 from tools.permissions.secret_files import holds_private_key, is_secret_file, is_secret_folder
-from tools.permissions.secret_links import SecretLinks
+from tools.permissions.secret_links import Linked, SecretLinks
 from tools.plans import Grant, RequiredApproval
 from tools.results import Permission, Phrase
 
@@ -35,7 +38,8 @@ class AccessRules:
         self._own = {str(path).lower() for path in self.own}
         self._given_own = [_real(own.parent) / own.name for own in own_folders]
         self._home = _real(Path("~"))
-        self._links = SecretLinks(self._home)
+        self.listings = Listings(self.is_own)
+        self.links = SecretLinks(self.listings, self._home, self.own)
         self._granted: set[Grant] = set()
 
     def resolve(self, given: str) -> Path:
@@ -84,13 +88,24 @@ class AccessRules:
 
     def linked_secrets(self, folder: Path, *, below: bool = True) -> frozenset[str]:
         """Where links with a secret's name lead, as far as they bear on `folder`. Blocks."""
-        found = self._links.targets(self.folder, below=not self.is_broad(self.folder))
-        if not self._is_inside(folder):
-            found |= self._links.targets(folder, below=below and not self.is_broad(folder))
-        return found
+        return self._linked(folder, below=below).targets
+
+    def hard_link_test(
+        self, folder: Path, *, below: bool = True
+    ) -> Callable[[os.stat_result], bool]:
+        """Tells whether a file in `folder` is a secret under another name. The test blocks."""
+        secrets = cache(lambda: self._linked(folder, below=below, hard=True).files)
+        return lambda status: status.st_nlink > 1 and (status.st_dev, status.st_ino) in secrets()
+
+    def _linked(self, folder: Path, *, below: bool, hard: bool = False) -> Linked:
+        found = self.links.find(self.folder, below=not self.is_broad(self.folder), hard=hard)
+        if self._is_inside(folder):
+            return found
+        more = self.links.find(folder, below=below and not self.is_broad(folder), hard=hard)
+        return Linked(found.targets | more.targets, found.files | more.files)
 
     def is_secret(self, given: str) -> bool:
-        """By its own name, by where it leads, or by the name of a link to it. Blocks."""
+        """By its name, by where it leads, by the name of a link to it, or by its text. Blocks."""
         path = self.resolve(given)
         if any(_folded(path).is_relative_to(own) for own in self._own):
             return True
@@ -100,13 +115,17 @@ class AccessRules:
             if is_secret_file(str(named)) and not os.path.isdir(path):  # noqa: PTH112
                 return True
         if path == self.folder:  # which is asked at every launch, and needs no walk
-            linked = self._links.targets(path, below=False)
+            linked = self.links.find(path, below=False).targets
         else:
             linked = self.linked_secrets(path.parent, below=False)
         if any(_folded(path).is_relative_to(target.lower()) for target in linked):
             return True
         try:
-            return bool(path.stat().st_size) and holds_private_key(read_bytes(path, given))
+            if not stat.S_ISREG((status := path.stat()).st_mode):
+                return False
+            if self.hard_link_test(path.parent, below=False)(status):
+                return True
+            return bool(status.st_size) and holds_private_key(read_bytes(path, given))
         except (OSError, Unreadable):
             return False
 

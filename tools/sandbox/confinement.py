@@ -14,13 +14,14 @@ from tools.permissions.looking import Look, look_of, stays_inside
 from tools.permissions.masking import Mask
 from tools.permissions.reading_programs import NotReading
 from tools.permissions.secret_files import is_secret_file
+from tools.permissions.secret_links import MAX_ENTRIES
 from tools.sandbox import reach
 from tools.sandbox.boundary import Boundary, CannotConfine
 from tools.sandbox.environment import outside_program, toolchains
 from tools.sandbox.git_history import GitHistory
 from tools.sandbox.git_settings import git_settings
 from tools.sandbox.sandbox import Sandbox
-from tools.sandbox.survey import MAX_ENTRIES, Findings, Survey
+from tools.sandbox.survey import Findings, Survey
 
 MAX_PROTECTED = 500  # each is a mount, and they take quadratic time
 _GIT_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")

@@ -1,22 +1,21 @@
-"""Finds what must be hidden in a folder. It remembers what it saw, so a second look is quick."""
+"""Finds what must be hidden in a folder. It remembers what it read, so a second look is quick."""
 
 import os
 import time
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import filterfalse
 from pathlib import Path
+from typing import NamedTuple
 
-from tools.files.stamps import Stamp, is_too_new, stamp
+from tools.files.stamps import Stamp, stamp
 from tools.files.text_files import Unreadable, read_bytes
 from tools.permissions.access import AccessRules
-from tools.permissions.secret_files import holds_private_key, is_secret_file, is_secret_folder
-from tools.permissions.secret_links import secret_targets
+from tools.permissions.listings import Listing
+from tools.permissions.secret_files import holds_private_key
+from tools.permissions.secret_links import MAX_ENTRIES, secret_targets
 from tools.sandbox.boundary import CannotConfine
 
-MAX_ENTRIES = 200_000
 MAX_SECONDS = 5
-_PACKAGES = ("node_modules", "site-packages")
-_REPOSITORIES = (".git", ".hg", ".svn")
 
 
 @dataclass(slots=True)
@@ -24,103 +23,89 @@ class Findings:
     secret_files: list[str] = field(default_factory=list)
     secret_folders: list[str] = field(default_factory=list)
     repositories: list[str] = field(default_factory=list)
-    packages: list[str] = field(default_factory=list)  # folders of installed libraries
+    packages: list[str] = field(default_factory=list)
     links: list[str] = field(default_factory=list)
-    special: list[str] = field(default_factory=list)  # pipes, sockets and devices
+    special: list[str] = field(default_factory=list)
 
-    def add(self, other: "Findings") -> None:
-        for name in self.__slots__:
-            getattr(self, name).extend(getattr(other, name))
+    def add(self, other: "Findings | Listing") -> None:
+        self.secret_files += other.secret_files
+        self.secret_folders += other.secret_folders
+        self.repositories += other.repositories
+        self.packages += other.packages
+        self.links += other.links
+        self.special += other.special
 
 
-@dataclass(slots=True)
-class _Listing:
-    stamp: Stamp | None
-    files: list[str] = field(default_factory=list)
-    folders: list[str] = field(default_factory=list)
-    findings: Findings | None = None
-    names: list[bytes] = field(default_factory=list)  # of `files`
-    changed: list[int] | None = None  # their times of change, when `keys` was found
-    keys: list[str] = field(default_factory=list)
+class _Contents(NamedTuple):
+    """What the files of one listing held, at their times of change."""
+
+    listing: Listing
+    names: list[bytes]
+    changed: list[int]
+    keys: list[str]  # those that hold a private key, or cannot be checked
+    hard_links: list[tuple[str, os.stat_result]]
 
 
 class Survey:
     def __init__(self, access: AccessRules) -> None:
         self._access = access
-        self._listings: dict[str, _Listing] = {}
+        self._contents: dict[str, _Contents] = {}
         self._keys: dict[str, tuple[Stamp | None, bool]] = {}
 
     def of(self, root: Path, *, contents: bool = False, packages: bool = False) -> Findings:
-        """With `contents`, files are read for private keys. With `packages`, libraries count."""
-        found, waiting, count = Findings(), [str(root)], 0
+        """With `contents`, files with plain names are checked too. With `packages`, libraries."""
+        access, found, listings, count = self._access, Findings(), [], 0
         deadline = time.monotonic() + MAX_SECONDS
-        while waiting:
-            folder = waiting.pop()
-            try:
-                listing = self._listing(folder)
-            except (FileNotFoundError, NotADirectoryError):
-                continue
-            except OSError:  # a command could make it readable again
-                found.secret_folders.append(folder)
-                continue
-            waiting += listing.folders
-            if listing.findings:
-                found.add(listing.findings)
-                waiting += listing.findings.packages if packages else ()
-            count += len(listing.files) + 1
-            if contents:
-                found.secret_files += self._with_keys(folder, listing, deadline)
-            if count > MAX_ENTRIES or time.monotonic() > deadline:
+        is_hard_link = access.hard_link_test(root)
+        for listing in access.listings.walk(str(root), packages=packages):
+            listings.append(listing)
+            count += listing.size
+            if count > MAX_ENTRIES:
                 raise CannotConfine("sandbox.ask_too_many_files")
-        for target in self._access.linked_secrets(root) | secret_targets(found.links):
-            if self._access.folder in (path := Path(target)).parents and path.exists():
+            _require_time(deadline)
+            if listing.is_secret:  # it is hidden whole, and only its links count
+                continue
+            found.add(listing)
+            found.secret_folders += listing.own_folders
+            if listing.is_unreadable:  # a command could make it readable again
+                found.secret_folders.append(listing.path)
+            if contents and listing.files:
+                held = self._contents_of(listing, deadline)
+                found.secret_files += held.keys
+                found.secret_files += [f for f, status in held.hard_links if is_hard_link(status)]
+        for target in access.links.find(root, below=False).targets | secret_targets(listings):
+            if access.folder in (path := Path(target)).parents and path.exists():
                 (found.secret_folders if path.is_dir() else found.secret_files).append(target)
         return found
 
-    def _listing(self, folder: str) -> _Listing:
-        now = stamp(os.lstat(folder))
-        if now and (known := self._listings.get(folder)) and known.stamp == now:
-            return known
-        listing, found = _Listing(now), Findings()
-        with os.scandir(folder) as entries:
-            for entry in entries:
-                name, path = entry.name, entry.path
-                if entry.is_symlink():
-                    kind = found.links
-                elif name.lower() in _REPOSITORIES:
-                    kind = found.repositories
-                elif entry.is_dir():
-                    kind = found.packages if name in _PACKAGES else listing.folders
-                    if is_secret_folder(name) or self._access.is_own(path):
-                        kind = found.secret_folders
-                elif is_secret_file(path) or self._access.is_own(path):
-                    kind = found.secret_files
-                else:
-                    kind = listing.files if entry.is_file() else found.special
-                kind.append(path)
-        listing.findings = None if found == Findings() else found
-        self._listings[folder] = listing
-        return listing
-
-    def _with_keys(self, folder: str, listing: _Listing, deadline: float) -> list[str]:
+    def _contents_of(self, listing: Listing, deadline: float) -> _Contents:
         """Each search pays this for each file, so an unchanged one costs one short system call."""
-        if listing.changed is None:
-            listing.names = [os.fsencode(file.rpartition("/")[2]) for file in listing.files]
-        changed = _times_of_change(folder, listing.names)
-        if changed is not None and changed == listing.changed:
-            return listing.keys
-        is_settled = changed is not None and not any(map(is_too_new, changed))
-        in_time = takewhile(lambda _: time.monotonic() < deadline, listing.files)
-        keys = list(filter(self._may_hold_key, in_time))
-        if is_settled and time.monotonic() < deadline:
-            listing.keys, listing.changed = keys, changed
-        return keys
+        known = self._contents.get(listing.path)
+        if known and known.listing is listing and known.changed == _times_of_change(known):
+            return known
+        held, is_settled = _Contents(listing, [], [], [], []), True
+        secret = set(listing.secret_files)
+        for file in filterfalse(secret.__contains__, listing.files):
+            _require_time(deadline)
+            try:
+                status = os.lstat(file)
+            except OSError as error:
+                if not isinstance(error, FileNotFoundError):
+                    held.keys.append(file)
+                is_settled = False
+                continue
+            held.names.append(os.fsencode(file.rpartition("/")[2]))
+            held.changed.append(status.st_ctime_ns)
+            is_settled &= (now := stamp(status)) is not None
+            if self._may_hold_key(file, now):
+                held.keys.append(file)
+            elif status.st_nlink > 1:
+                held.hard_links.append((file, status))
+        if is_settled:
+            self._contents[listing.path] = held
+        return held
 
-    def _may_hold_key(self, file: str) -> bool:
-        try:
-            now = stamp(os.lstat(file))
-        except OSError as error:
-            return not isinstance(error, FileNotFoundError)
+    def _may_hold_key(self, file: str, now: Stamp | None) -> bool:
         if not now or self._keys.get(file, (None,))[0] != now:
             try:
                 self._keys[file] = now, holds_private_key(read_bytes(Path(file), file))
@@ -129,11 +114,16 @@ class Survey:
         return self._keys[file][1]
 
 
-def _times_of_change(folder: str, names: list[bytes]) -> list[int] | None:
+def _require_time(deadline: float) -> None:
+    if time.monotonic() > deadline:
+        raise CannotConfine("sandbox.ask_too_many_files")
+
+
+def _times_of_change(known: _Contents) -> list[int] | None:
     try:
-        descriptor = os.open(folder, os.O_RDONLY)
+        descriptor = os.open(known.listing.path, os.O_RDONLY)
         try:
-            return [os.lstat(name, dir_fd=descriptor).st_ctime_ns for name in names]
+            return [os.lstat(name, dir_fd=descriptor).st_ctime_ns for name in known.names]
         finally:
             os.close(descriptor)
     except OSError:

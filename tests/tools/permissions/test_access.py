@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tests.tools.conftest import SECRET, Box, worded, write
+from tools.index.scope import Scope, list_files
 from tools.permissions.secret_files import is_secret_file
 
 pytestmark = pytest.mark.anyio
@@ -95,6 +96,31 @@ async def test_our_settings_are_ours_where_a_link_leads_too(work, home):
         assert (await box.ask("write_file", path=path, content="x")).always is None
     assert "needle" not in (await box.call("search_files", pattern="needle")).content
     await box.close()
+
+
+@pytest.mark.parametrize(
+    "secret",
+    ["project/.env", "project/a/secrets/b/db", ".netrc", ".aws/sso/cache/a", "dotfiles/npm", "own"],
+)
+async def test_a_hard_link_to_a_secret_is_one_too(box, work, user, home, secret):
+    file = home / "config.toml" if secret == "own" else user / secret
+    write(file.parent, {file.name: "needle"})
+    (user / ".npmrc").symlink_to("dotfiles/npm")
+    (work / "notes.txt").hardlink_to(file)
+    assert (await box.ask("read_file", path="notes.txt")).question.key == "tools.ask_secret"
+    assert (await box.ask("append_file", path="notes.txt", text="x")).always is None
+    assert (await box.call("search_files", pattern="needle")).output == ""
+    assert list_files(Scope(str(work)), box.access) == {}
+
+
+async def test_files_that_a_package_manager_linked_are_free(box, work, user, home):
+    write(user, {"store/a": "needle", "project/.env": "x"})
+    for path in (work / "a.js", work / "node_modules/p/token.txt", home / "packages/1/a.js"):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.hardlink_to(user / "store/a")
+    (user / "copy").hardlink_to(work / ".env")
+    assert await box.ask("read_file", path="a.js") is None
+    assert (await box.call("search_files", pattern="needle")).output == "a.js:1: needle"
 
 
 async def test_always_does_not_cover_a_linked_git_folder(box, work):

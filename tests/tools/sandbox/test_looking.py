@@ -234,3 +234,25 @@ async def test_a_key_is_found_in_a_folder_that_had_settled(box, project):
     await unasked(box, "grep -r canary .")
     (project / "src/b.py").write_text(KEY)
     assert CANARY not in (await unasked(box, "grep -r canary .")).content
+
+
+async def test_a_hard_link_to_a_secret_is_hidden_and_any_other_is_not(box, project, user):
+    write(user, {"vault/db": CANARY, "store/a": "canary of a package"})
+    (project / "notes.txt").hardlink_to(user / "vault/db")
+    (project / "lib.js").hardlink_to(user / "store/a")
+    while stamp((project / "lib.js").stat()) is None:
+        await asyncio.sleep(0.01)
+    assert CANARY in (await unasked(box, "grep -r canary .")).content
+    (user / "vault").rename(user / ".aws")  # which changes nothing in the file's own status
+    result = await unasked(box, "grep -r canary .")
+    assert result.output == "./lib.js:canary of a package"
+    assert "not covered: notes.txt]" in result.content
+    assert await box.ask("run_command", command="cat notes.txt")
+    assert await box.permissions.start_auto() is None
+    assert CANARY not in (await unasked(box, "for f in *.txt; do cat $f; done")).content
+
+
+async def test_a_link_in_a_secret_folder_hides_its_target(box, project):
+    write(project, {"secrets/.git/HEAD": "", "values": CANARY})
+    (project / "secrets/db").symlink_to("../values")
+    assert "not covered: secrets/, values]" in (await unasked(box, "grep -r canary .")).content
