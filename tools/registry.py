@@ -1,107 +1,170 @@
-"""Turns a typed function with a docstring into a tool, and checks a call's arguments."""
+"""Every tool of one conversation: built in, the user's own, and those of MCP servers."""
 
-import inspect
+import asyncio
+import time
 from collections.abc import Callable
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, get_type_hints
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import docstring_parser
-from docstring_parser import Style
-
-from tools import schemas
-from tools.plans import ToolError
+from tools.arguments.near_misses import tool_name
+from tools.context import ToolContext
+from tools.mcp.config import McpServerConfig, read_servers
+from tools.plans import Tool, ToolError
+from tools.results import Phrase, ToolEntry
+from tools.util.search_service import SearchService
+from tools.util.text import brief
+from tools.util.threads import run_in_thread
 
 if TYPE_CHECKING:
-    from pydantic import BaseModel
+    from tools.mcp.server import McpServer
+
+SETTLE_SECONDS = 15  # from the start; a slower server's tools join when it is ready
 
 
-class ToolSignature:
-    """The parameters of `function`, less the first `skip`, which the model does not give."""
-
+class Registry:
     def __init__(
-        self, function: Callable[..., Any], skip: int = 0, style: Style = Style.AUTO
+        self,
+        context: ToolContext,
+        warn: Callable[[Phrase], None],
+        *,
+        user_tools: Path,
+        web_search: SearchService | None,
+        mcp_file: Path,
+        mcp_cache: Path | None,
+        log_folder: Path | None,
+        connects_lazily: bool,
     ) -> None:
-        """With no `style`, each kind of docstring is tried."""
-        self._function, self._style = function, style
-        self._hints = get_type_hints(function, include_extras=True)
-        self._parameters = [
-            parameter
-            for parameter in list(inspect.signature(function).parameters.values())[skip:]
-            if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
-        ]
+        self._context, self._warn, self._web_search = context, warn, web_search
+        self._user_tools, self._mcp_file, self._log_folder = user_tools, mcp_file, log_folder
+        self._mcp_cache, self._connects_lazily = mcp_cache, connects_lazily
+        self._local_tools: list[Tool] = []
+        self._servers: list[McpServer] = []
+        self._loading: asyncio.Task[None] | None = None
+        self._settle_by = 0.0
+        self._switched_tools: dict[str, bool] = {}
+        self._switched_sources: dict[str, bool] = {}
+        self._reported_clashes: set[tuple[str, str]] = set()
 
-    def definition(self) -> dict[str, Any]:
-        docstring = docstring_parser.parse(inspect.getdoc(self._function) or "", self._style)
-        schema = self._plain_schema() or self._model.model_json_schema()
-        for documented in docstring.params:
-            if documented.arg_name in schema["properties"] and documented.description:
-                words = " ".join(documented.description.split())
-                schema["properties"][documented.arg_name]["description"] = words
-        description = " ".join((docstring.description or "").split())
-        return schemas.definition(self._function.__name__, description, schema)
+    async def start(self) -> None:
+        """Loads the tools, once. MCP servers go on connecting in the background."""
+        self._loading = self._loading or asyncio.create_task(self._load())
+        await asyncio.shield(self._loading)
 
-    def validate(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        if not self._parameters:
-            return {}  # whatever a small model made up cannot change what this call does
-        if self._is_exact(arguments):
-            return {p.name: arguments.get(p.name, p.default) for p in self._parameters}
-        from pydantic import ValidationError
+    async def _load(self) -> None:
+        await run_in_thread(lambda: import_module("tools.builtin"))  # kept off the launch
+        from tools.builtin import built_in_tools
+        from tools.mcp.server import McpServer
+        from tools.user.loader import load_user_tools
 
-        try:
-            values = dict(self._model.model_validate(arguments)).values()
-        except ValidationError as error:
-            errors = [f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()]
-            names = [parameter.name for parameter in self._parameters]
-            raise bad_arguments(self._function.__name__, errors, names) from None
-        return {p.name: value for p, value in zip(self._parameters, values, strict=True)}
+        context = self._context
+        self._local_tools = built_in_tools(context)
+        if self._web_search:
+            from tools.builtin.web_search import search_tool, what_is_missing
 
-    def _is_exact(self, arguments: dict[str, Any]) -> bool:
-        """Whether pydantic would find nothing to convert or refuse, as in most calls."""
-        hints = {p.name: self._hints.get(p.name) for p in self._parameters}
-        values = {p.name: p.default for p in self._parameters} | arguments
-        return bool(self._plain_schema()) and all(
-            type(value) is hints.get(name) for name, value in values.items()
-        )
-
-    def _plain_schema(self) -> schemas.Schema | None:
-        """Strings, numbers and switches need no pydantic, which takes 0.1 s to load."""
-        properties: schemas.Schema = {}
-        for parameter in self._parameters:
-            kind = schemas.plain_type(self._hints.get(parameter.name))
-            default = None if parameter.default is parameter.empty else parameter.default
-            if not kind or not isinstance(default, str | int | float | None):
-                return None
-            properties[parameter.name] = {"type": kind, "default": default or None}
-        required = [p.name for p in self._parameters if p.default is p.empty]
-        return {"properties": properties, "required": required}
+            if missing := what_is_missing(self._web_search):
+                self._warn(missing)
+            else:
+                self._local_tools.append(search_tool(context, self._web_search))
+        configs, problems = await run_in_thread(lambda: self.mcp_config)
+        for problem in problems:
+            self._warn(problem)
+        folders = self._log_folder, self._mcp_cache
+        self._servers = [McpServer(each, context.mask, *folders, self._warn) for each in configs]
+        await asyncio.gather(*(s.start(lazily=self._connects_lazily) for s in self._servers))
+        self._settle_by = time.monotonic() + SETTLE_SECONDS
+        self._local_tools += await load_user_tools(self._user_tools, context, self._warn)
+        self._tools()  # warns of clashing names now
 
     @cached_property
-    def _model(self) -> "type[BaseModel]":
-        from pydantic import ConfigDict, Field, create_model
+    def mcp_config(self) -> tuple[list[McpServerConfig], list[Phrase]]:
+        configs, problems = read_servers(self._mcp_file, self._context.access.folder)
+        self._context.mask.add(secret for config in configs for secret in config.secrets)
+        return configs, problems
 
-        # Fields go by alias, so that a parameter may be called "json", "copy" or "model_name".
-        fields: dict[str, Any] = {}
-        for index, parameter in enumerate(self._parameters):
-            field = partial(Field, alias=parameter.name)
-            fields[f"field_{index}"] = (
-                self._hints.get(parameter.name, Any),
-                field() if parameter.default is parameter.empty else field(parameter.default),
+    async def settled(self, *, trusts_cache: bool = True) -> None:
+        """Waits, for a bounded time, until each MCP server has tools to offer or has failed."""
+        await self.start()
+        unknown = (server for server in self._servers if not (trusts_cache and server.tools))
+        if waiting := [server.connecting for server in unknown if server.connecting]:
+            await asyncio.wait(waiting, timeout=max(self._settle_by - time.monotonic(), 0))
+        for server in self._servers:
+            server.report_if_late()
+        self.before_request()
+
+    def before_request(self) -> None:
+        for server in self._servers:
+            server.before_request()
+
+    def definitions(self) -> list[dict[str, Any]]:
+        return [entry.definition for entry in self.listing() if entry.enabled]
+
+    def listing(self) -> list[ToolEntry]:
+        return [
+            ToolEntry(tool.name, tool.source, self._is_enabled(tool), tool.definition)
+            for tool in self._tools().values()
+        ]
+
+    def servers(self) -> list[tuple[str, int, Phrase | None]]:
+        """Each MCP server's name, number of tools, and problem if it has one."""
+        return [(server.name, len(server.tools), server.problem) for server in self._servers]
+
+    def switch(self, name: str, enabled: bool) -> bool:
+        """Switches a tool, or all those of one source. False if the name is neither."""
+        tools = self._tools()
+        if name in tools:
+            self._switched_tools[name] = enabled
+            return True
+        members = [tool.name for tool in tools.values() if tool.source == name]
+        server = next((server for server in self._servers if server.name == name), None)
+        if not members and not server:
+            return False
+        self._switched_sources[name] = enabled
+        for member in members:
+            self._switched_tools.pop(member, None)
+        if server and server.problem and enabled:
+            server.connect()
+        return True
+
+    async def find(self, name: str) -> Tool:
+        """The enabled tool that the model means by `name`."""
+        await self.start()
+        name = tool_name(name, {tool.name: tool.source for tool in self._tools().values()})
+        known = self._tools().get(name)
+        for server in self._servers:
+            may_be_new = not known and name.startswith(f"{server.name}_")
+            if may_be_new or (known and known.source == server.name and self._is_enabled(known)):
+                await server.confirm(name)
+        enabled = {name: tool for name, tool in self._tools().items() if self._is_enabled(tool)}
+        if name not in enabled:
+            raise ToolError(
+                f"There is no tool called {brief(name)}. The tools are: {', '.join(enabled)}.",
+                "tools.unknown",
+                tool=brief(name),
             )
-        return create_model("Arguments", __config__=ConfigDict(extra="forbid"), **fields)
+        return enabled[name]
 
+    async def stop_loading(self) -> None:
+        if self._loading:
+            self._loading.cancel()
+            await asyncio.wait([self._loading])
 
-def require_arguments(definition: dict[str, Any], arguments: dict[str, Any]) -> None:
-    """For a tool in another process: spares the user approving a call that lacks an argument."""
-    function = definition["function"]
-    schema = function["parameters"]
-    if missing := [name for name in schema.get("required", ()) if name not in arguments]:
-        errors = [f"{name}: Field required" for name in missing]
-        raise bad_arguments(function["name"], errors, list(schema["properties"]))
+    async def close(self) -> None:
+        await asyncio.gather(*(server.close() for server in self._servers))
 
+    def _tools(self) -> dict[str, Tool]:
+        """By name, in an order that does not depend on which server connected first."""
+        tools: dict[str, Tool] = {}
+        for tool in [*self._local_tools, *(t for server in self._servers for t in server.tools)]:
+            clash = (tool.name, tool.source)
+            if (
+                tools.setdefault(tool.name, tool) is not tool
+                and clash not in self._reported_clashes
+            ):
+                self._reported_clashes.add(clash)
+                self._warn(Phrase("tools.name_taken", {"tool": tool.name, "source": tool.source}))
+        return tools
 
-def bad_arguments(tool: str, errors: list[str], parameters: list[str]) -> ToolError:
-    return ToolError(
-        f"Bad arguments. {'; '.join(errors)}. {tool} takes: {', '.join(parameters)}.",
-        "tools.bad_arguments",
-        tool=tool,
-    )
+    def _is_enabled(self, tool: Tool) -> bool:
+        return self._switched_tools.get(tool.name, self._switched_sources.get(tool.source, True))

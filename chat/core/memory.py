@@ -6,7 +6,7 @@ from pathlib import Path
 from chat.text.catalogue import Problem
 from chat.text.escaping import well_formed
 from sessions.messages import Message
-from tools import schemas
+from tools.arguments import schemas
 from tools.files.text_files import MAX_SETTINGS_BYTES, read_text
 from tools.plans import CallPlan, RequiredApproval, ToolError, failing, in_thread
 from tools.results import Permission, Phrase, ToolResult

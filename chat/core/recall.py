@@ -5,8 +5,9 @@ from chat.core.events import Emit, Notice
 from chat.core.memory import HEADING, MAX_CHARACTERS, REMEMBER, Memory
 from sessions.messages import ToolCall
 from tools.files.text_files import Unreadable
+from tools.prepared import Prepared
 from tools.util.threads import run_in_thread
-from tools.workspace import Prepared, Workspace
+from tools.workspace import Workspace
 
 
 class Recall:

@@ -38,7 +38,7 @@ def remember(home, characters):
 
 
 def add_mcp(home, program):
-    entry = {"command": sys.executable, "args": ["-P", str(MCP_TESTS / program)]}
+    entry = {"command": sys.executable, "args": [str(MCP_TESTS / program)]}
     (home / "mcp.json").write_text(json.dumps({"mcpServers": {"many": entry}}))
 
 

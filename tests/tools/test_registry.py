@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from pydantic import BaseModel
 
 from tests.tools.conftest import worded
+from tools.arguments.schemas import coerce, definition
+from tools.arguments.signature import ToolSignature
 from tools.plans import ToolError
-from tools.registry import ToolSignature
-from tools.schemas import coerce, definition
 
 pytestmark = pytest.mark.anyio
 

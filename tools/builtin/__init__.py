@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 from docstring_parser import Style
 
+from tools.arguments.signature import ToolSignature
 from tools.builtin.commands import list_tasks, run_command
 from tools.builtin.fetching import fetch_url
 from tools.builtin.reading import read_file
@@ -16,7 +17,6 @@ from tools.builtin.searching import search_files
 from tools.builtin.writing import append_file, edit_file, write_file
 from tools.context import ToolContext
 from tools.plans import CallPlan, Tool
-from tools.registry import ToolSignature
 
 _FUNCTIONS = (
     list_tasks,

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from tools import schemas
+from tools.arguments import schemas
+from tools.arguments.signature import bad_arguments
 from tools.context import ToolContext
 from tools.plans import CallPlan, Tool
-from tools.registry import bad_arguments
 from tools.results import Phrase
 from tools.util.search_service import KEY_VARIABLES, SearchService
 

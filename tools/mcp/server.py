@@ -11,14 +11,14 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tools import schemas
+from tools.arguments import schemas
+from tools.arguments.signature import require_arguments
 from tools.builtin.commands import SHOWN_BYTES
 from tools.mcp.config import McpServerConfig
 from tools.mcp.list_cache import ListCache, ListedTool
 from tools.permissions.access import for_call
 from tools.permissions.masking import Mask
 from tools.plans import CallPlan, OutputCallback, Tool, ToolError, timed_out
-from tools.registry import require_arguments
 from tools.results import Phrase, ToolResult
 from tools.util.text import CUT_NOTE, brief, cut_middle
 from tools.util.threads import run_in_thread

@@ -11,11 +11,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from tools.arguments.signature import require_arguments
 from tools.builtin.commands import COMMAND_SECONDS, process_result
 from tools.context import ToolContext
 from tools.permissions.access import for_call
 from tools.plans import CallPlan, OutputCallback, Tool
-from tools.registry import require_arguments
 from tools.results import Phrase, ToolResult
 from tools.util.text import CUT_NOTE
 from tools.util.threads import run_in_thread

@@ -18,9 +18,9 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from tools.arguments.signature import ToolSignature
 from tools.files.text_files import read_text
 from tools.plans import ToolError
-from tools.registry import ToolSignature
 
 
 def _functions(file: Path) -> dict[str, Callable[..., Any]]:

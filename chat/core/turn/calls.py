@@ -12,9 +12,9 @@ from chat.core.file_changes import ChangeRecorder
 from chat.core.retrieval.retriever import Retriever
 from chat.core.sources import Source, sources_of
 from sessions.messages import Message, Status, ToolCall
+from tools.prepared import Prepared
 from tools.results import Phrase, ToolResult
 from tools.util.threads import finish_despite_cancel
-from tools.workspace import Prepared
 
 STATES: dict[str, ToolState] = {
     "ok": "output-available",

@@ -24,7 +24,7 @@ class Setup:
 
     def configure(self, key="first-key"):
         program = str(Path(__file__).with_name("mcp_listed.py"))
-        entry = {"command": sys.executable, "args": ["-P", program], "env": {"API_KEY": key}}
+        entry = {"command": sys.executable, "args": [program], "env": {"API_KEY": key}}
         (self.home / "mcp.json").write_text(json.dumps({"mcpServers": {"ex": entry}}))
 
     def offer(self, **tools):

@@ -19,7 +19,7 @@ AWKWARD = str(Path(__file__).with_name("mcp_awkward.py"))
 
 
 def python(*arguments, **more):
-    return {"command": sys.executable, "args": ["-P", *arguments], **more}
+    return {"command": sys.executable, "args": list(arguments), **more}
 
 
 @pytest.fixture
@@ -190,7 +190,7 @@ async def test_a_server_gets_the_variables_for_its_network(box, connect, home, u
 
 
 async def test_a_late_server_is_named_once(box, home, monkeypatch):
-    monkeypatch.setattr("tools.workspace.SETTLE_SECONDS", 0)
+    monkeypatch.setattr("tools.registry.SETTLE_SECONDS", 0)
     silent = python("-c", "import sys; sys.stdin.read()")
     (home / "mcp.json").write_text(json.dumps({"mcpServers": {"slow": silent}}))
     await box.settled()

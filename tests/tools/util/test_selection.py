@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tools.schemas import definition
+from tools.arguments.schemas import definition
 from tools.util.selection import select_tools
 
 TOOLS = [

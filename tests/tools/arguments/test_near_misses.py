@@ -3,8 +3,8 @@ import json
 import pytest
 
 from tests.tools.conftest import write
-from tools.schemas import definition
-from tools.util.near_misses import mend_arguments, tool_name
+from tools.arguments.near_misses import mend_arguments, tool_name
+from tools.arguments.schemas import definition
 
 pytestmark = pytest.mark.anyio
 
