@@ -83,6 +83,9 @@ class ModelServer:
         try:
             return await ask()
         except Problem as problem:
+            # Its advice is for the Ollama of this machine, but this may be a tunnel's end.
+            if self.name and problem.key == "backend.not_running":
+                raise Unreachable("servers.down", url=self.url) from None
             if not (self._is_chosen and (other := await other_api(backend, problem))):
                 raise
         self.backend = other

@@ -31,13 +31,14 @@ def read_decision(text: str, permission: Permission) -> Decision | None:
 
 
 def decision_hint(permission: Permission) -> str:
-    if not permission.always:
-        return tr("screen.answers")
-    hint = tr("screen.answers_with_always", scope=tr(permission.always))
-    if not permission.can_save:
-        return hint
-    key = "sandbox.answers_prefix" if permission.prefix else "sandbox.answers_save"
-    return f"{hint}\n{tr(key, prefix=permission.prefix)}"
+    answers = [tr("screen.answer_once")]
+    if permission.always:
+        answers.append(tr("screen.answer_always", scope=tr(permission.always)))
+        if permission.can_save:
+            answers.append(tr("sandbox.answer_save"))
+        if permission.can_save and permission.prefix:
+            answers.append(tr("sandbox.answer_prefix", prefix=permission.prefix))
+    return " · ".join([*answers, tr("screen.answer_no")])
 
 
 def _plain(text: str) -> str:

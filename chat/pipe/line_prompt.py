@@ -13,6 +13,7 @@ from prompt_toolkit.output.plain_text import PlainTextOutput
 from chat.input.draft import Draft
 from chat.input.keyboard import is_dumb, keyboard
 from chat.input.pastes import Pastes
+from chat.input.vi_keys import correct_vi_keys
 
 
 async def read_line(
@@ -35,6 +36,7 @@ async def read_line(
         keys.add("escape", "enter", filter=not vi_keys)(
             lambda event: event.current_buffer.insert_text("\n")
         )
+        correct_vi_keys(keys)
         for each in reversed(list(history)):
             session.history.append_string(pastes.shown(each))
         text = pastes.shown(draft) if draft else ""

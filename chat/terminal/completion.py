@@ -62,7 +62,7 @@ class ChatCompleter(Completer):
         return [completion for completion in near if completion.text not in offered]
 
     async def _for_command(self, typed: str) -> list[Completion]:
-        if not (match := re.fullmatch(r"/([\w-]*)(?: (\S*))?", typed, re.IGNORECASE)):
+        if not (match := re.fullmatch(r"/([\w-]*)(?: (.{0,200}))?", typed, re.IGNORECASE)):
             return []
         name, argument = match[1].lower(), match[2]
         if argument is None:

@@ -25,8 +25,9 @@ from prompt_toolkit.search import SearchDirection, SearchState
 
 from chat.input.draft import Draft
 from chat.input.pastes import Pastes
+from chat.input.vi_keys import correct_vi_keys
 from chat.terminal.cells import clip, cuts, width
-from chat.terminal.theme import ACCENT, COLOR, QUIET
+from chat.terminal.theme import ACCENT, COLOR, QUIET, SELECTED
 from chat.terminal.writer import Cursor
 from chat.text.catalogue import tr
 from chat.text.escaping import visible
@@ -83,6 +84,7 @@ class Composer:
             is_command = processor.key_buffer and processor.key_buffer[0].key != Keys.Escape
             self.app.timeoutlen = 2.0 if is_command else ESCAPE_WAIT
 
+        correct_vi_keys(self.bindings)
         self.app.editing_mode = EditingMode.VI
         self.app.key_processor.after_key_press += set_wait
 
@@ -161,17 +163,31 @@ def _lay_out(
     in_view = max_rows * room
     start = text.rfind("\n", 0, max(position - in_view, 0)) + 1
     start += max((position - start) // in_view - 1, 0) * in_view
-    before = visible(text[start:position]).expandtabs(4)
-    shown = before + visible(text[position : position + in_view]).expandtabs(4)
+    before, end = visible(text[start:position]).expandtabs(4), position + in_view
+    shown = before + visible(text[position:end]).expandtabs(4)
+    selected = [
+        [len(visible(text[start : min(max(at, start), end)]).expandtabs(4)) for at in span]
+        for span in document.selection_ranges()
+        if span[1] > start and span[0] < end
+    ]
     lines: list[str] = []
     caret, offset = (0, 0), 0
     for line in shown.split("\n"):
         for first, last in cuts(line, room):
             if offset + first <= len(before) <= offset + last:
                 caret = len(lines), 2 + width(line[first : len(before) - offset])
-            lines.append(f"  {line[first:last]}")
+            lines.append(f"  {_marked(line[first:last], offset + first, selected)}")
         offset += len(line) + 1
     if start == 0:
         lines[0] = (ACCENT.render(mark) if COLOR else mark) + lines[0][1:]
     top = max(caret[0] - max_rows + 1, 0)
     return lines[top : top + max_rows], (caret[0] - top, caret[1])
+
+
+def _marked(row: str, offset: int, selected: list[list[int]]) -> str:
+    """`row` starts at `offset` in the text that the selected spans refer to."""
+    for span in selected:
+        first, last = (max(at - offset, 0) for at in span)
+        if row[first:last]:
+            return row[:first] + SELECTED.render(row[first:last]) + row[last:]
+    return row

@@ -67,9 +67,8 @@ class InputArea:
         first = max((state.complete_index or 0) - MENU_ROWS + 1, 0)
         shown = state.completions[first : first + MENU_ROWS]
         chosen = None if state.complete_index is None else state.complete_index - first
-        return [
-            menu([(each.display_text, each.display_meta_text) for each in shown], chosen, width)
-        ]
+        entries = [(each.display_text, each.display_meta_text) for each in shown]
+        return [menu(entries, chosen, width, len(state.completions) - first - MENU_ROWS)]
 
 
 @lru_cache(1)

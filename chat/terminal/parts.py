@@ -17,7 +17,7 @@ from chat.core.sources import Source, cite
 from chat.terminal.cells import clip, fold, width, wrap
 from chat.terminal.markdown.stream import render
 from chat.terminal.theme import ACCENT, BAD, GOOD, PLAIN, QUIET, STRONG, WARNING
-from chat.terminal.widgets import Wrapped, clipped, grid, indented, marked
+from chat.terminal.widgets import Items, Wrapped, clipped, grid, indented, marked
 from chat.text.catalogue import tr
 from chat.text.escaping import one_line, visible
 from chat.text.waits import duration
@@ -191,7 +191,8 @@ def tool_row(
 @group()
 def sources_row(sources: Sequence[Source], *, is_open: bool) -> Iterator[RenderableType]:
     """It wraps, where other rows are cut: a source that is out of sight cannot be checked."""
-    yield marked("§", ACCENT, f"{one_line(cite(sources, tr))} {'▾' if is_open else '▸'}", QUIET)
+    cited = Items(f"{one_line(cite(sources, tr))} {'▾' if is_open else '▸'}")
+    yield grid([Column(width=1), Column()], [(Text("§", ACCENT), cited)], 1)
     for source in sources if is_open else ():
         yield indented(Wrapped(one_line(source.label(tr))))
         yield indented(indented(Wrapped(source.text.strip("\n"), QUIET)))

@@ -7,8 +7,8 @@ from typing import Generic, TypeVar
 from rich.console import RenderableType
 
 from chat.repl.screen import Choice, Finder
-from chat.terminal.theme import ACCENT, QUIET, STRONG
-from chat.terminal.widgets import Wrapped, clipped, indented, marked, menu
+from chat.terminal.theme import ACCENT, STRONG
+from chat.terminal.widgets import Items, clipped, indented, marked, menu
 from chat.text.catalogue import tr
 
 Answer = TypeVar("Answer")
@@ -32,7 +32,7 @@ class Question(Generic[Answer]):
         self._hint, self._read = hint, read
 
     def below(self, typed: str, width: int, room: int) -> list[RenderableType]:
-        return [indented(Wrapped(self._hint, QUIET))]
+        return [indented(Items(self._hint))]
 
     def submit(self, typed: str) -> bool:
         """False if the text was not meant for this question."""
@@ -62,11 +62,12 @@ class Picker(Question[str]):
 
     def below(self, typed: str, width: int, room: int) -> list[RenderableType]:
         self._narrow(typed)
-        count = max(min(PICKER_ROWS, room - 1), 1)
+        count = max(min(PICKER_ROWS, room - 2), 1)
         first = max(self._index - count + 1, 0)
         entries = [(choice.label, choice.detail) for choice in self._choices[first : first + count]]
         no_match = clipped(f"  {tr('screen.no_match')}")
-        listed = menu(entries, self._index - first, width) if entries else no_match
+        more = len(self._choices) - first - count
+        listed = menu(entries, self._index - first, width, more) if entries else no_match
         if not (entries or self._searching.done()):
             listed = clipped("  …")
         return [listed, clipped(f"  {self._hint}")]

@@ -8,8 +8,6 @@ from bisect import bisect_right
 from dataclasses import dataclass
 from itertools import accumulate, islice
 
-from rich.style import Style
-
 from chat.core.context.compaction import split_turns
 from chat.core.events import TurnEnded, TurnStarted
 from chat.core.history import replay_turn
@@ -18,13 +16,13 @@ from chat.core.sources import Source
 from chat.terminal.cells import fold
 from chat.terminal.console import draw
 from chat.terminal.parts import UserMessage, finished_part, sources_row
+from chat.terminal.theme import SELECTED
 from chat.terminal.widgets import clipped
 from chat.terminal.writer import STYLE_CODE
 from chat.text.catalogue import tr
 from chat.text.escaping import one_line
 from sessions.messages import Message
 
-SELECTED = Style(reverse=True)
 MAX_QUERY = 200
 
 
@@ -100,7 +98,9 @@ class Viewer:
     def _footer(self) -> str:
         if self.is_typing:
             return f"/{self._query}▏"
-        turn, last = self._entries[self._top[0]].turn, self._entries[-1].turn
+        in_view = self._in_view() or [self._top]
+        at = self._match if self._match in in_view else in_view[-1]
+        turn, last = self._entries[at[0]].turn, self._entries[-1].turn
         key = "screen.viewer_found" if self._match else "screen.viewer_not_found"
         values = {"turn": turn + 1, "turns": last + 1, "text": self._query}
         return tr(key if self._query else "screen.viewer_keys", **values)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.measure import Measurement
 from rich.padding import Padding
 from rich.progress_bar import ProgressBar
@@ -15,6 +15,7 @@ from rich.text import Text
 from chat.core.events import Level
 from chat.terminal.cells import expand_tabs, width, wrap
 from chat.terminal.theme import ACCENT, BAD, PLAIN, QUIET, WARNING
+from chat.text.catalogue import tr
 from chat.text.escaping import one_line, visible
 
 NOTE_MARKS = {"info": ("·", QUIET), "warning": ("!", WARNING), "error": ("✗", BAD)}
@@ -34,6 +35,22 @@ class Wrapped:
 
     def __rich_measure__(self, console: Console, options: ConsoleOptions) -> Measurement:
         return Measurement(1, max(map(width, expand_tabs(visible(self.text)).split("\n"))))
+
+
+@dataclass(frozen=True, slots=True)
+class Items:
+    """A list such as `y once · n no`, which breaks between its items where it can."""
+
+    text: str
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        rows: list[str] = []
+        for item in visible(self.text).split(" · "):
+            if rows and width(joined := f"{rows[-1]} · {item}") <= options.max_width:
+                rows[-1] = joined
+            else:
+                rows.append(item)
+        yield Wrapped("\n".join(rows), QUIET)
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,8 +108,11 @@ def name_table(entries: Sequence[tuple[str, str]]) -> Trimmed:
     return grid([Column(), Column()], rows, 2)
 
 
-def menu(entries: Sequence[tuple[str, str]], chosen: int | None, columns: int) -> Trimmed:
-    rows = (
+def menu(
+    entries: Sequence[tuple[str, str]], chosen: int | None, columns: int, more: int = 0
+) -> Trimmed:
+    """`more` counts the entries below those shown."""
+    rows = [
         (
             clipped(f"› {one_line(label)}", ACCENT)
             if index == chosen
@@ -100,8 +120,13 @@ def menu(entries: Sequence[tuple[str, str]], chosen: int | None, columns: int) -
             clipped(one_line(about)),
         )
         for index, (label, about) in enumerate(entries)
-    )
-    return grid([Column(no_wrap=True, max_width=columns * 2 // 3 + 2), Column()], rows, 2)
+    ]
+    # Labels get all the room that the details leave, since a model's name ends in its size.
+    details = max((about.cell_len for _, about in rows), default=0)
+    room = max(columns * 2 // 3 + 2, columns - details - 2)
+    listed = grid([Column(no_wrap=True, max_width=room), Column()], rows, 2)
+    rest = [clipped(f"  {tr('screen.more_choices', count=more)}")] if more > 0 else []
+    return Trimmed(Group(listed, *rest))
 
 
 def progress(label: str, done: int, total: int, size: str, columns: int) -> RenderableType:

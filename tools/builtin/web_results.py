@@ -47,12 +47,12 @@ def plan_search(service: SearchService, query: str) -> CallPlan:
             raise _failed(host, type(error).__name__) from None
         if response.status_code == 403 and service.service == "searxng":
             raise ToolError("The search server refused.", "web.needs_json", host=host)
-        return _result(_read(response.status_code, body, host), budget)
+        return _result(query, _read(response.status_code, body, host), budget)
 
     question, always = Phrase("web.ask", {"host": host}), Phrase("web.always")
     permission = Permission(question, query, always=always, can_save=True)
     approval = RequiredApproval(permission, (("tool", "built-in/web_search"),))
-    return CallPlan(Phrase("web.searching"), host, run, approval)
+    return CallPlan(Phrase("web.searching", {"query": brief(query)}), host, run, approval)
 
 
 def _request(service: SearchService, query: str) -> dict[str, Any]:
@@ -85,7 +85,7 @@ def _read(status: int, body: bytes, host: str) -> list[Found]:
     return list(found.values())[:MAX_RESULTS]
 
 
-def _result(found: list[Found], budget: int) -> ToolResult:
+def _result(query: str, found: list[Found], budget: int) -> ToolResult:
     share = budget // max(len(found), 1)
     texts = {}
     for title, url, snippet in found:
@@ -94,7 +94,7 @@ def _result(found: list[Found], budget: int) -> ToolResult:
         texts[url] = f"{title}\n{head(brief(snippet, MAX_SNIPPET_BYTES), room)}".strip()
     return ToolResult(
         "\n\n".join(f"{url}\n{text}" for url, text in texts.items()) or "Nothing was found.",
-        Phrase("web.searched", {"count": len(found)}),
+        Phrase("web.searched", {"query": brief(query), "count": len(found)}),
         output="\n".join(f"{brief(each.title, 80)} · {each.url}" for each in found),
         form="list",
         sources=tuple(texts.items()),

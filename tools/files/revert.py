@@ -1,5 +1,6 @@
 """Takes back a change to a file, a link or a folder, without losing work done since."""
 
+import errno
 import os
 import stat
 from collections.abc import Callable, Iterator
@@ -43,6 +44,8 @@ def revert(
     except Unreadable as error:
         return Phrase(error.key, error.values), "failed"
     except OSError as error:
+        if error.errno == errno.ENOTEMPTY:
+            return Phrase("tools.revert_not_empty", named), "failed"
         return Phrase("tools.cannot_write", named | {"cause": error.strerror or ""}), "failed"
     return Phrase("tools.revert_removed" if wanted is None else "tools.reverted", named), "done"
 

@@ -5,8 +5,7 @@ import sys
 from chat.core.history import replay_turn
 from chat.core.retry import asked_anew, put_back, rewind_last_turn
 from chat.repl.chat import Chat
-from chat.repl.commands.model import installed
-from chat.repl.screen import among
+from chat.repl.commands.model import pick_model
 from chat.text.catalogue import Problem, tr
 
 
@@ -14,7 +13,7 @@ async def compare(chat: Chat, name: str) -> None:
     conversation = chat.conversation
     if not await chat.last_turns(1):
         raise Problem("commands.no_turn")
-    chosen = name or await chat.screen.pick(tr("commands.pick_model"), among(await installed(chat)))
+    chosen = name or await pick_model(chat, other=True)
     if not chosen:
         return
     own = conversation.info, conversation.wanted_model, conversation.backend

@@ -36,6 +36,7 @@ def _describe(chat: Chat, name: str, changes: list[Change]) -> tuple[str, list[s
     change, path = combined(chat.session, changes), Path(changes[0].path)
     mode = mode_of(path) if os.path.realpath(path.parent) == str(path.parent) else None
     key = "sandbox.diff_new" if change.before is None else "sandbox.diff_edited"
+    name += os.sep * stat.S_ISDIR(mode or change.mode or 0)
     title = tr("sandbox.diff_deleted" if mode is None else key, path=name)
     if mode and change.mode and mode != change.mode:
         title += f" · {stat.filemode(change.mode)} → {stat.filemode(mode)}"

@@ -24,7 +24,7 @@ async def show_or_change(chat: Chat, argument: str) -> None:
         case ["forget", number]:
             await run_in_thread(lambda: _forget(recall.memory, number))
         case [_, *_]:
-            raise Problem("settings.one_of", value=argument, choices="edit, forget N")
+            raise Problem("memory.usage")
     lines = _numbered(await run_in_thread(recall.memory.text))
     if lines:
         mask = chat.services.workspace.mask

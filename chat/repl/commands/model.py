@@ -14,25 +14,40 @@ THINK_WORDS = ("on", "off", "low", "medium", "high", "max", "default")
 
 
 async def installed(chat: Chat) -> Sequence[Choice]:
-    return _choices(await chat.services.connection.listings())
+    return _choices(chat, await chat.services.connection.listings())
 
 
-def _choices(listings: list[Listing]) -> list[Choice]:
-    return [Choice(name, name) for each in listings if isinstance(each, list) for name in each]
+async def others(chat: Chat) -> Sequence[Choice]:
+    return [choice for choice in await installed(chat) if not choice.detail]
 
 
-async def _pick_model(chat: Chat) -> str | None:
+def _choices(chat: Chat, listings: list[Listing]) -> list[Choice]:
+    """Only the model in use has a detail."""
+
+    def plain(name: str) -> str:
+        return name.lower().replace(":latest", "")
+
+    details = {plain(chat.conversation.model): tr("commands.in_use")}
+    found = (name for each in listings if isinstance(each, list) for name in each)
+    return [Choice(name, name, details.get(plain(name), "")) for name in found]
+
+
+async def pick_model(chat: Chat, *, other: bool = False) -> str | None:
     listings = await chat.services.connection.listings()
     problems = [each for each in listings if isinstance(each, Problem)]
     for problem in problems:
         chat.screen.notify(str(problem), "warning" if len(listings) > 1 else "error")
     if len(problems) == len(listings):
         return None
-    return await chat.screen.pick(tr("commands.pick_model"), among(_choices(listings)))
+    choices = [choice for choice in _choices(chat, listings) if not (other and choice.detail)]
+    if other and not choices:
+        raise Problem("commands.no_other_model")
+    title = tr("commands.pick_other_model" if other else "commands.pick_model")
+    return await chat.screen.pick(title, among(choices))
 
 
 async def switch(chat: Chat, name: str) -> None:
-    if chosen := name or await _pick_model(chat):
+    if chosen := name or await pick_model(chat):
         await chat.conversation.use_model(chosen)
         chat.remember_model()
         chat.screen.notify(tr("commands.model_is", model=chat.conversation.model))

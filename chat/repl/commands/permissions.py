@@ -60,4 +60,6 @@ async def permissions(chat: Chat, argument: str) -> None:
 
 def _name(rule: Grant) -> str:
     kind, value = rule
+    if rule == ("tool", "built-in/web_search"):
+        return tr("web.always")
     return tr(RULE_NAMES.get(kind, "tools.always_read"), value=value, folder=value)

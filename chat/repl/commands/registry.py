@@ -46,8 +46,8 @@ def words(*options: str) -> Callable[[Chat], Awaitable[Sequence[Choice]]]:
 async def show_help(chat: Chat, argument: str) -> None:
     rows = [(f"/{each.name} {each.usage}", tr(each.about)) for each in TABLE]
     rows += [(f"/{name}", about) for name, about in (await own_commands(chat)).items()]
-    chat.screen.table([*rows, ("!COMMAND", tr("shell.about_own"))])
-    chat.screen.notify(tr("commands.keys"))
+    rows += [("!COMMAND", tr("shell.about_own")), ("@path", tr("commands.key_attach")), ("", "")]
+    chat.screen.table([*rows, *((keys, tr(about)) for keys, about in KEYS.items())])
 
 
 async def leave(chat: Chat, argument: str) -> None:
@@ -59,7 +59,7 @@ TABLE = (
     Command("new", "[name]", "commands.about_new", history.new),
     Command("sessions", "[id]", "commands.about_sessions", history.switch, history.choices),
     Command("retry", "[raw]", "commands.about_retry", history.retry, words("raw")),
-    Command("compare", "MODEL", "commands.about_compare", compare.compare, model.installed),
+    Command("compare", "MODEL", "commands.about_compare", compare.compare, model.others),
     Command("edit", "", "commands.about_edit", history.edit),
     Command("undo", "", "commands.about_undo", history.undo),
     Command("fork", "[name]", "commands.about_fork", history.fork),
@@ -80,7 +80,7 @@ TABLE = (
     Command("compact", "", "commands.about_compact", model.compact_now),
     Command("folders", "[drop [path]]", "folders.about", folders.folders, words("drop")),
     Command("parts", "TASK @file", "parts.about", parts.explain),
-    Command("tools", "[on|off name]", "commands.about_tools", tools.tools, words("on", "off")),
+    Command("tools", "[on|off name]", "commands.about_tools", tools.tools, tools.switches),
     Command("tasks", "[stop N]", "commands.about_tasks", tools.tasks, words("stop"), at_once=True),
     Command("auto", "[on|off]", "sandbox.about_auto", permissions.auto, words("on", "off")),
     Command(
@@ -90,11 +90,20 @@ TABLE = (
         permissions.permissions,
         words("remove"),
     ),
-    Command("diff", "[file]", "sandbox.about_diff", diff.show_diff),
-    Command("revert", "[file]", "commands.about_revert", revert.revert_changes),
+    Command("diff", "[file]", "sandbox.about_diff", diff.show_diff, revert.choices),
+    Command("revert", "[file]", "commands.about_revert", revert.revert_changes, revert.choices),
     Command("feishu", "[on|off]", "commands.about_feishu", tools.feishu, words("on", "off")),
     Command("exit", "", "commands.about_exit", leave, at_once=True),
 )
+KEYS = {
+    "Enter": "commands.key_send",
+    "Alt+Enter, Ctrl+J": "commands.key_new_line",
+    "Esc": "commands.key_stop",
+    "Tab": "commands.key_complete",
+    "Ctrl+O": "commands.key_open",
+    "Ctrl+R": "commands.key_history",
+    "Ctrl+X Ctrl+E": "commands.key_editor",
+}
 COMMANDS = {command.name: command for command in TABLE}
 OTHER_NAMES = {"": "help", "?": "help", "bye": "exit", "quit": "exit", "clear": "new"}
 _TAKEN = {*COMMANDS, *OTHER_NAMES}
@@ -119,7 +128,8 @@ def runs_at_once(written: str, argument: str) -> bool:
 async def run_command(chat: Chat, written: str, argument: str) -> bool:
     """False if this is a message after all, such as `/tmp is full`."""
     command = _find(written, argument)
-    close = get_close_matches(written.lower(), COMMANDS, n=1)
+    known = [] if command else [*COMMANDS, *await own_commands(chat)]
+    close = get_close_matches(written.lower(), known, n=1)
     if not command and (Path("/", written).exists() or (argument and not close)):
         return False
     if not command or command.name != "exit":

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from chat.core.file_changes import ChangeRecorder, listed, shown_name
 from chat.repl.chat import Chat
+from chat.repl.screen import Choice
 from chat.text.catalogue import Problem, tr
 from sessions.changes import Change
 from sessions.errors import StoreError
@@ -47,6 +48,15 @@ async def revert_changes(chat: Chat, argument: str) -> None:
     conflicts = await restore([*new, *sorted(files.keys() - new)], False)
     if conflicts and await chat.confirm(tr("commands.revert_overwrite", files=listed(conflicts))):
         await restore(conflicts, True)
+        # A new folder could not go while it held them.
+        holding = {str(folder) for name in conflicts for folder in Path(name).parents}
+        await restore([name for name in new if name in holding], False)
+
+
+async def choices(chat: Chat) -> list[Choice]:
+    folder = chat.services.workspace.folder
+    files = await chat.conversation.writer.call(latest_changes, chat.session, folder)
+    return [Choice(name, name) for name in files]
 
 
 async def pending_files(chat: Chat, only: str) -> dict[str, list[Change]]:

@@ -2,6 +2,7 @@
 
 from chat.config.options import read_switch, suggestion
 from chat.repl.chat import Chat
+from chat.repl.screen import Choice
 from chat.text.catalogue import Problem, tr
 
 
@@ -30,6 +31,12 @@ async def tools(chat: Chat, argument: str) -> None:
     )
     if not chat.conversation.tools:
         chat.screen.notify(tr("commands.no_tools_offered"), "warning")
+
+
+async def switches(chat: Chat) -> list[Choice]:
+    listing = chat.services.workspace.listing()
+    each = (f"{'off' if entry.enabled else 'on'} {entry.name}" for entry in listing)
+    return [Choice(words, words) for words in ("on", "off", *each)]
 
 
 async def tasks(chat: Chat, argument: str) -> None:

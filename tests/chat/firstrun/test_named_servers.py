@@ -149,3 +149,8 @@ def test_a_wrong_entry(home, folders, text, words):
     with pytest.raises(Problem, match=words) as raised:
         load_settings(folders)
     assert "sk-secret" not in str(raised.value)
+
+
+def test_one_that_is_down_is_not_taken_for_the_local_ollama(ollark, gpu):
+    gpu.close()
+    assert "Start that server" in ollark("-m", "@gpu", "hi").stderr

@@ -143,3 +143,22 @@ def test_the_users_own_command_goes_with_the_next_message(chat, model, tmp_path)
     ask(terminal, "")
     assert last_result(model) == "!touch a"
     assert list(tmp_path.iterdir()) == []
+
+
+@needs_sandbox
+def test_a_new_folder_goes_with_its_overwritten_file_and_returns_with_it(chat, tmp_path):
+    terminal = chat("--auto", size=(120, 50))
+    ask(terminal, "run mkdir out; touch out/a")
+    (tmp_path / "out" / "a").write_text("mine")
+    terminal.type("/diff o")
+    terminal.wait("  out/a")
+    terminal.key("BSpace", "Enter")
+    terminal.wait("out/ · new")
+    for left in ([], ["out"]):
+        terminal.say("/revert")
+        terminal.wait("y yes")
+        terminal.say("y")
+        terminal.until(lambda left=left: [path.name for path in tmp_path.iterdir()] == left)
+        terminal.until(lambda: is_idle(terminal) and "y yes" not in terminal.screen())
+    assert "Left the folder out, which still holds files" in terminal.history()
+    assert (tmp_path / "out" / "a").read_text() == "mine"

@@ -1,6 +1,7 @@
-"""vi keys, search in the viewer, and the bell."""
+"""vi keys, menus, search in the viewer, and the bell."""
 
 import os
+import re
 import time
 
 from tests.support.running import call, in_order
@@ -69,3 +70,50 @@ def test_a_desktop_notice_holds_none_of_the_chat(launch, home):
     terminal = launch("--no-copy", "hi", DISPLAY="none", PATH=f"{home}:{os.environ['PATH']}")
     assert terminal.exit_status() == 0
     assert (home / "notice").read_text() == "Ollark The answer is ready\n"
+
+
+def test_vi_changes_a_word_without_its_space_and_shows_a_selection(chat, home):
+    (home / "config.toml").write_text('editing = "vi"')
+    terminal = chat()
+    terminal.type("one 两个 three")
+    terminal.key("Escape")
+    terminal.wait("❮")
+    terminal.type("0cwsix")
+    terminal.wait("❯ six 两个 three")
+    terminal.key("Escape")
+    terminal.wait("❮")
+    terminal.type("wve")
+    terminal.until(lambda: "six \x1b[7m两个\x1b[0m three".encode() in terminal.output())
+
+
+def test_a_menu_counts_what_is_below_it_and_completes_second_words(chat):
+    terminal = chat()
+    terminal.type("/")
+    terminal.until(lambda: re.search(r"↓ \d\d more", terminal.screen()))
+    terminal.type("tools off fe")
+    terminal.wait("off fetch_url")
+    terminal.key("Tab")
+    terminal.wait("❯ /tools off fetch_url")
+
+
+def test_the_model_in_use_is_marked_and_not_offered_for_comparing(chat, model):
+    terminal = chat()
+    ask(terminal, "hi")
+    ask(terminal, "/compare")
+    terminal.wait("There is no other model")
+    model.models.append("other:1b")
+    terminal.say("/model")
+    terminal.wait("replay:latest  in use")
+    terminal.key("C-c")
+    terminal.wait_gone("in use")
+    terminal.say("/compare")
+    terminal.wait("› other:1b")
+
+
+def test_a_mistyped_command_of_ones_own_is_not_sent(chat, model, home):
+    (home / "commands").mkdir()
+    (home / "commands" / "summarise.md").write_text("Sum up")
+    terminal = chat()
+    ask(terminal, "/sumarise this")
+    terminal.wait("/summarise")
+    assert not model.requests

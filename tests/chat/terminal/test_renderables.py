@@ -6,16 +6,20 @@ import pytest
 from rich.panel import Panel
 
 from chat.core.events import AnswerDelta, TurnEnded, TurnStarted
+from chat.input.answers import decision_hint
 from chat.terminal.cells import width
 from chat.terminal.chat_view import ChatView
 from chat.terminal.console import draw
 from chat.terminal.parts import AnswerPanel, Header, UserMessage, Verbatim, footer
 from chat.terminal.theme import QUIET
 from chat.terminal.viewer import Viewer
-from chat.terminal.widgets import menu, name_table, note, progress
+from chat.terminal.widgets import Items, menu, name_table, note, progress
+from chat.terminal.writer import STYLE_CODE
+from chat.text.catalogue import tr, translate
 from sessions.messages import Message
 from tests.bench.workloads import SHAPES, reply
 from tests.chat.terminal.markdown.support import bare
+from tools.results import Permission, Phrase
 
 MARKUP = "[/INST] [b]a[/b] :smile: \x1b[2J"
 
@@ -110,3 +114,38 @@ def test_the_viewer_reaches_opens_and_scrolls_through_every_turn():
     seen = press("g", "a") + "".join(press(" ") for _ in range(70))
     assert all(f"idea {n}." in seen for n in range(30))
     assert press("j") == press("G")
+
+
+def plain(renderable, columns=59):
+    return [STYLE_CODE.sub("", row) for row in draw(renderable, columns)]
+
+
+def test_a_menu_cuts_no_label_that_fits():
+    name = "hf.co/someone/Mistral-Small-3.2-24B-GGUF:Q4_K_M"
+    assert plain(menu([("a", "in use"), (name, "")], 0, 59))[1] == f"  {name}"
+
+
+def test_answers_break_between_one_another():
+    always = Phrase("web.always")
+    hint = decision_hint(Permission(always, "", always=always, can_save=True, prefix="git add"))
+    assert plain(Items(hint), 57) == [
+        "y once · a always (any web search)",
+        "s always, saved for this folder",
+        "p the same for “git add …”",
+        "n no (add a reason if you like) · then Enter",
+    ]
+
+
+def test_a_cut_row_keeps_the_exit_status_beside_what_was_hidden():
+    sentence = tr("sandbox.ran_without", command="make " * 30, status=2, names=".env")
+    assert plain(Header("✗", QUIET, sentence, False))[0].endswith("exit 2 (hidden: .env) ▸")
+
+
+@pytest.mark.parametrize("language", ["en", "zh-Hans", "zh-Hant"])
+def test_the_viewers_keys_fit_sixty_columns(language):
+    assert width(translate(language, "screen.viewer_keys", {"turn": 99, "turns": 99})) < 60
+
+
+def test_the_viewer_counts_the_last_turn_in_view():
+    turns = [Message(role, "text") for _ in range(9) for role in ("user", "assistant")]
+    assert "9/9" in Viewer(turns, 59, 24).draw(59, 24)[-1]

@@ -72,6 +72,7 @@ async def test_each_service_is_asked_and_read(search, service, name, request_lin
     assert [url for url, _ in result.sources] == [url for _, url, _ in PAGES[:5]]
     assert "https://example.org/4\n标题 4\ntext 4 长" in result.content
     assert "Cut to fit" not in result.content
+    assert result.summary.values["query"] == "台北 [secret hidden]"
 
 
 @pytest.mark.parametrize(
