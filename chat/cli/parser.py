@@ -1,6 +1,5 @@
 """The flags and subcommands."""
 
-import argparse
 from importlib import import_module
 from typing import Any
 
@@ -54,7 +53,6 @@ def _chat_flags() -> Parser:
         description=tr("cli.description"),
         epilog=tr("cli.examples"),
         parents=[shared_flags()],
-        formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
         add_help=False,
     )

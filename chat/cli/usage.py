@@ -26,6 +26,21 @@ _HEADINGS = {
 }
 
 
+class Formatter(argparse.HelpFormatter):
+    """Wraps by cells, where argparse counts characters, and stacks examples that do not fit."""
+
+    def _split_lines(self, text: str, width: int) -> list[str]:
+        from chat.terminal.cells import wrap  # only help needs Rich
+
+        return wrap(text, width)
+
+    def _fill_text(self, text: str, width: int, indent: str) -> str:
+        example = re.compile(r"(?m)^(  \S.*?)   +(\S.*)")
+        if any(len(self._split_lines(each[0], width)) > 1 for each in example.finditer(text)):
+            text = example.sub(r"\1\n      \2", text)
+        return "\n".join(self._split_lines(text, width))
+
+
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         _take_language()
@@ -37,6 +52,10 @@ class Parser(argparse.ArgumentParser):
         self.error(tr(key, **values))
 
     def format_help(self) -> str:
+        self.formatter_class = Formatter
+        for action in self._actions:
+            if action.dest == "help":
+                action.help = tr("cli.flag_help")
         pattern = f"(?m)^(?:{'|'.join(_HEADINGS)})"
         return re.sub(pattern, lambda found: tr(_HEADINGS[found[0]]), super().format_help())
 

@@ -26,6 +26,14 @@ KEYS += [f"options.{name}" for name in OPTIONS]
 _NESTED = ("typos", "feishu", "web_search", "options")
 FREE_TABLES = ("keys", "typos.fixes")  # their keys are the user's own
 _WORDS = ("warm", "reasoning", "steps", "editing", "notify", "memory", "service")  # in any case
+_KINDS = {
+    "bool": "settings_file.a_switch",
+    "int": "settings_file.an_integer",
+    "float": "settings_file.a_number",
+    "string": "settings_file.a_text",
+    "path": "settings_file.a_text",
+    "tuple": "settings_file.a_list",
+}
 _DURATION = re.compile(r"-?(?:[0-9]+|(?:[0-9]+(?:\.[0-9]+)?(?:ms|s|m|h))+)")
 
 
@@ -79,7 +87,18 @@ def _validated(path: Path, table: dict[str, Any]) -> Settings:
         if fault["type"] == "unexpected_keyword_argument":
             raise Problem("settings.unknown_key", file=path, name=key, hint=_hint(key)) from None
         known = max((name for name in KEYS if key.startswith(name)), key=len)
-        raise Problem("settings.bad_value", file=path, name=known, cause=fault["msg"]) from None
+        depth = known.count(".") + 1  # a setting of several types has a fault for each
+        kinds = (_wanted(e) for e in invalid.errors() if e["loc"][:depth] == fault["loc"][:depth])
+        cause = tr("settings_file.takes", kinds=", ".join(dict.fromkeys(kinds)))
+        raise Problem("settings.bad_value", file=path, name=known, cause=cause) from None
+
+
+def _wanted(fault: Any) -> str:
+    """What pydantic expected, in the interface's language."""
+    kind = fault["type"].partition("_")[0]
+    if kind == "literal":
+        return ", ".join(re.findall("'(.+?)'", fault["ctx"]["expected"]))
+    return tr(_KINDS.get(kind, "settings_file.a_table"))
 
 
 def _hint(key: str) -> str:

@@ -40,7 +40,7 @@ def test_a_file_as_people_save_it(home, saved):
         ("[options]\ntemprature = 1", ("temprature", "temperature")),
         ('[options]\ntemperature = "hot"', ("temperature", "number")),
         ("num_ctx = -1", ("num_ctx", "too small")),
-        ('warm = "often"', ("warm", "'always'")),
+        ('warm = "often"', ("warm", "always")),
         ('lang = "fr"', ("lang", "zh-Hant")),
         ('model = "a"\nModel = "b"', ("model", "twice")),
         ('\nmodel = "x', ("Unterminated",)),

@@ -85,7 +85,7 @@ def test_each_broken_part_is_named(examine, server, folders):
     broken = {"command": sys.executable, "args": ["-c", "exit(1)"]}
     folders.mcp_file.write_text(json.dumps({"mcpServers": {"weather": broken}}))
     _, failures = examine(host=server.url, feishu=FeishuSettings(enabled=True))
-    assert [failure.split()[1] for failure in failures] == ["Sessions", "MCP,", "Feishu"]
+    assert [failure.split()[1] for failure in failures] == ["Sessions", "Tools", "Feishu"]
     assert "weather" in failures[1]
 
 

@@ -3,6 +3,7 @@
 import threading
 
 import pytest
+from rich.cells import cell_len
 
 from chat.cli.parser import chat_parser, subcommand_parser
 from chat.text.catalogue import use_language
@@ -88,3 +89,26 @@ def test_a_piped_run_shows_its_wait_and_erases_it(launch, model):
     go.set()
     terminal.wait("end")
     assert terminal.screen().split() == ["Done.", "end"]
+
+
+@pytest.mark.parametrize("language", ["en", "zh-Hans"])
+@pytest.mark.parametrize("words", [[], ["sessions", "search"]])
+def test_help_fits_the_terminal_and_is_in_one_language(ollark, language, words):
+    ollark.env["COLUMNS"] = "60"
+    shown = ollark("--lang", language, *words, "--help").stdout
+    assert max(map(cell_len, shown.split("\n"))) <= 60
+    assert ("this help" in shown) == (language == "en")
+
+
+@pytest.mark.parametrize(
+    ("line", "wanted"),
+    [
+        ('editing = "vim"', "emacs, vi。"),
+        ('memory = "x"', "true, false, always。"),
+        ('notify_after = "x"', "数字。"),
+        ("typos = 1", "表。"),
+    ],
+)
+def test_a_wrong_setting_is_explained_in_chinese(ollark, home, line, wanted):
+    (home / "config.toml").write_text(line)
+    assert ollark("--lang", "zh-Hans", "hi").stderr.endswith(f"可用的值：{wanted}\n")
