@@ -1,7 +1,6 @@
 """What a question is sent with: whole files if they fit, or else the best passages."""
 
 import re
-import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
 
 from chat.core.context.compaction import oldest_turns
@@ -53,11 +52,9 @@ class Chooser:
         """
         if not named and is_small_talk(question.content[:1000]):
             return
-        try:
-            sources, notes = await self._choose(question, scopes, named, texts)
-        except sqlite3.Error as error:
-            self._library.discard(error)
-            sources, notes = await self._choose(question, scopes, named, texts)
+        sources, notes = await self._library.with_repair(
+            lambda: self._choose(question, scopes, named, texts)
+        )
         conversation, meter = self._conversation, self._meter
         own, found = question.attachments, [*notes, *(each.attachment for each in sources)]
         question.details["own_attachments"] = len(own)
@@ -76,7 +73,11 @@ class Chooser:
     async def search_again(self, scopes: Sequence[Scope], words: str) -> Prepared | None:
         """The model's own search. None if no passage matches."""
         conversation, library = self._conversation, self._library
-        if not (found := await library.search(await library.refresh(scopes), words)):
+
+        async def search() -> list[Source]:
+            return await library.search(await library.refresh(scopes), words)
+
+        if not (found := await library.with_repair(search)):
             return None
         path = scopes[0].name(conversation.workspace.access)
         values = {"path": path, "query": brief(words, 40)}
@@ -88,10 +89,8 @@ class Chooser:
             for source in found:
                 name, is_new = source.attachment.name, source.attachment in new
                 block = _block(source.attachment) if is_new else f"{name} is above."
-                if (
-                    utf8_size("\n\n".join([*blocks, block, NOT_ALL_MATCHES])) <= budget
-                    or not blocks
-                ):
+                size = utf8_size("\n\n".join([*blocks, block, NOT_ALL_MATCHES]))
+                if size <= budget or not blocks:
                     sources.append(source)
                     blocks.append(block)
             question = next(each for each in reversed(conversation.history) if each.role == "user")

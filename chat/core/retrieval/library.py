@@ -4,13 +4,13 @@ import asyncio
 import sqlite3
 import threading
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from chat.backends.base import Backend
 from chat.core.conversation import Conversation
@@ -29,6 +29,8 @@ from tools.util.threads import run_in_thread
 
 if TYPE_CHECKING:
     from chat.core.retrieval.embedding import Embedder
+
+T = TypeVar("T")
 
 MAX_PASSAGES = 6
 MAX_WARNINGS = 5  # for each folder and question
@@ -95,10 +97,14 @@ class Library:
         if index := self._indexes.pop(scope, None):
             index.close()
 
-    def discard(self, error: sqlite3.Error) -> None:
-        """For damage that shows only in a search. The next refresh builds the indexes anew."""
-        for index in self._indexes.values():
-            index.reset(error)
+    async def with_repair(self, work: Callable[[], Awaitable[T]]) -> T:
+        """Damage may show only in a search. Then `work` runs again, and its refresh builds anew."""
+        try:
+            return await work()
+        except sqlite3.Error as error:
+            for index in self._indexes.values():
+                await run_in_thread(partial(index.reset, error))
+            return await work()
 
     def resume(self) -> None:
         """Embeds in the background. During a reply, that would halve the model's speed."""
