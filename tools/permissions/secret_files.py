@@ -21,7 +21,7 @@ _SOURCE_CODE = lazy_compile(
         | (ba|z)?sh | fish | ps1 | bat )$""",
     re.VERBOSE,
 )
-_BACKUP_MARKS = lazy_compile(r"^(\.?#)|([~#]|\.(\d+|bak|backup|old|orig|save|tmp|sw[op]))+$")
+_BACKUP_MARKS = lazy_compile(r"(?i)^\.?#|([~#]|\.(\d+|bak|backup|old|orig|save|tmp|sw[op]))+$")
 _TEMPLATE = lazy_compile(
     r"[._-](example|sample|template|dist|schema)(\.(json|ya?ml|toml|ini|txt))?$|\.pub$"
 )
@@ -61,7 +61,7 @@ def is_secret_folder(name: str) -> bool:
 def is_secret_file(path: str) -> bool:
     path = path.replace(os.sep, "/")
     name = _BACKUP_MARKS.sub("", path.rpartition("/")[2][-255:])
-    lower = _BACKUP_MARKS.sub("", name.lower())
+    lower = name.lower()
     if _SOURCE_CODE.search(lower) or _TEMPLATE.search(lower):
         return bool(_VALUE_FILES.search(lower)) and not _TEMPLATE.search(lower)
     if _VALUE_FILES.search(lower) or _FORMATS.search(lower) or _PATHS.search(path):

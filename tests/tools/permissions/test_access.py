@@ -223,6 +223,7 @@ SECRET_NAMES = """
     example.com.key .env.js secrets.sh DB_PASSWORD credentials/db.json wp.Secrets.JSON.BAK _netrc
     .git-credentials .vault-token .pgpass .htpasswd client_secret_12.json .bash_history .dev.vars
     kubeconfig.yaml id_ed25519_work .mcp.json terraform.tfstate.backup .envrc env.production
+    openai_key.txt.BAK
 """
 FREE_NAMES = """
     password_reset.py PasswordField.tsx token.go secrets.test.ts credentials.rs api_key.h .env.dist
