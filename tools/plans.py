@@ -9,9 +9,7 @@ from tools.util.threads import run_in_thread
 
 Grant = tuple[str, str]  # a kind of action and its object, such as ("host", "example.com")
 OutputCallback = Callable[[str], None]
-RunFunction = Callable[
-    [int, OutputCallback], Awaitable[ToolResult]
-]  # takes the result's budget in bytes
+RunFunction = Callable[[int, OutputCallback], Awaitable[ToolResult]]  # the int: a budget in bytes
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from tools.files.text_files import Unreadable
 from tools.plans import CallPlan, OutputCallback, ToolError
 from tools.results import Permission, Phrase, ToolResult
-from tools.util.text import brief, head, utf8_size
+from tools.util.text import brief, cause_of, encodable, head, utf8_size
 from tools.util.threads import finish_despite_cancel
 
 _CUT = "\n[Cut to fit.]"
@@ -79,9 +79,7 @@ class Prepared:
             return ToolResult(f"Error: {error}", error.summary, "error")
         if isinstance(error, Unreadable):
             return ToolResult(f"Error: {error}", Phrase(error.key, error.values), "error")
-        # The summary may reach a card, and an unforeseen error's own words may quote anything.
-        cause = getattr(error, "strerror", None) or type(error).__name__
-        summary = self._about("tools.failed", cause=cause)
+        summary = self._about("tools.failed", cause=cause_of(error))  # it may reach a card
         return ToolResult(f"Error: {type(error).__name__}: {error}", summary, "error")
 
     def _about(self, key: str, **values: str) -> Phrase:
@@ -89,7 +87,7 @@ class Prepared:
         return Phrase(key, {"subject": subject, **values})
 
     def _clean(self, text: str) -> str:
-        return self._mask(text).encode(errors="replace").decode()  # a file name may not be UTF-8
+        return encodable(self._mask(text))
 
     def _clean_phrase(self, phrase: Phrase) -> Phrase:
         values = {k: self._clean(v) if isinstance(v, str) else v for k, v in phrase.values.items()}

@@ -17,6 +17,7 @@ from tools.builtin.searching import search_files
 from tools.builtin.writing import append_file, edit_file, write_file
 from tools.context import ToolContext
 from tools.plans import CallPlan, Tool
+from tools.results import FILE_WRITERS
 
 _FUNCTIONS = (
     list_tasks,
@@ -44,5 +45,5 @@ def _tool(function: Callable[..., CallPlan], context: ToolContext) -> Tool:
         "built-in",
         definition,
         lambda arguments: function(context, **signature.validate(arguments)),
-        writes=function in (write_file, edit_file, append_file),
+        writes=function.__name__ in FILE_WRITERS,
     )

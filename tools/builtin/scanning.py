@@ -12,7 +12,13 @@ from tools.builtin.walking import Entry, FileTree
 from tools.context import ToolContext
 from tools.documents.document import Document
 from tools.documents.reader import format_of, read_document
-from tools.files.text_files import Unreadable, decode_document, detect_encoding, read_bytes
+from tools.files.text_files import (
+    Unreadable,
+    decode_document,
+    detect_encoding,
+    is_plain_utf8,
+    read_bytes,
+)
 from tools.permissions.secret_files import holds_private_key
 from tools.util.text import brief, format_size
 
@@ -136,6 +142,8 @@ class Scan:
                 return b""
             size = status.st_size
             data = os.read(descriptor, min(size, 8192))
+            if len(data) == size:
+                return data
             if format_of(data, name) in ("pdf", "office", "notebook"):
                 return read_bytes(Path(entry.path), name)
             if size > MAX_SEARCHED_BYTES:
@@ -143,7 +151,7 @@ class Scan:
                 return b""
             if b"\0" in data:
                 detect_encoding(data)  # raises for a binary file, before the rest is read
-            return data + os.read(descriptor, size - len(data)) if size > len(data) else data
+            return data + os.read(descriptor, size - len(data))
         finally:
             os.close(descriptor)
 
@@ -155,7 +163,7 @@ class Scan:
                 self._converted[name], self._kept_bytes = text, kept
             return text
         plain = data
-        if not data.isascii() or b"\r" in data or b"\0" in data:
+        if not is_plain_utf8(data):
             decoded = decode_document(data, name)
             self._guessed += bool(decoded.guessed_encoding)
             plain = decoded.text.encode()

@@ -12,6 +12,7 @@ from tools.files.text_files import Unreadable, read_text
 from tools.permissions.access import AccessRules
 from tools.permissions.listings import REPOSITORIES
 from tools.permissions.secret_files import is_secret_file, is_secret_folder
+from tools.util.text import encodable
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -75,8 +76,7 @@ class FileTree:
 
 def _is_ignored(path: str, rules: Rules) -> bool:
     for length, spec in rules:
-        inside = path[length:].encode(errors="replace").decode()  # a name may not be UTF-8
-        if (verdict := spec.check_file(inside).include) is not None:
+        if (verdict := spec.check_file(encodable(path[length:])).include) is not None:
             return verdict
     return False
 

@@ -84,9 +84,8 @@ async def send(
 ) -> tuple[httpx.Response, bytes]:
     """One request, which follows no redirect. `options` are those of httpx."""
     proxy = proxy_for(origin_of(str(address)))
-    transport = await run_in_thread(
-        lambda: httpx.AsyncHTTPTransport(proxy=proxy)
-    )  # loads certificates
+    # In a thread, as it loads certificates.
+    transport = await run_in_thread(lambda: httpx.AsyncHTTPTransport(proxy=proxy))
     client = httpx.AsyncClient(transport=transport, timeout=None, headers=_HEADERS)
     body = bytearray()
     async with client, client.stream(method, address, **options) as response:

@@ -3,6 +3,7 @@
 import errno
 import os
 import stat
+from codecs import BOM_UTF8
 from pathlib import Path
 from typing import NamedTuple
 
@@ -63,12 +64,23 @@ def detect_encoding(data: bytes, name: str = "") -> str:
 
 def is_utf8(data: bytes) -> bool:
     """Allows a few stray bytes, as in a log, for which chardet would garble all the rest."""
+    if b"\0" in data:
+        return False
+    if is_plain_utf8(data):
+        return True
     text = data.decode(errors="ignore")
-    stray, beyond_ascii = (
-        len(data) - len(text.encode()),
-        len(text) - len(text.encode("ascii", "ignore")),
-    )
-    return "\0" not in text and 5 * stray <= beyond_ascii
+    stray = len(data) - len(text.encode())
+    return 5 * stray <= len(text) - len(text.encode("ascii", "ignore"))
+
+
+def is_plain_utf8(data: bytes) -> bool:
+    """Whether `decode` would change nothing in it, as in most files."""
+    if b"\0" in data or b"\r" in data or data.startswith(BOM_UTF8):
+        return False
+    try:
+        return data.isascii() or bool(data.decode())
+    except UnicodeDecodeError:
+        return False
 
 
 def plain_lines(text: str) -> str:
@@ -97,7 +109,9 @@ def read_bytes(path: Path, name: str, limit: int = MAX_FILE_BYTES) -> bytes:
             raise Unreadable("tools.not_regular", f"{name} is not a regular file.", path=name)
         if status.st_size <= limit:
             with path.open("rb") as file:
-                data = file.read(limit + 1)  # the size is not true of /proc, or a growing log
+                data = file.read(status.st_size + 1)  # asking for `limit` would allocate it
+                if len(data) > status.st_size:  # the size is not true of /proc, or a growing log
+                    data += file.read(limit + 1 - len(data))
             if len(data) <= limit:
                 return data
     except (FileNotFoundError, NotADirectoryError):

@@ -8,15 +8,17 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from tools.documents.document import Document
 from tools.documents.reader import read_document
 from tools.files.text_files import Unreadable, read_bytes
-from tools.index.passages import split_document
+from tools.index.passages import Passage, split_document
 from tools.index.scope import Scope, list_files, stamp_of
 from tools.index.store import FORMAT, FileState, FileUpdate, IndexStore, Row
 from tools.index.terms import terms
 from tools.permissions.access import AccessRules
 from tools.permissions.secret_files import holds_private_key
 from tools.results import Phrase
+from tools.util.text import encodable
 
 KEEP_DAYS = 30  # an index that was not opened for so long is deleted
 _SETTLE_SECONDS = 2  # the coarsest clock of a file system
@@ -139,17 +141,22 @@ class FolderIndex:
             return FileUpdate(path, state, ())
         sections = [each._replace(text=self.clean(each.text)) for each in document.sections]
         masked = replace(document, sections=tuple(sections))
-        title = terms(name.rpartition(".")[0] or name)
-        passages = [
-            (passage, " ".join(title + terms(f"{passage.heading}\n{passage.text}")))
-            for passage in split_document(masked, name)
-            if passage.text.strip()
-        ]
+        passages = with_terms(masked, name, title=name.rpartition(".")[0] or name)
         return FileUpdate(path, state, passages, document.warnings(name))
 
     def clean(self, text: str) -> str:
         """For stored text too: a secret may have been set since it was stored."""
-        return self._mask(text).encode(errors="replace").decode()  # a name may not be UTF-8
+        return encodable(self._mask(text))
+
+
+def with_terms(document: Document, name: str, title: str = "") -> list[tuple[Passage, str]]:
+    """Its passages, each with the terms that find it. Those of `title` find them all."""
+    common = terms(title)
+    return [
+        (passage, " ".join(common + terms(f"{passage.heading}\n{passage.text}")))
+        for passage in split_document(document, name)
+        if passage.text.strip()
+    ]
 
 
 def _delete_unused(wanted: Path) -> None:

@@ -5,11 +5,9 @@ from collections.abc import Callable, Mapping
 from typing import cast, get_args
 
 from tools.documents.document import Document, Place, PlaceKind, Section
-from tools.index.folder_index import FolderIndex
-from tools.index.passages import split_document
+from tools.index.folder_index import FolderIndex, with_terms
 from tools.index.scope import Scope
 from tools.index.store import FileState, FileUpdate, Row
-from tools.index.terms import terms
 from tools.permissions.access import AccessRules
 
 _PLACE = re.compile(rf"(?:\A|\n\n)\[({'|'.join(get_args(PlaceKind))}) (.{{1,200}})\]\n")
@@ -24,11 +22,7 @@ class TextIndex(FolderIndex):
         super().__init__(Scope(""), None, access, mask)
         self.texts = texts
         for name, text in texts.items():
-            passages = [
-                (passage, " ".join(terms(f"{passage.heading}\n{passage.text}")))
-                for passage in split_document(_as_document(self.clean(text)), name)
-                if passage.text.strip()
-            ]
+            passages = with_terms(_as_document(self.clean(text)), name)
             self.store.write([FileUpdate(name, FileState("", True, ""), passages)])
 
     @property

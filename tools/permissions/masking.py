@@ -65,6 +65,11 @@ class Mask:
         return _without_variables(lambda name: name in SECRET_VARIABLES, self._ours)
 
 
+def without_logins(text: str) -> str:
+    """The address of a mirror or a proxy may hold a password."""
+    return re.sub(r"://[^/\s]*@", "://", text)
+
+
 def helper_environment(*, keep: Collection[str] = ()) -> dict[str, str]:
     """For programs that we run for ourselves, which need nobody's secrets."""
     return _without_variables(lambda name: name not in keep and _SECRET_NAME.search(name), ())

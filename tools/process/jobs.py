@@ -7,7 +7,6 @@ import asyncio
 import json
 import logging
 import os
-import re
 import signal
 import sys
 import threading
@@ -16,7 +15,7 @@ from contextlib import suppress
 from pkgutil import resolve_name
 from typing import Any
 
-from tools.permissions.masking import helper_environment
+from tools.permissions.masking import helper_environment, without_logins
 from tools.process.processes import guard
 
 logger = logging.getLogger(__name__)
@@ -92,5 +91,4 @@ def main() -> None:
     try:
         _send("result", resolve_name(function)(*json.loads(sys.stdin.readline())))
     except Exception as error:
-        detail = re.sub(r"://[^/\s]*@", "://", str(error))  # a mirror's or proxy's password
-        _send("error", type(error).__name__, detail or type(error).__name__)
+        _send("error", type(error).__name__, without_logins(str(error)) or type(error).__name__)

@@ -16,8 +16,8 @@ from tools.plans import OutputCallback
 from tools.process.output import ProcessOutput
 from tools.util.threads import finish_despite_cancel, run_in_thread
 
-_FRAME_SECONDS = 0.1  # seconds between pieces of streamed output
-_GRACE_SECONDS = 0.5  # seconds to clean up, before a process is killed
+_FRAME_SECONDS = 0.1  # between pieces of streamed output
+_GRACE_SECONDS = 0.5  # to clean up, before a process is killed
 # No pagers or prompts, and no buffering of Python's output.
 _NON_INTERACTIVE = {
     "PAGER": "cat",
@@ -84,9 +84,7 @@ class ChildProcess(asyncio.SubprocessProtocol):
         deadline = time.monotonic() + seconds
         while not self._exited.is_set() and (left := deadline - time.monotonic()) > 0:
             if await _wait_for(min(_FRAME_SECONDS, left), self._exited):
-                await _wait_for(
-                    _FRAME_SECONDS, self._drained
-                )  # a child that it left may hold the pipe
+                await _wait_for(_FRAME_SECONDS, self._drained)  # its own child may hold the pipe
             if text := self.output.take_new():
                 on_output(text)
         return self._exited.is_set()

@@ -21,7 +21,8 @@ from tools.sandbox.environment import outside_program, toolchains
 from tools.sandbox.git_history import GitHistory
 from tools.sandbox.git_settings import git_settings
 from tools.sandbox.sandbox import Sandbox
-from tools.sandbox.survey import Findings, Survey
+from tools.sandbox.survey import FileCheck, Findings, Survey
+from tools.util.text import cause_of
 
 MAX_PROTECTED = 500  # each is a mount, and they take quadratic time
 _GIT_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
@@ -77,7 +78,7 @@ class Confinement:
     def uncovered(self) -> list[Path]:
         """What a checkpoint leaves out, whatever its size."""
         with _as_refusal():
-            found = self._survey.of(self._folder, contents=True)
+            found = self._survey.of(self._folder, "contents")
         return [*_secrets(found), *map(Path, found.special + found.repositories + found.packages)]
 
     def _for_looking(self, look: Look) -> Confined:
@@ -92,11 +93,15 @@ class Confinement:
             raise CannotConfine("sandbox.ask_differs")  # inside, other users are all "nobody"
         boundary = self._boundary(filter(None, programs), builds=False)
         searched = _outermost(path.resolve() for path in look.searched)
+        reads = bool(look.read or look.may_read or searched or look.git == "contents")
         found = Findings()
         if folder not in searched:
-            found = self._survey.of(folder, contents=look.git == "contents")
+            check: FileCheck = (
+                "contents" if look.git == "contents" else "names" if reads else "none"
+            )
+            found = self._survey.of(folder, check)
         for root in searched:
-            found.add(self._survey.of(root, contents=True, packages=True))
+            found.extend(self._survey.of(root, "contents", packages=True))
         if look.follows_links:
             for link in map(Path, found.links):
                 if _is_under(link, searched) and (
@@ -105,7 +110,7 @@ class Confinement:
                     raise CannotConfine("sandbox.ask_needs_outside", name=access.name(link))
         # A program that shows only names and sizes would get those of a hidden file wrong.
         hidden = [Path(path) for path in found.secret_folders]
-        if look.read or look.may_read or searched or look.git == "contents":
+        if reads:
             hidden = [*_secrets(found), *_repository_settings(found)]
         if look.git and not self._has_repository(found):
             raise NotReading  # `git diff` then compares any two files
@@ -142,7 +147,7 @@ class Confinement:
         access, folder = self._access, self._folder
         usable = (p for p in toolchains() if os.path.lexists(p) and not access.is_broad(p))
         boundary = self._boundary(usable, builds=True)
-        found = self._survey.of(folder, contents=True)
+        found = self._survey.of(folder, "contents")
         secrets = _secrets(found)
         hidden, locked = [*secrets, *map(Path, found.special)], list(map(Path, found.packages))
         repositories = set(map(Path, found.repositories))
@@ -237,8 +242,7 @@ def _as_refusal() -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError, RuntimeError, subprocess.TimeoutExpired) as error:
-        cause = getattr(error, "strerror", None) or type(error).__name__
-        raise CannotConfine("sandbox.ask_failed", cause=cause) from None
+        raise CannotConfine("sandbox.ask_failed", cause=cause_of(error)) from None
 
 
 def _secrets(found: Findings) -> list[Path]:

@@ -13,7 +13,7 @@ from tools.sandbox.boundary import Boundary, CannotConfine, Launcher
 from tools.sandbox.bubblewrap import Bubblewrap
 from tools.sandbox.environment import clean_environment, outside_program
 from tools.sandbox.seatbelt import Seatbelt
-from tools.util.text import brief
+from tools.util.text import brief, cause_of
 
 _PROBE_SECONDS = 10
 _PROBE = 'cat open; cat hidden ../outside 2>/dev/null; (echo >new) 2>/dev/null; echo " done"'
@@ -42,8 +42,7 @@ class Sandbox:
                 except CannotConfine as error:
                     self._probed = error
                 except (OSError, subprocess.TimeoutExpired) as error:
-                    cause = getattr(error, "strerror", None) or type(error).__name__
-                    self._probed = CannotConfine("sandbox.broken", cause=cause)
+                    self._probed = CannotConfine("sandbox.broken", cause=cause_of(error))
         if isinstance(self._probed, CannotConfine):
             raise self._probed.with_traceback(None)
         return self._probed

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, field
 from itertools import filterfalse
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from tools.files.stamps import Stamp, stamp
 from tools.files.text_files import Unreadable, read_bytes
@@ -17,6 +17,8 @@ from tools.sandbox.boundary import CannotConfine
 
 MAX_SECONDS = 5
 
+FileCheck = Literal["none", "names", "contents"]
+
 
 @dataclass(slots=True)
 class Findings:
@@ -27,13 +29,19 @@ class Findings:
     links: list[str] = field(default_factory=list)
     special: list[str] = field(default_factory=list)
 
-    def add(self, other: "Findings | Listing") -> None:
-        self.secret_files += other.secret_files
-        self.secret_folders += other.secret_folders
-        self.repositories += other.repositories
-        self.packages += other.packages
-        self.links += other.links
-        self.special += other.special
+    def add(self, listing: Listing) -> None:
+        """All but its secret files, which take time to tell."""
+        self.secret_folders += listing.secret_folders + listing.own_folders
+        if listing.is_unreadable:  # a command could make it readable again
+            self.secret_folders.append(listing.path)
+        self.repositories += listing.repositories
+        self.packages += listing.packages
+        self.links += listing.links
+        self.special += listing.special
+
+    def extend(self, other: "Findings") -> None:
+        for name in self.__slots__:
+            getattr(self, name).extend(getattr(other, name))
 
 
 class _Contents(NamedTuple):
@@ -52,8 +60,8 @@ class Survey:
         self._contents: dict[str, _Contents] = {}
         self._keys: dict[str, tuple[Stamp | None, bool]] = {}
 
-    def of(self, root: Path, *, contents: bool = False, packages: bool = False) -> Findings:
-        """With `contents`, files with plain names are checked too. With `packages`, libraries."""
+    def of(self, root: Path, files: FileCheck, *, packages: bool = False) -> Findings:
+        """`files` says how secret files are told, if at all. With `packages`, libraries count."""
         access, found, listings, count = self._access, Findings(), [], 0
         deadline = time.monotonic() + MAX_SECONDS
         is_hard_link = access.hard_link_test(root)
@@ -66,10 +74,9 @@ class Survey:
             if listing.is_secret:  # it is hidden whole, and only its links count
                 continue
             found.add(listing)
-            found.secret_folders += listing.own_folders
-            if listing.is_unreadable:  # a command could make it readable again
-                found.secret_folders.append(listing.path)
-            if contents and listing.files:
+            if files != "none":
+                found.secret_files += listing.secret_files
+            if files == "contents" and listing.files:
                 held = self._contents_of(listing, deadline)
                 found.secret_files += held.keys
                 found.secret_files += [f for f, status in held.hard_links if is_hard_link(status)]

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from tools.context import ToolContext
 from tools.files.text_files import Unreadable, read_text
+from tools.permissions.masking import without_logins
 from tools.results import Phrase
 from tools.util.text import brief
 from tools.util.threads import run_in_thread
@@ -41,7 +42,7 @@ async def packages_for(
         return folder
     if not (installer := await run_in_thread(_installer)):
         return Phrase("tools.user_no_installer", named)
-    shown = brief(re.sub(r"://[^/\s]*@", "://", ", ".join(wanted)))  # without a login
+    shown = brief(without_logins(", ".join(wanted)))
     notify(Phrase("tools.user_installing", {"file": file.name, "packages": shown}))
     draft = folder.with_suffix(f".{os.urandom(4).hex()}")
     try:
@@ -55,7 +56,7 @@ async def packages_for(
         await run_in_thread(lambda: shutil.rmtree(draft, ignore_errors=True))
     if folder.is_dir():
         return folder
-    said = re.sub(r"://[^/\s]*@", "://", " ".join(process.output.text().split()))
+    said = without_logins(" ".join(process.output.text().split()))
     cause = brief(said[-300:], 300) if exited else f"> {INSTALL_SECONDS} s"
     return Phrase("tools.user_install_failed", {**named, "cause": cause})
 

@@ -1,10 +1,15 @@
-"""Cuts text to a number of UTF-8 bytes, and formats sizes."""
+"""Cuts text to a number of UTF-8 bytes, and words sizes and errors."""
 
 CUT_NOTE = "[Cut to fit. For the rest, call the tool again and ask for less.]"
 
 
 def utf8_size(text: str) -> int:
     return len(text.encode(errors="replace"))
+
+
+def encodable(text: str) -> str:
+    """Without lone surrogates, which JSON and a file name that is not UTF-8 can bring."""
+    return text.encode(errors="replace").decode()
 
 
 def head(text: str, limit: int) -> str:
@@ -42,6 +47,11 @@ def brief(text: str, length: int = 60) -> str:
     """`text` as a few words for a summary."""
     line = " ".join(text[: 10 * length].split())
     return line if len(line) <= length else line[: length - 1] + "…"
+
+
+def cause_of(error: Exception) -> str:
+    """Without its own words, which may quote anything."""
+    return getattr(error, "strerror", None) or type(error).__name__
 
 
 def format_size(size: float) -> str:

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 _IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"
 _TOKEN = re.compile(
-    rf"([{_IDEOGRAPHS}]+)|[A-Z]{{2,}}s?(?![a-z])|\d+|[A-Z]?[^\W\d_A-Z{_IDEOGRAPHS}]+"
+    rf"([{_IDEOGRAPHS}]+)|([A-Z]{{2,}}s?(?![a-z])|\d+|[A-Z]?[^\W\d_A-Z{_IDEOGRAPHS}]+)"
 )
 _SUFFIX = re.compile(
     r"(?<=...)(ations?|ions?|ated?|ates|ating|ings?|ie[sd]|e[sd]?|(?<!s)s|(?<![aeou])y)$"
@@ -24,11 +24,11 @@ _CHINESE_FILLER = re.compile(
 def terms(text: str) -> list[str]:
     """In order, with repeats. Each is lower case, and a substring of the word that it is from."""
     found = []
-    for token in _TOKEN.finditer(text):
-        if token[1]:  # no spaces tell the words, and most have two characters
-            for run in filter(None, _CHINESE_FILLER.split(token[1])):
+    for ideographs, word in _TOKEN.findall(text):
+        if ideographs:  # no spaces tell the words, and most have two characters
+            for run in filter(None, _CHINESE_FILLER.split(ideographs)):
                 found += [run[at : at + 2] for at in range(max(len(run) - 1, 1))]
-        elif stem := _stem(token[0]):
+        elif stem := _stem(word):
             found.append(stem)
     return found
 

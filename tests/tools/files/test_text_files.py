@@ -1,4 +1,6 @@
 import os
+import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -6,7 +8,14 @@ from hypothesis import strategies as st
 
 from tests.tools.conftest import worded
 from tools.documents.reader import read_document
-from tools.files.text_files import MAX_FILE_BYTES, Unreadable, decode, decode_document, read_text
+from tools.files.text_files import (
+    MAX_FILE_BYTES,
+    Unreadable,
+    decode,
+    decode_document,
+    is_plain_utf8,
+    read_text,
+)
 
 SIMPLIFIED = ["你好", "备忘", "买牛奶\n", "# 配置\nname = 测试\n", '{"a":"中文"}']
 TRADITIONAL = ["你好", "備忘", "買牛奶\n", "# 設定\nname = 測試\n", "姓名,年齡\n張三,20\n"]
@@ -106,3 +115,17 @@ def test_what_cannot_be_read_says_why(tmp_path, make, cause):
         read_text(tmp_path / "thing")
     assert cause in worded(raised.value)
     assert "thing" in worded(raised.value)
+
+
+@given(st.lists(st.sampled_from([b"a", "字".encode(), b"\r", b"\n", b"\xef\xbb\xbf", b"\xe5"])))
+def test_plain_utf8_is_what_decoding_leaves_alone(pieces):
+    if is_plain_utf8(data := b"".join(pieces)):
+        assert decode(data).encode() == data
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+def test_a_file_that_is_longer_than_its_size_is_read_whole_and_has_a_limit():
+    path = Path("/proc/self/limits")
+    assert read_text(path) == path.read_text()
+    with pytest.raises(Unreadable):
+        read_text(path, limit=10)

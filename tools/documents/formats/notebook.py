@@ -8,6 +8,7 @@ from typing import Any
 from tools.documents.document import Document, Omission, Place, Section, left_out_pictures
 from tools.files.text_files import decode_document
 from tools.results import Phrase
+from tools.util.text import encodable
 
 MAX_OUTPUT_CHARACTERS = 4000
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
@@ -40,9 +41,8 @@ def _cells(cells: list[dict[str, Any]], name: str) -> tuple[list[Section], list[
                 half, cut = MAX_OUTPUT_CHARACTERS // 2, cut + 1
                 output = f"{output[:half]}\n[…]\n{output[-half:]}"
             text += f"\nOutput:\n{output}"
-        if text:  # JSON can hold a lone surrogate
-            text = text.encode(errors="replace").decode()
-            sections.append(Section(text, Place("cell", str(number))))
+        if text:
+            sections.append(Section(encodable(text), Place("cell", str(number))))
     left_out = left_out_pictures(name, pictures)
     if cut:
         phrase = Phrase("documents.outputs_cut", {"path": name, "count": cut})
