@@ -12,6 +12,10 @@ if TYPE_CHECKING:
 _WAIT_SECONDS = 0.25  # outlasts another process that only checks whether a lock is held
 
 
+def locks_folder(store: Path) -> Path:
+    return store.resolve().with_suffix(".locks")
+
+
 class Locks:
     def __init__(self, store: Path | None) -> None:
         self._store = store
@@ -31,7 +35,7 @@ class Locks:
 
             # A digest makes any name a safe file name, and keeps the name itself off the disk.
             digest = sha256(name.encode(errors="replace")).hexdigest()[:32]
-            folder = self._store.resolve().with_suffix(".locks")
+            folder = locks_folder(self._store)
             lock = FileLock(folder / digest, mode=0o600, thread_local=False)
             try:
                 folder.mkdir(0o700, exist_ok=True)

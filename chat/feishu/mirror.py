@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from chat.config.settings import FeishuSettings
 from chat.core.approvals import Approver
-from chat.core.events import Event, TurnEnded
+from chat.core.events import Event, TurnEnded, TurnStarted
 from chat.feishu.cards.factory import CardFactory
 from chat.feishu.cards.templates import Templates
 from chat.feishu.client.api import AppApi, make_api
@@ -86,6 +86,8 @@ class Mirror:
         writer.handle(event)
         if isinstance(event, TurnEnded):
             writer.next_destination = None
+        if self._steering and isinstance(event, TurnStarted | TurnEnded):
+            self._steering.check_session()
 
     async def unreachable(self) -> None:
         """Returns once it is known that no click can come for the pending approval."""

@@ -101,6 +101,7 @@ class MirrorSwitch:
     def __init__(self) -> None:
         self.active: Mirror | None = None
         self.queue = RemoteQueue()
+        self.on_session_change: Callable[[], None] = lambda: None
         self._closing: list[asyncio.Task[None]] = []
 
     def handle(self, event: Event) -> None:

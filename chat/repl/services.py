@@ -73,6 +73,7 @@ class Services:
         )
         if not session.messages and not session.system:
             self.use_system(agent, self.settings.system, self.settings.persona)
+        self.mirror.on_session_change()
         return agent
 
     def use_system(self, agent: Agent, text: str | None, persona: str | None) -> None:

@@ -12,7 +12,7 @@ from chat.core.events import Notice
 from chat.feishu.bot.incoming import Content, ContentReader, Incoming, read_command
 from chat.feishu.client.api import AppApi, ReplyTo
 from chat.feishu.client.errors import FeishuError
-from chat.feishu.client.sender import Sender, Timing, wait_for_event
+from chat.feishu.client.sender import Sender, Timing
 from chat.feishu.receiving.inbox_thread import InboxThread
 from chat.feishu.receiving.receiver import Receiver
 from chat.feishu.replies.destination import Destination
@@ -20,7 +20,6 @@ from chat.feishu.replies.destination import Destination
 T = TypeVar("T")
 
 LATE_SECONDS = 300
-_POLL_SECONDS = 0.04  # for what another process has received; our own receiver wakes us
 _REMEMBERED = 500  # chats, and people who were ignored
 _ATTEMPTS = 3
 
@@ -61,7 +60,7 @@ class Reception:
         self._settings = settings
         self._last_read = 0
         self._arrived = asyncio.Event()
-        receiver.on_message = self._arrived.set
+        receiver.waiters.add(self._arrived)
         # Each chat has its own limit on writes, and so its own sender.
         self._sender_for = lru_cache(_REMEMBERED)(lambda chat: Sender(api, timing, notify))
         self._note_stranger = lru_cache(_REMEMBERED)(
@@ -71,17 +70,25 @@ class Reception:
 
     def read_again(self) -> None:
         self._last_read = 0
+        self.wake()
+
+    def wake(self) -> None:
+        """Ends the present or the next wait."""
+        self._arrived.set()
+
+    async def wait(self) -> None:
+        await self._arrived.wait()
+        self._arrived.clear()
 
     async def identify(self) -> None:
         self.bot_id = self.bot_id or await self.retrying(self.api.bot_id)
 
     async def requests(self, *, is_bot: bool) -> list[Request]:
-        """What has arrived since the last call, after a short wait.
+        """Waits, then returns what has arrived since the last call, which may be nothing.
 
         The bot drops what nobody is to answer. A terminal leaves all but the approvers' to the bot.
         """
-        await wait_for_event(self._arrived, _POLL_SECONDS)
-        self._arrived.clear()
+        await self.wait()
         entries = await self.inbox.call(lambda inbox: inbox.unanswered(self._last_read))
         found = []
         for entry in entries:

@@ -52,6 +52,7 @@ class Bot:
         except StoreError as error:
             self._agents.services.listeners.emit(as_notice(error))
             await asyncio.sleep(_STORE_RETRY_SECONDS)
+            self._reception.wake()
             return []
 
     async def _try_dispatch(self, request: Request) -> bool:

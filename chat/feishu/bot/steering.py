@@ -14,7 +14,7 @@ from chat.text.catalogue import Problem
 from sessions.errors import StoreError
 from sessions.inbox import Inbox
 
-_IDLE_SECONDS = 0.2
+_IN_USE_SECONDS = 0.2
 _RETRY_SECONDS = 30
 
 
@@ -23,8 +23,13 @@ class Steering:
         self._controller, self._chat = controller, controller.chat
         self._reception, self._responder = reception, Responder(reception, writer)
         self._queue = self._chat.services.mirror.queue
+        self._chat.services.mirror.on_session_change = self.check_session
         self._queued: dict[RemoteMessage, Request] = {}
         self._task = asyncio.create_task(self._run())
+
+    def check_session(self) -> None:
+        """For when the terminal may have stored its session, or turned to another."""
+        self._reception.wake()
 
     async def close(self) -> None:
         """What is still queued stays in the inbox, for the bot."""
@@ -36,14 +41,15 @@ class Steering:
     async def _run(self) -> None:
         inbox = self._reception.inbox
         while True:
-            await asyncio.sleep(_IDLE_SECONDS)
-            if not self._chat.session.stored:  # so no card leads to it yet
-                continue
+            while not self._chat.session.stored:  # so no card leads to it yet
+                await self._reception.wait()
             session = self._chat.session.id
             try:
                 if await inbox.call(partial(Inbox.start_reading, session=session)):
                     await self._read(session)
                     inbox.save_later(partial(Inbox.stop_reading, session=session))
+                else:
+                    await asyncio.sleep(_IN_USE_SECONDS)
             except StoreError as error:
                 self._chat.services.listeners.emit(as_notice(error, "warning"))
                 await asyncio.sleep(_RETRY_SECONDS)

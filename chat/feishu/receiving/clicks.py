@@ -13,11 +13,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from chat.feishu.client.sender import wait_for_event
+from chat.feishu.receiving.receiver import Receiver
 from sessions.mailbox import Mailbox
 
 _SLOT_SECONDS = 14 * 24 * 3600  # as long as a card lives; closing its mailbox ends a slot sooner
-_POLL_SECONDS = 0.1
 
 
 class Click(NamedTuple):
@@ -26,13 +25,17 @@ class Click(NamedTuple):
     choice: str
 
 
-class ClickPoller:
+class ClickWaiter:
     """Waits for the first click, by one of `people`, on the buttons that carry `button_id`."""
 
     def __init__(
-        self, store: Path, button_id: str, people: Iterable[str], seconds: float = _SLOT_SECONDS
+        self,
+        receiver: Receiver,
+        button_id: str,
+        people: Iterable[str],
+        seconds: float = _SLOT_SECONDS,
     ) -> None:
-        self._store, self._seconds = store, seconds
+        self._receiver, self._seconds = receiver, seconds
         self._slots = [f"{button_id}:{who}" for who in people]
         self.is_open = False
         self.ready = asyncio.Event()  # it is open, or has failed to open
@@ -40,20 +43,26 @@ class ClickPoller:
     async def wait(
         self, done: asyncio.Event, can_receive: Callable[[], bool] = lambda: True
     ) -> Click | None:
-        mailbox = None
+        mailbox, arrived = None, asyncio.Event()
+        self._receiver.waiters.add(arrived)
+        ending = asyncio.create_task(done.wait())
+        ending.add_done_callback(lambda _: arrived.set())
         try:
-            mailbox = await asyncio.to_thread(Mailbox, self._store)
+            mailbox = await asyncio.to_thread(Mailbox, self._receiver.store_file)
             await asyncio.to_thread(open_slots, mailbox, self._slots, self._seconds)
             self.is_open = True
             self.ready.set()
             while can_receive():
-                await wait_for_event(done, _POLL_SECONDS)
+                await arrived.wait()
+                arrived.clear()
                 if done.is_set():
                     break
                 if click := await asyncio.to_thread(first_click, mailbox, self._slots):
                     return click
             return None
         finally:
+            ending.cancel()
+            self._receiver.waiters.remove(arrived)
             self.is_open = False
             self.ready.set()
             if mailbox:

@@ -20,6 +20,7 @@ from chat.feishu.client.api import REQUEST_TIMEOUT
 from chat.feishu.client.errors import TOO_MANY_CONNECTIONS
 from chat.feishu.receiving.clicks import deliver_click, mailbox_id
 from chat.feishu.receiving.lark_patches import LarkClient
+from chat.feishu.receiving.wakeups import wake_all
 from chat.text.catalogue import Language, translate
 from sessions.inbox import Inbox
 from tools.process.jobs import report_progress
@@ -53,6 +54,7 @@ def listen(
         except Exception:
             logger.exception("Could not store a message")
             raise  # so that Feishu sends it again
+        wake_all(Path(store))
         report_progress("message")
 
     truststore.inject_into_ssl()  # the SDK makes its own contexts; this process is ours alone
@@ -91,6 +93,7 @@ def _handle_click(
     # differ, affects only the toast. Anyone may click the button of `feishu setup`.
     slot = f"{value['approval']}:{who}" if "approval" in value else f"setup:{value.get('setup')}"
     if deliver_click(store_file, slot, who, str(value.get("choice"))):
+        wake_all(store_file)
         return "success", "card.toast_taken"
     if value.get("mailbox") not in (None, mailbox_id(store_file)):
         return "warning", "card.toast_other_machine"

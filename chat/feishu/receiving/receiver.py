@@ -11,6 +11,7 @@ from chat.config.settings import FeishuSettings
 from chat.feishu.client.addresses import api_origin
 from chat.feishu.client.errors import error_for_code
 from chat.feishu.client.sender import wait_for_event
+from chat.feishu.receiving.wakeups import watch
 from chat.text.catalogue import Language, Problem
 from tools.process.jobs import JobError, run_job
 
@@ -32,11 +33,13 @@ class Receiver:
     ) -> None:
         self.approvers, self.store_file = settings.approvers, store_file
         self.on_state: Callable[[bool], None] = lambda is_connected: None
-        self.on_message: Callable[[], None] = lambda: None  # it is in the inbox by then
+        # Each is set when any process has stored a click or a message, and when we are refused.
+        self.waiters: set[asyncio.Event] = set()
         app = api_origin(settings.base_url), settings.app_id, settings.app_secret
         self._arguments = *app, settings.approvers, store_file, language
         self._warn, self._retry_delay = warn, retry_delay
         self._task: asyncio.Task[None] | None = None
+        self._watching: asyncio.Task[None] | None = None  # it outlasts a refusal
         self._attempted = asyncio.Event()
         self._failures = 0  # failed attempts in a row
         self._had_message = False  # on the present connection
@@ -47,9 +50,11 @@ class Receiver:
         return self._task is not None and not self._task.done()
 
     def start(self) -> None:
+        self._watching = self._watching or asyncio.create_task(watch(self.store_file, self._wake))
         if not self.running:
             self._attempted.clear()
             self._task = asyncio.create_task(self._run())
+            self._task.add_done_callback(lambda _: self._wake())
 
     async def wait_for_first_attempt(self, seconds: float) -> None:
         await wait_for_event(self._attempted, seconds)
@@ -59,9 +64,13 @@ class Receiver:
             await asyncio.wait([self._task])
 
     async def close(self) -> None:
-        if self._task:
-            self._task.cancel()
-            await asyncio.wait([self._task])
+        for task in filter(None, (self._watching, self._task)):
+            task.cancel()
+            await asyncio.wait([task])
+
+    def _wake(self) -> None:
+        for waiter in self.waiters:
+            waiter.set()
 
     async def _run(self) -> None:
         try:
@@ -99,9 +108,7 @@ class Receiver:
 
     def _on_progress(self, step: str) -> None:
         self._had_message = step == "message"
-        if self._had_message:
-            self.on_message()
-        else:
+        if not self._had_message:
             self._failures = 0
             self._attempted.set()
             self.on_state(True)

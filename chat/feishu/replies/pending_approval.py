@@ -7,7 +7,7 @@ from chat.feishu.cards.approval_cards import ApprovalCards
 from chat.feishu.cards.factory import CardFactory, shorten
 from chat.feishu.cards.templates import Card
 from chat.feishu.client.errors import ContentRejected
-from chat.feishu.receiving.clicks import ClickPoller
+from chat.feishu.receiving.clicks import ClickWaiter
 from chat.feishu.receiving.receiver import Receiver
 from chat.feishu.replies.destination import Destination
 from sessions.errors import StoreError
@@ -67,22 +67,22 @@ class PendingApproval:
         await receiver.wait_for_first_attempt(self._sender.timing.stall_timeout / 2)
         if self._resolved.is_set() or not receiver.running:
             return
-        # Polling starts first: a card can be clicked even if Feishu's answer to the send is lost.
-        poller = ClickPoller(receiver.store_file, self._approval.id, receiver.approvers)
-        polling = asyncio.create_task(self._poll_for_click(poller, receiver))
+        # The wait starts first: a card can be clicked even if Feishu's answer to the send is lost.
+        waiter = ClickWaiter(receiver, self._approval.id, receiver.approvers)
+        waiting = asyncio.create_task(self._wait_for_click(waiter, receiver))
         try:
-            await poller.ready.wait()
-            if poller.is_open:
+            await waiter.ready.wait()
+            if waiter.is_open:
                 await self._ask(cards.question())
-            await polling
+            await waiting
         except StoreError as error:
             self._sender.warn(error)
         finally:
-            polling.cancel()
-            await asyncio.wait([polling])
+            waiting.cancel()
+            await asyncio.wait([waiting])
 
-    async def _poll_for_click(self, poller: ClickPoller, receiver: Receiver) -> None:
-        if click := await poller.wait(self._resolved, lambda: receiver.running):
+    async def _wait_for_click(self, waiter: ClickWaiter, receiver: Receiver) -> None:
+        if click := await waiter.wait(self._resolved, lambda: receiver.running):
             self._answer(click.choice, click.who)
             await self._resolved.wait()
 

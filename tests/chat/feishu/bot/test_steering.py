@@ -69,6 +69,18 @@ def test_a_reply_joins_the_terminal_while_it_is_open_and_then_the_bot(
     assert len(set(replied_to)) == len(replied_to)
 
 
+def test_replies_follow_the_session_that_the_terminal_turns_to(feishu, model, chat, ollark):
+    model.script = echo
+    for name in ("one", "two"):
+        ollark("--feishu", "-s", name, "start")
+    feishu.wait_for(lambda: not feishu.sockets.open)
+    terminal = chat("--no-copy", "--feishu", **bot_environment(feishu))
+    for name, card in zip(("one", "two"), list(feishu.messages), strict=True):
+        terminal.say(f"/sessions {name}")
+        feishu.wait_for(lambda: feishu.sockets.open)
+        assert f"Re: to {name}" in feishu.ask(f"to {name}", group=CHAT, quote=card.id).text
+
+
 def test_a_resumed_chat_in_plain_lines_takes_replies_too(feishu, model, launch, ollark):
     model.script = echo
     ollark("--feishu", "-s", "job", "start")
