@@ -1,9 +1,11 @@
 """A request and its reply, the same whether `plain_http` or httpx carries them."""
 
+import ssl
 from collections.abc import AsyncIterator
 from typing import Literal, NamedTuple
 
 from chat.backends.base import StreamCut
+from tools.util.network import Origin
 
 CONNECT_SECONDS = 10
 MAX_MEGABYTES = 32  # of one line of a stream, or of any other body
@@ -39,6 +41,15 @@ class HttpError(Exception):
     ) -> None:
         super().__init__(detail)
         self.kind = kind
+
+
+def trust_for(origin: Origin) -> ssl.SSLContext:
+    """The system's certificates. For plain HTTP none, where httpx would load all for nothing."""
+    if origin[0] != "https":
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    import truststore  # with socksio, 9 ms that a local server is spared
+
+    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 async def limited(url: str, body: AsyncIterator[bytes], *, by_line: bool) -> AsyncIterator[bytes]:

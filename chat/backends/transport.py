@@ -1,10 +1,9 @@
 """How a request leaves this machine: by which proxy, trusting whom, and with which key."""
 
-import ssl
-
 import httpx
 
 from chat.backends.address import Address
+from chat.backends.exchange import trust_for
 from chat.text.catalogue import Problem
 from tools.util.network import Origin, origin_of, proxy_for
 
@@ -25,7 +24,7 @@ class Transport(httpx.AsyncBaseTransport):
         if self._authorization and origin in self._trusted:
             request.headers["Authorization"] = self._authorization
         if origin not in self._routes:
-            self._routes[origin] = route(origin)
+            self._routes[origin] = _route(origin)
         from socksio import SOCKSError  # httpx lets it through, as when the proxy speaks HTTP
 
         try:
@@ -38,15 +37,9 @@ class Transport(httpx.AsyncBaseTransport):
             await self._routes.popitem()[1].aclose()
 
 
-def route(origin: Origin) -> httpx.AsyncHTTPTransport:
+def _route(origin: Origin) -> httpx.AsyncHTTPTransport:
     """httpx's own transport, with the system's certificates and the user's proxy."""
-    if origin[0] == "https":
-        import truststore  # with socksio, 9 ms that a local server is spared
-
-        trust: ssl.SSLContext = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    else:  # httpx would load every certificate, for nothing; this one is empty
-        trust = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
-        return httpx.AsyncHTTPTransport(verify=trust, proxy=proxy_for(origin))
+        return httpx.AsyncHTTPTransport(verify=trust_for(origin), proxy=proxy_for(origin))
     except (ValueError, httpx.InvalidURL):
         raise Problem("backend.bad_proxy") from None

@@ -116,6 +116,7 @@ class Mirror:
     async def _load_cards(self) -> CardFactory:
         async with self._loading:
             if not self._cards:
+                await self._sender.api.load()  # first, or a card would age between layout and send
                 self._cards = await asyncio.to_thread(self._make_cards)
                 for problem in self._cards.templates.problems:
                     self._notify(as_warning(problem))

@@ -6,21 +6,22 @@ import hmac
 import json
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import aclosing
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, unquote_to_bytes, urlsplit
 
 from chat.backends.errors import brief
+from chat.backends.exchange import trust_for
 from chat.config.settings import FeishuSettings
 from chat.feishu.cards.templates import Card, to_json
 from chat.feishu.client.addresses import WEBHOOK_PATH, api_origin, uses_app
 from chat.feishu.client.errors import FeishuError, error_for_code
 from chat.feishu.client.pacing import Pacer
+from chat.text.catalogue import Problem
 from tools.permissions.masking import Mask
-from tools.util.network import origin_of
+from tools.util.network import origin_of, proxy_for
 
 if TYPE_CHECKING:
-    import httpx
+    import httpcore
 
 T = TypeVar("T")
 
@@ -33,6 +34,12 @@ class ReplyTo(NamedTuple):
     in_thread: bool
 
 
+class _Response(NamedTuple):
+    status: int
+    headers: dict[bytes, bytes]
+    body: bytes
+
+
 class TooLarge(Exception):
     """A response is past the size that its caller allowed."""
 
@@ -43,56 +50,65 @@ class BaseApi:
         self.last_success = 0.0  # on the monotonic clock
         self.host = urlsplit(url).netloc
         self._settings, self._url, self._timeout = settings, url, timeout
-        self._transport: httpx.AsyncHTTPTransport | None = None
+        self._pool: httpcore.AsyncConnectionPool | None = None
         webhook_id = settings.webhook_url.partition(WEBHOOK_PATH)[2]
         self._mask = Mask([settings.app_secret, settings.webhook_secret, webhook_id])
 
+    async def load(self) -> "httpcore.AsyncConnectionPool":
+        """Sends nothing. The first call does this, if nobody has."""
+        if not self._pool:
+            pool = await asyncio.to_thread(_make_pool, self._url)
+            self._pool = self._pool or pool
+        return self._pool
+
     async def aclose(self) -> None:
-        if self._transport:
-            await self._transport.aclose()
+        if self._pool:
+            await self._pool.aclose()
 
     async def _request(self, method: str, url: str, body: str, token: str = "") -> dict[str, Any]:
         return self._parse(await self._exchange(method, url, body, _headers(token)))
 
     async def _exchange(
         self, method: str, url: str, body: str, headers: dict[str, str], max_bytes: int = 0
-    ) -> "httpx.Response":
+    ) -> _Response:
         """`max_bytes` makes it a download, which may last for as long as data keeps coming."""
-        if not self._transport:
-            self._transport = await asyncio.to_thread(_make_transport, self._url)
-        import httpx
+        pool = await self.load()
+        import httpcore
 
         # Connecting has its own, shorter timeout: if that one expires, nothing was sent.
         limits = {"timeout": {"connect": self._timeout / 2}}
-        request = httpx.Request(method, url, headers=headers, content=body, extensions=limits)
+        fields = {"Host": urlsplit(url).netloc, "Accept-Encoding": "identity", **headers}
+        exchange = pool.stream(
+            method,
+            url,
+            headers=list(fields.items()),
+            content=body.encode() or None,
+            extensions=limits,
+        )
         self.call_count += 1
         try:
-            async with asyncio.timeout(self._timeout) as deadline:
-                # An httpx client would log the URL, and a webhook's URL is its secret.
-                response = await self._transport.handle_async_request(request)
-                if not (max_bytes and response.status_code == 200):
-                    await response.aread()
-                    return response
+            async with asyncio.timeout(self._timeout) as deadline, exchange as response:
                 data = bytearray()
-                async with aclosing(response):
-                    async for piece in response.aiter_bytes():
-                        data += piece
+                async for piece in response.aiter_stream():
+                    data += piece
+                    if max_bytes and response.status == 200:
                         if len(data) > max_bytes:
                             raise TooLarge
                         deadline.reschedule(asyncio.get_running_loop().time() + self._timeout)
-                return httpx.Response(200, content=bytes(data))
-        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
+                by_name = {name.lower(): value for name, value in response.headers}
+                return _Response(response.status, by_name, bytes(data))
+        except (httpcore.ConnectError, httpcore.ConnectTimeout, httpcore.ProxyError) as error:
             cause = brief(self._mask(str(error))) or type(error).__name__
             failure = FeishuError("transient", "feishu.no_connection", host=self.host, cause=cause)
-        except (httpx.HTTPError, OSError):  # includes TimeoutError
+        except (httpcore.NetworkError, httpcore.ProtocolError, httpcore.TimeoutException, OSError):
             failure = FeishuError("transient", "feishu.no_answer", host=self.host)
             failure.may_have_arrived = True
         raise failure
 
-    def _parse(self, response: "httpx.Response") -> dict[str, Any]:
-        status = response.status_code
+    def _parse(self, response: _Response) -> dict[str, Any]:
+        status = response.status
         try:
-            reply: dict[str, Any] = response.json()
+            reply: dict[str, Any] = json.loads(response.body)
             code = int(reply["code"])
         except (ValueError, LookupError, TypeError):
             if status != 429 and status < 500:
@@ -103,7 +119,7 @@ class BaseApi:
             return reply
         error = error_for_code(code, brief(self._mask(str(reply.get("msg")))), status)
         error.may_have_arrived = status >= 500
-        if (seconds := response.headers.get("x-ogw-ratelimit-reset", "")).isdecimal():
+        if (seconds := response.headers.get(b"x-ogw-ratelimit-reset", b"")).isdigit():
             error.retry_after = min(float(seconds), 120)
         raise error
 
@@ -149,8 +165,8 @@ class AppApi(BaseApi):
         async def attempt() -> bytes:
             url, headers = f"{self._url}/open-apis{path}", _headers(self._token)
             response = await self._exchange("GET", url, "", headers, max_bytes)
-            if response.status_code == 200:
-                return response.content
+            if response.status == 200:
+                return response.body
             self._parse(response)
             raise self._not_feishu()
 
@@ -253,11 +269,28 @@ def _message_path(message_id: str) -> str:
     return f"/im/v1/messages/{quote(message_id, safe='')}"
 
 
-def _make_transport(url: str) -> "httpx.AsyncHTTPTransport":
-    """Runs in a thread, because importing httpx takes 50 ms."""
+def _make_pool(url: str) -> "httpcore.AsyncConnectionPool":
+    """httpcore is what httpx sends with. Importing httpx too would double the 50 ms of this."""
     import anyio
-
-    from chat.backends.transport import route
+    import httpcore
 
     anyio.run(anyio.sleep, 0)  # or the first request would import anyio's back end on the loop
-    return route(origin_of(url))
+    origin = origin_of(url)
+    try:
+        proxy = _proxy(address) if (address := proxy_for(origin)) else None
+    except (ValueError, TypeError):
+        raise Problem("backend.bad_proxy") from None
+    return httpcore.AsyncConnectionPool(
+        trust_for(origin), proxy, max_connections=100, keepalive_expiry=5
+    )
+
+
+def _proxy(address: str) -> "httpcore.Proxy":
+    import httpcore
+
+    parts = urlsplit(address)
+    if parts.scheme not in ("http", "https", "socks5", "socks5h") or not parts.hostname:
+        raise ValueError
+    login = unquote_to_bytes(parts.username or ""), unquote_to_bytes(parts.password or "")
+    url = httpcore.URL(scheme=parts.scheme, host=parts.hostname, port=parts.port, target="/")
+    return httpcore.Proxy(url, login if any(login) else None)

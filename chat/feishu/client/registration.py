@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import gzip
+import json
 import time
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
@@ -96,7 +97,7 @@ class Registration(BaseApi):
         headers = {"Content-Type": "application/x-www-form-urlencoded"}
         response = await self._exchange("POST", url, form, headers)
         try:
-            return dict(response.json())
+            return dict(json.loads(response.body))
         except (ValueError, TypeError):
             return self._parse(response)
 

@@ -150,15 +150,18 @@ class CardWriter:
         assert destination
         self.record_cards(destination, start.session)
         controls, button = self.controls, None
-        if self._receiver:
-            self._receiver.start()  # now, so that a failure shows before the user walks away
-            if controls:
-                button = StopButton(self._receiver, destination.user, controls.stop)
+        if self._receiver and controls:
+            button = StopButton(self._receiver, destination.user, controls.stop)
         find_model = controls.model if controls else str
         reply = self._reply = ReplyCards(destination, start, find_model, button)
-        if button:
-            self._spawn(destination, lambda cards: button.run(reply.ended))
+        self._spawn(destination, lambda cards: self._listen(button, reply.ended))
         self._spawn_in_order(destination, reply.run)
+
+    async def _listen(self, button: StopButton | None, turn_ended: asyncio.Event) -> None:
+        if self._receiver and not turn_ended.is_set():  # otherwise its first card is its last
+            self._receiver.start()  # now, so that a failure shows before the user walks away
+            if button:
+                await button.run(turn_ended)
 
     def _track_approval(self, event: ToolChanged) -> None:
         destination = self._destination or self.next_destination

@@ -61,7 +61,7 @@ class ReplyCards:
         """Returns when the final state has been sent."""
         if not self._sender.can_update:
             await self.ended.wait()
-        elif self._button:
+        elif self._button and not self.ended.is_set():
             await wait_for_event(self._button.ready, self._sender.timing.interval)
         while True:
             try:

@@ -11,6 +11,7 @@ import sys
 
 import pytest
 
+from tests.support.feishu import APPROVER, Feishu
 from tests.support.running import call, in_order
 
 LISTS_MODULES = """
@@ -99,3 +100,16 @@ def test_a_one_shot_loads_only_what_it_uses(model, home, tmp_path, is_busy):
     modules = (tmp_path / "modules").read_text().split()
     assert libraries(modules) <= ONE_SHOT_LIBRARIES
     assert among(modules, NOT_IN_A_ONE_SHOT) == []
+
+
+def test_the_mirror_does_without_httpx_and_feishu_s_sdk(model, home, tmp_path):
+    with Feishu() as feishu:
+        subprocess.run(
+            [sys.executable, "-c", LISTS_MODULES, "--feishu", "Hi"],
+            input=b"",
+            env=os.environ | feishu.environment(APPROVER) | {"OLLAMA_HOST": model.url},
+            cwd=tmp_path,
+        )
+        assert "Hello." in feishu.messages[0].text
+    loaded = libraries((tmp_path / "modules").read_text().split())
+    assert loaded.isdisjoint({"httpx", "lark_channel", "pydantic", "rich"})

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import os
 import socket
 
 import pytest
@@ -228,6 +229,30 @@ async def test_contacts_are_respelled_only_where_an_audit_refuses_them(feishu, d
     feishu.audit = audit
     await drive().reply("git@host.tld 13800138000")
     assert [message.element("answer")["content"] for message in feishu.messages] == [shown]
+
+
+async def test_a_proxy_gets_its_login_and_a_bad_one_is_named(feishu, drive, monkeypatch):
+    heads = []
+
+    async def refuse(reader, writer):
+        heads.append(await reader.readuntil(b"\r\n\r\n"))
+        writer.write(b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\n\r\n")
+        writer.close()
+
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    # Still the emulator, in a spelling that is not exempt from proxies.
+    settings = feishu.app(base_url=feishu.url.replace("127.0.0.1", "0x7f000001"))
+    async with await asyncio.start_server(refuse, "127.0.0.1") as proxy:
+        port = proxy.sockets[0].getsockname()[1]
+        monkeypatch.setenv("HTTP_PROXY", f"http://me:p%40ss@127.0.0.1:{port}")
+        await drive(settings).reply("Hello")
+    assert b"Proxy-Authorization: Basic bWU6cEBzcw==" in heads[0]
+    for bad in ("ftp://127.0.0.1", "http://127.0.0.1:port"):
+        monkeypatch.setenv("HTTP_PROXY", bad)
+        chat = drive(settings)
+        await chat.reply("Hello")
+        assert chat.warnings == ["backend.bad_proxy"]
 
 
 async def test_a_proxy_setting_does_not_capture_loopback(feishu, drive, monkeypatch):

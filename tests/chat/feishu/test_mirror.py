@@ -11,7 +11,7 @@ import pytest
 from chat.core.events import AnswerWasReasoning, Notice, ReasoningDelta, TaskEnded, ToolOutput
 from chat.feishu.client.api import signature
 from tests.chat.feishu.driver import INTERVAL, QUESTION, call, until, words
-from tests.support.feishu import APP_SECRET, HOOK_ID
+from tests.support.feishu import APP_SECRET, APPROVER, HOOK_ID
 
 pytestmark = pytest.mark.anyio
 
@@ -195,8 +195,7 @@ async def test_a_background_task_is_announced(feishu, drive, ok, color):
 
 
 async def test_a_webhook_gets_only_finished_cards_signed_and_unlogged(feishu, drive, caplog):
-    for library in ("httpx", "httpcore"):
-        caplog.set_level("DEBUG", library)
+    caplog.set_level("DEBUG", "httpcore")
     chat = drive(feishu.webhook())
     chat.start(("段落。" * 100 + "\n\n") * 25)
     for _ in range(2):
@@ -209,6 +208,15 @@ async def test_a_webhook_gets_only_finished_cards_signed_and_unlogged(feishu, dr
     assert caplog.text and HOOK_ID not in caplog.text
 
 
+async def test_a_reply_that_has_ended_takes_one_write_and_no_receiver(feishu, drive):
+    chat = drive(feishu.app(approvers=(APPROVER,)))
+    chat.start("Done.")
+    await chat.finish()
+    [card] = feishu.messages
+    assert (card.title, len(card.history)) == ("响应完成", 1)
+    assert chat.mirror._receiver._task is None
+
+
 def test_the_signature_matches_the_known_vector():
     assert signature("1599360473", "demo") == "l1N0gAcBjdwBvGm1xMjOF0XSyaLRpR7tuO5dHfhAYc8="
 
@@ -216,4 +224,4 @@ def test_the_signature_matches_the_known_vector():
 def test_importing_the_mirror_loads_nothing_heavy():
     code = "import sys, chat.feishu.mirror; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-P", "-c", code], text=True).split()
-    assert not {"httpx", "markdown_it", "lark_channel", "tomlkit", "pydantic"} & set(loaded)
+    assert not {"httpcore", "markdown_it", "lark_channel", "tomlkit", "pydantic"} & set(loaded)
