@@ -14,6 +14,8 @@ from chat.text.catalogue import Problem, tr
 from tools.files.saving import save_settings_text
 from tools.files.text_files import MAX_SETTINGS_BYTES, Unreadable, read_text
 
+MAX_EDITED_KB = 100  # tomlkit takes up to half a second for so much
+
 
 def key_path(name: str) -> list[str]:
     """The tables and the key. A host or a typo may hold dots, and keeps its spelling."""
@@ -27,6 +29,7 @@ def key_path(name: str) -> list[str]:
 
 def set_setting(file: Path, name: str, written: str) -> None:
     """`written` is a TOML value where the setting takes it as one, and else text."""
+    _check_size(file)
     value: Any = written
     with suppress(ValueError, RecursionError):
         value = tomllib.loads(f"value = {written}")["value"]
@@ -40,6 +43,7 @@ def set_setting(file: Path, name: str, written: str) -> None:
 
 def unset_setting(file: Path, name: str) -> None:
     """The result is not checked, so that a file with several faults can be mended."""
+    _check_size(file)
     save_settings_text(file, _changed(file, {name: None}))
 
 
@@ -49,6 +53,11 @@ def set_private_settings(file: Path, values: dict[str, object]) -> None:
     if file.exists():
         file.chmod(0o600)
     save_settings_text(file, text)
+
+
+def _check_size(file: Path) -> None:
+    if file.exists() and file.stat().st_size > MAX_EDITED_KB * 1024:
+        raise Problem("config.too_large", file=file, limit=MAX_EDITED_KB)
 
 
 def _changed(file: Path, values: dict[str, object]) -> str:

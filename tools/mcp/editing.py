@@ -2,11 +2,13 @@
 
 import json
 import re
+from itertools import chain
 from typing import Any, NamedTuple
 
 from tools.mcp.config import by_plain_key
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|//[^\n]*|/\*.*?\*/|[{}\[\],:]|[^\s{}\[\],:"/]+', re.DOTALL)
+_LINE_END = re.compile(r"[ \t]*+,?[ \t]*\n")
 
 
 class _Member(NamedTuple):
@@ -26,19 +28,23 @@ def with_entry(text: str, name: str, entry: dict[str, Any]) -> str:
 
 
 def without_entry(text: str, name: str) -> str:
-    while True:  # a name may be there twice
-        members = _members(text, _servers(text))[0]
-        if not (gone := next((each for each in members if each.name == name), None)):
-            return text
-        if gone.comma is not None:
-            text = text[: gone.comma] + text[gone.comma + 1 :]
-        line = text.rfind("\n", 0, gone.start)
-        has_own_lines = not text[line + 1 : gone.start].strip() and re.match(
-            r"[ \t]*\n", text[gone.end :]
-        )
-        text = text[: line if has_own_lines else gone.start] + text[gone.end :]
-        if gone.comma is None and len(members) > 1 and (comma := members[-2].comma):
-            text = text[:comma] + text[comma + 1 :]
+    """Removes every entry of that name, as it may be there twice."""
+    before = _servers(text)
+    members = _members(text, before)[0]
+    cuts: list[tuple[int, int]] = []
+    for member in members:
+        if member.name == name:
+            line = text.rfind("\n", before, member.start)
+            starts_line = line >= 0 and text[line : member.start].isspace()
+            has_own_lines = starts_line and _LINE_END.match(text, member.end)
+            cuts.append((line if has_own_lines else member.start, member.end))
+        before = member.end
+    commas = [each.comma for each in members if each.name == name]
+    if None in commas:  # the last one goes, and had no comma; nor may the new last have one
+        commas += [each.comma for each in members if each.name != name][-1:]
+    cuts += [(comma, comma + 1) for comma in commas if comma is not None]
+    edges = [0, *chain.from_iterable(sorted(cuts)), len(text)]
+    return "".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 
 
 def _servers(text: str) -> int:

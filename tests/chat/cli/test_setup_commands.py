@@ -75,6 +75,15 @@ def test_a_change_keeps_the_rest_of_the_file(home):
     assert "# Calm." in file.read_text()
 
 
+def test_a_large_settings_file_is_read_but_not_changed(ollark, home):
+    text = 'model = "a"\n' + "# A comment.\n" * 10_000
+    (home / "config.toml").write_text(text)
+    for words in (("set", "model", "b"), ("unset", "model")):
+        done = ollark("config", *words)
+        assert done.returncode == 1 and "over 100 KB" in done.stderr
+    assert ollark("config", "get", "model").stdout == "a\n"
+
+
 def test_mcp_add_list_and_remove(ollark, home, tmp_path):
     file, url = home / "mcp.json", "https://me:hush1@a.example/hush2?key=hush3"
     runs = [

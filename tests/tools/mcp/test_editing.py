@@ -33,6 +33,14 @@ def test_sparse_files(text):
     assert servers["b"] == {}
 
 
+@pytest.mark.parametrize("gap", ["", "\n  "])
+def test_every_duplicate_goes_in_one_pass(gap):
+    def file(*names):
+        return '{"servers": {' + ",".join(f'{gap}"{name}": {{}}' for name in names) + gap + "}}"
+
+    assert without_entry(file(*"aabaca", *"a" * 50_000), "a") == file(*"bc")
+
+
 @given(st.dictionaries(names, st.dictionaries(names, st.lists(names))), st.sampled_from([None, 1]))
 def test_strict_json_stays_strict(servers, indent):
     text = with_entry(json.dumps({"mcpServers": servers}, indent=indent), "new", {"command": "x"})
