@@ -101,7 +101,7 @@ def make_workspace(
     emit: Emit,
     *,
     keeps_logs: bool,
-    one_shot: bool = False,
+    connects_lazily: bool = True,
 ) -> Workspace:
     feishu = settings.feishu
     hidden = secrets(settings) | {feishu.app_secret, feishu.webhook_url, feishu.webhook_secret}
@@ -117,7 +117,7 @@ def make_workspace(
         data_folder=folders.data,
         web_search=settings.web_search,
         mcp_cache=folders.mcp_lists if keeps_logs else None,
-        connects_lazily=one_shot,
+        connects_lazily=connects_lazily,
     )
 
 
@@ -208,9 +208,7 @@ def make_services(
         folder=folder,
         connection=Connection(settings, folders),
         storage=Storage(folders.store_file, saves=saves),
-        workspace=make_workspace(
-            folder, settings, folders, listeners.emit, keeps_logs=saves, one_shot=one_shot
-        ),
+        workspace=make_workspace(folder, settings, folders, listeners.emit, keeps_logs=saves),
         approver=approver,
         listeners=listeners,
         mirror=MirrorSwitch(),

@@ -191,7 +191,12 @@ class Doctor:
         folders = self._folders
         events: list[Event] = []
         workspace = make_workspace(
-            Path.cwd(), self._settings, folders, events.append, keeps_logs=True
+            Path.cwd(),
+            self._settings,
+            folders,
+            events.append,
+            keeps_logs=True,
+            connects_lazily=False,
         )
         self._cleanup.push_async_callback(workspace.close)
         await workspace.settled(trusts_cache=False)

@@ -4,6 +4,7 @@ import json
 import time
 from contextlib import suppress
 from dataclasses import astuple
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,8 +25,15 @@ class ListCache:
     """Every method blocks, and none fails: without its file, a run only waits for the server."""
 
     def __init__(self, folder: Path, config: McpServerConfig, mask: Mask) -> None:
-        key = digest(json.dumps(astuple(config), default=str, sort_keys=True).encode())
-        self._file, self._mask = folder / f"{key}.json", mask
+        self._folder, self._config, self._mask = folder, config, mask
+
+    @cached_property
+    def _file(self) -> Path:
+        """Another one once the entry changes, or a file that its command names."""
+        config = self._config
+        times = [_changed_at(Path(config.cwd or "", word)) for word in config.command]
+        key = digest(json.dumps([astuple(config), times], default=str, sort_keys=True).encode())
+        return self._folder / f"{key}.json"
 
     def read(self) -> list[ListedTool]:
         with suppress(OSError, ValueError, TypeError, RecursionError):
@@ -41,13 +49,20 @@ class ListCache:
             self._file.unlink(missing_ok=True)
             text = json.dumps(tools, ensure_ascii=False)
             if tools and self._mask(text) == text:
-                folder = self._file.parent
+                folder = self._folder
                 folder.parent.mkdir(0o700, parents=True, exist_ok=True)
                 folder.mkdir(0o700, exist_ok=True)
                 save(self._file, text.encode(), new_mode=0o600)
                 for file in folder.glob("*.json"):
                     if not _is_recent(file):
                         file.unlink()
+
+
+def _changed_at(file: Path) -> int | None:
+    with suppress(OSError):  # most words are no file's name
+        if file.is_file():
+            return file.stat().st_mtime_ns
+    return None
 
 
 def _is_recent(file: Path) -> bool:

@@ -22,9 +22,9 @@ class Setup:
         self.configure()
         self.offer(wait={"seconds": NUMBER})
 
-    def configure(self, key="first-key"):
+    def configure(self, key="first-key", *words):
         program = str(Path(__file__).with_name("mcp_listed.py"))
-        entry = {"command": sys.executable, "args": [program], "env": {"API_KEY": key}}
+        entry = {"command": sys.executable, "args": [program, *words], "env": {"API_KEY": key}}
         (self.home / "mcp.json").write_text(json.dumps({"mcpServers": {"ex": entry}}))
 
     def offer(self, **tools):
@@ -39,8 +39,8 @@ class Setup:
         return len((self.home / "starts").read_text())
 
     @asynccontextmanager
-    async def run(self, one_shot=True):
-        box = Box(self.work, self.home, mcp_cache=self.cache, connects_lazily=one_shot)
+    async def run(self, lazily=True):
+        box = Box(self.work, self.home, mcp_cache=self.cache, connects_lazily=lazily)
         try:
             await box.settled()
             yield box
@@ -59,7 +59,7 @@ async def mcp(work, home):
     return setup
 
 
-async def test_a_one_shot_connects_only_for_a_call(mcp):
+async def test_a_run_connects_only_for_a_call(mcp):
     async with mcp.run() as box:
         assert (await box.call("list_tasks")).outcome == "ok"
         assert (box.names()[8:], mcp.starts) == (["ex_wait"], 1)
@@ -67,9 +67,9 @@ async def test_a_one_shot_connects_only_for_a_call(mcp):
         assert (box.warnings, mcp.starts) == ([], 2)
 
 
-async def test_a_chat_offers_the_cached_list_until_it_has_connected(mcp):
+async def test_the_cached_list_is_offered_until_the_server_has_connected(mcp):
     mcp.offer(sleep={})
-    async with mcp.run(one_shot=False) as box:
+    async with mcp.run(lazily=False) as box:
         assert box.names()[8:] == ["ex_wait"]
         await until(lambda: box.names()[8:] == ["ex_sleep"])
     assert (await mcp.offered(), mcp.starts) == (["ex_sleep"], 2)
@@ -86,13 +86,13 @@ async def test_a_tool_that_has_gone_or_is_new(mcp):
     assert (await mcp.offered(), mcp.starts) == (["ex_nap"], 3)
 
 
-@pytest.mark.parametrize("one_shot", [True, False])
-async def test_no_call_runs_that_was_written_for_other_parameters(mcp, one_shot):
+@pytest.mark.parametrize("lazily", [True, False])
+async def test_no_call_runs_that_was_written_for_other_parameters(mcp, lazily):
     mcp.offer(wait={"seconds": NUMBER, "note": TEXT})
-    async with mcp.run(one_shot) as box:
+    async with mcp.run(lazily) as box:
         assert (await box.call("ex_wait", seconds=5)).outcome == "ok"
     mcp.offer(wait={"minutes": NUMBER})
-    async with mcp.run(one_shot) as box:
+    async with mcp.run(lazily) as box:
         with box.one_reply():
             for _ in range(2):
                 result = await box.call("ex_wait", seconds=5)
@@ -120,6 +120,28 @@ async def test_an_old_or_damaged_list_or_another_entry_s_is_not_used(mcp):
         mcp.offer(**{f"tool{mcp.starts}": {}})
         assert await mcp.offered() == [f"ex_tool{mcp.starts - 1}"]
     assert not file.exists()
+
+
+async def test_a_server_whose_file_has_changed_is_asked_again(mcp):
+    (script := mcp.home / "script.py").touch()
+    mcp.configure("first-key", "script.py", "x" * 5000, str(mcp.work))
+    await mcp.offered()
+    mcp.offer(sleep={})
+    (mcp.work / "new").touch()
+    assert await mcp.offered() == ["ex_wait"]
+    os.utime(script, (1, 1))
+    assert await mcp.offered() == ["ex_sleep"]
+
+
+def test_a_chat_connects_only_for_a_call_or_when_told_to(work, home, chat, model):
+    mcp = Setup(work, home)
+    Command(model, work)("hi")
+    terminal = chat()
+    terminal.say("hi")
+    terminal.wait("Hello.")
+    assert "ex_wait" in str(model.requests[-1]["tools"]) and mcp.starts == 1
+    terminal.say("/tools on ex")
+    terminal.until(lambda: mcp.starts == 2)
 
 
 async def test_the_cache_is_private_and_holds_no_secret(mcp):
