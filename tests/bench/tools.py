@@ -80,7 +80,7 @@ async def main(scratch):
     print(f"{'':44}{'CPU ms':>8}{'wall ms':>8}{'stall':>8}{'peak MB':>8}")
     await measure("start, built-in tools only", box.start())
     small = "small/part0/unit0/file0.py"
-    await measure("first call (loads pydantic)", call("read_file", path=small))
+    await measure("first read (looks for links to secrets)", call("read_file", path=small))
     await measure("read 2 KB", call("read_file", path=small))
     await measure("run `true`", call("run_command", command="true"))
     await measure(

@@ -13,7 +13,7 @@ _PACKAGES = ("node_modules", "site-packages")
 
 
 class Listing:
-    """One folder's entries by kind, each as its path. One that has gone is empty."""
+    """One folder's entries by kind. One that has gone is empty."""
 
     def __init__(self, path: str, is_own: Callable[[str], bool]) -> None:
         self.path, self._is_own = path, is_own
@@ -21,7 +21,7 @@ class Listing:
         self.stamp: Stamp | None = None
         self.is_unreadable = False
         self.size = 0
-        self.files: list[str] = []
+        self.file_names: list[str] = []
         self.special: list[str] = []  # pipes, sockets and devices
         self.links: list[str] = []
         self.folders: list[str] = []  # but for the next three kinds
@@ -30,18 +30,26 @@ class Listing:
         self.repositories: list[str] = []
 
     def add(self, entry: os.DirEntry[str]) -> None:
+        self.size += 1
+        if entry.is_file(follow_symlinks=False) and entry.name.lower() not in REPOSITORIES:
+            self.file_names.append(entry.name)  # whole paths would take twice the memory
+            return
         if entry.is_symlink():
             kind = self.links
         elif entry.name.lower() in REPOSITORIES:
             kind = self.repositories
         elif not entry.is_dir():
-            kind = self.files if entry.is_file() else self.special
+            kind = self.special
         elif self._is_own(entry.path):
             kind = self.own_folders
         else:
             kind = self.packages if entry.name in _PACKAGES else self.folders
         kind.append(entry.path)
-        self.size += 1
+
+    @property
+    def files(self) -> list[str]:
+        start = self.path.rstrip(os.sep) + os.sep
+        return [start + name for name in self.file_names]
 
     # Judging names takes most of the time of a first walk, so it waits until it is needed.
 

@@ -96,10 +96,8 @@ class Confinement:
         reads = bool(look.read or look.may_read or searched or look.git == "contents")
         found = Findings()
         if folder not in searched:
-            check: FileCheck = (
-                "contents" if look.git == "contents" else "names" if reads else "none"
-            )
-            found = self._survey.of(folder, check)
+            check: FileCheck = "names" if reads else "none"
+            found = self._survey.of(folder, "contents" if look.git == "contents" else check)
         for root in searched:
             found.extend(self._survey.of(root, "contents", packages=True))
         if look.follows_links:

@@ -76,7 +76,7 @@ class Survey:
             found.add(listing)
             if files != "none":
                 found.secret_files += listing.secret_files
-            if files == "contents" and listing.files:
+            if files == "contents" and listing.file_names:
                 held = self._contents_of(listing, deadline)
                 found.secret_files += held.keys
                 found.secret_files += [f for f, status in held.hard_links if is_hard_link(status)]

@@ -1,7 +1,5 @@
 import asyncio
 import shutil
-import sqlite3
-from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -141,11 +139,11 @@ async def test_the_model_searches_again_with_the_tools_it_had(new_agent, model, 
     assert model.requests[-1]["tools"] == model.requests[0]["tools"]
 
 
-async def test_the_models_search_mends_a_damaged_index(new_agent, model, docs, tmp_path):
-    agent = new_agent(index_folder=tmp_path / "index")
+async def test_the_models_search_mends_a_damaged_index(new_agent, model, docs):
+    agent = new_agent()
     await ask(agent, "年假有几天？ @docs/", docs)
-    with closing(sqlite3.connect(next((tmp_path / "index").glob("*.db")))) as db:
-        db.execute("DROP TABLE vocabulary")
+    (index,) = agent.retriever._library._indexes.values()
+    index.store._db.execute("DROP TABLE vocabulary")
     search = call("search_files", path="docs/", pattern="how long backups last")
     model.script = in_order([search], ["30 days."])
     end = await ask(agent, "Go on")
