@@ -136,7 +136,7 @@ async def test_what_would_be_answered_wrongly_asks_first(auto, project):
         "env",
     ):
         asked = await auto.ask("run_command", command=command)
-        assert "outside the sandbox" in worded(asked.question), command
+        assert asked.question.key == "sandbox.ask_needs_outside", command
     for command in ("echo ps | tr / x", "git status", "true 2>/dev/null", "cat <<E\ndf\nE"):
         await unasked(auto, command)
 
