@@ -86,9 +86,10 @@ async def main(scratch):
     await measure(
         "run a command that prints 1 GB", call("run_command", command="yes | head -c 1000000000")
     )
-    await measure("search 1,000 files", call("search_files", pattern="ab+sent", path="small"))
+    await measure("search 1,000 files", call("search_files", pattern="absent", path="small"))
     await measure("find a name in 100,000 files", call("search_files", glob="*.md", path="large"))
-    await measure("search 100,000 files", call("search_files", pattern="ab+sent", path="large"))
+    await measure("search 100,000 files", call("search_files", pattern="absent", path="large"))
+    await measure("and then by its words", call("search_files", pattern="ab+sent", path="large"))
     (folder / "big").write_text("".join(f"line {n} of a long log\n" for n in range(400_000)))
     await measure("read the end of 10 MB", call("read_file", path="big", start_line=-20))
     await measure("edit 10 MB", call("edit_file", path="big", old_text="line 7777 ", new_text="x"))
