@@ -11,15 +11,19 @@ from chat.core.history import replay_turn
 from chat.input.draft import Draft
 from chat.repl.controller import Controller
 from chat.repl.screen import Finder
-from chat.text.catalogue import tr
+from chat.text.catalogue import Problem, tr
 from chat.text.stdio import print_stderr
 from sessions.messages import Message
 
 if TYPE_CHECKING:
     from chat.repl.clipboard import Copied
 
+KEYS = {"Alt+Enter": "commands.key_new_line", "Ctrl+C": "commands.key_stop"}
+
 
 class LineScreen:
+    keys = KEYS
+
     def __init__(self, controller: Controller) -> None:
         self._controller = controller
         self._draft: Draft | None = None
@@ -56,7 +60,9 @@ class LineScreen:
         from chat.terminal import console, widgets  # a piped answer needs no Rich
 
         text = io.StringIO()
-        console.console_for(text).print(widgets.name_table(rows))
+        page = console.console_for(text)
+        page.width = console.console_for(sys.stderr).width
+        page.print(widgets.name_table(rows, page.width))
         print_stderr(text.getvalue().removesuffix("\n"))
 
     def show(self, text: str, form: str) -> None:
@@ -79,10 +85,16 @@ class LineScreen:
         choices = {str(number): choice for number, choice in enumerate(found[:20], 1)}
         self.table([(key, f"{choice.label}  {choice.detail}") for key, choice in choices.items()])
         try:
-            choice = choices.get((await read_line(f"{title} ")).text.strip())
+            typed = (await read_line(f"{title} ")).text.strip()
         except (EOFError, InterruptedError):
             return None
-        return choice.value if choice else None
+        if not typed or typed in choices:
+            return choices[typed].value if typed else None
+        found = await asyncio.to_thread(find, typed)
+        found = [choice for choice in found if choice.value == typed] or found
+        if len(found) != 1:
+            raise Problem("screen.no_one_match", text=typed)
+        return found[0].value
 
     async def edit(self, text: str) -> str:
         from chat.input.editor import edit_text

@@ -22,6 +22,8 @@ Finder = Callable[[str], Sequence[Choice]]
 
 
 class Screen(Protocol):
+    keys: dict[str, str]  # for /help, each with a catalogue key
+
     async def read(self) -> Draft:
         """The next message or command. Raises EOFError when the user leaves."""
 

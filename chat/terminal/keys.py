@@ -22,6 +22,15 @@ from chat.terminal.question_queue import QuestionQueue
 from chat.text.catalogue import tr
 
 SECOND_PRESS = 2.0  # seconds
+KEYS = {
+    "Enter": "commands.key_send",
+    "Alt+Enter, Ctrl+J": "commands.key_new_line",
+    "Esc": "commands.key_stop",
+    "Tab": "commands.key_complete",
+    "Ctrl+O": "commands.key_open",
+    "Ctrl+R": "commands.key_history",
+    "Ctrl+X Ctrl+E": "commands.key_editor",
+}
 
 
 @dataclass(frozen=True, slots=True)

@@ -30,7 +30,7 @@ from chat.terminal.chat_view import ChatView
 from chat.terminal.completion import ChatCompleter
 from chat.terminal.draft_queue import Offer
 from chat.terminal.input_area import InputArea
-from chat.terminal.keys import Callbacks
+from chat.terminal.keys import KEYS, Callbacks
 from chat.terminal.parts import UserMessage, exact_lines, permission_request
 from chat.terminal.prompt import QUEUE_ROWS, Prompt
 from chat.terminal.questions import Picker, Question
@@ -46,6 +46,8 @@ EVERY_TURN = 2**31
 
 
 class InlineScreen:
+    keys = KEYS
+
     def __init__(self, prompt: Prompt, controller: Controller) -> None:
         self.prompt, self._display, self.controller = prompt, prompt.display, controller
         chat = self._chat = controller.chat
@@ -85,7 +87,7 @@ class InlineScreen:
         self._add("question", UserMessage(TurnStarted("", "", command)))
 
     def table(self, rows: Sequence[tuple[str, str]]) -> None:
-        self._add("note", indented(name_table(rows)))
+        self._add("note", indented(name_table(rows, self._display.width)))
 
     def show(self, text: str, form: str) -> None:
         self._add("note", Group(*exact_lines(text, form)))

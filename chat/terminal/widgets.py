@@ -103,9 +103,10 @@ def note(text: str, level: Level) -> Trimmed:
     return marked(*NOTE_MARKS[level], text, QUIET if level == "info" else PLAIN)
 
 
-def name_table(entries: Sequence[tuple[str, str]]) -> Trimmed:
+def name_table(entries: Sequence[tuple[str, str]], columns: int) -> Trimmed:
+    """What is said of a name wraps before the name does."""
     rows = [(Wrapped(one_line(name)), Wrapped(about, QUIET)) for name, about in entries]
-    return grid([Column(), Column()], rows, 2)
+    return grid([Column(no_wrap=True, max_width=columns * 3 // 5), Column()], rows, 2)
 
 
 def menu(

@@ -47,7 +47,7 @@ async def show_help(chat: Chat, argument: str) -> None:
     rows = [(f"/{each.name} {each.usage}", tr(each.about)) for each in TABLE]
     rows += [(f"/{name}", about) for name, about in (await own_commands(chat)).items()]
     rows += [("!COMMAND", tr("shell.about_own")), ("@path", tr("commands.key_attach")), ("", "")]
-    chat.screen.table([*rows, *((keys, tr(about)) for keys, about in KEYS.items())])
+    chat.screen.table([*rows, *((key, tr(about)) for key, about in chat.screen.keys.items())])
 
 
 async def leave(chat: Chat, argument: str) -> None:
@@ -59,7 +59,7 @@ TABLE = (
     Command("new", "[name]", "commands.about_new", history.new),
     Command("sessions", "[id]", "commands.about_sessions", history.switch, history.choices),
     Command("retry", "[raw]", "commands.about_retry", history.retry, words("raw")),
-    Command("compare", "MODEL", "commands.about_compare", compare.compare, model.others),
+    Command("compare", "[model]", "commands.about_compare", compare.compare, model.others),
     Command("edit", "", "commands.about_edit", history.edit),
     Command("undo", "", "commands.about_undo", history.undo),
     Command("fork", "[name]", "commands.about_fork", history.fork),
@@ -95,15 +95,6 @@ TABLE = (
     Command("feishu", "[on|off]", "commands.about_feishu", tools.feishu, words("on", "off")),
     Command("exit", "", "commands.about_exit", leave, at_once=True),
 )
-KEYS = {
-    "Enter": "commands.key_send",
-    "Alt+Enter, Ctrl+J": "commands.key_new_line",
-    "Esc": "commands.key_stop",
-    "Tab": "commands.key_complete",
-    "Ctrl+O": "commands.key_open",
-    "Ctrl+R": "commands.key_history",
-    "Ctrl+X Ctrl+E": "commands.key_editor",
-}
 COMMANDS = {command.name: command for command in TABLE}
 OTHER_NAMES = {"": "help", "?": "help", "bye": "exit", "quit": "exit", "clear": "new"}
 _TAKEN = {*COMMANDS, *OTHER_NAMES}

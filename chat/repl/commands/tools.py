@@ -23,7 +23,7 @@ async def tools(chat: Chat, argument: str) -> None:
                 tr(
                     "commands.tool_on" if entry.enabled else "commands.tool_off",
                     count=chat.agent.meter.tools([entry.definition]),
-                    source=entry.source,
+                    source=tr("commands.built_in") if entry.source == "built-in" else entry.source,
                 ),
             )
             for entry in workspace.listing()

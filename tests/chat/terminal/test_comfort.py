@@ -117,3 +117,18 @@ def test_a_mistyped_command_of_ones_own_is_not_sent(chat, model, home):
     ask(terminal, "/sumarise this")
     terminal.wait("/summarise")
     assert not model.requests
+
+
+def test_a_plain_chat_takes_a_name_for_a_choice_and_lists_its_own_keys(launch, model):
+    model.models.append("other:1b")
+    terminal = launch("--plain", size=(60, 60))
+    terminal.wait("❯")
+    terminal.say("/model")
+    terminal.wait("Which model?")
+    terminal.say("oth")
+    terminal.wait("Now chatting with other:1b")
+    terminal.wait("❯", 2)
+    terminal.say("/help")
+    terminal.wait("Stop the reply")
+    assert "Ctrl+O" not in terminal.history()
+    assert max(map(len, terminal.history().split("\n"))) <= 60

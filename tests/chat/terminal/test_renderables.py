@@ -63,7 +63,7 @@ def test_the_panel_has_no_sides_and_leaves_code_as_it_is():
         UserMessage(TurnStarted("", "", MARKUP)),
         Verbatim(MARKUP, QUIET),
         note(MARKUP, "error"),
-        name_table([(MARKUP, "")]),
+        name_table([(MARKUP, "")], 80),
         menu([(MARKUP, "")], 0, 80),
         progress(MARKUP, 1, 2, "1 MB", 80),
     ],
@@ -76,7 +76,9 @@ def test_outside_text_is_never_markup_and_no_line_is_padded(renderable):
 
 @pytest.mark.parametrize("columns", [11, 30, 80])
 def test_a_table_of_names_loses_nothing(columns):
-    lines = bare(draw(name_table([("abcdefghij" * 4, "很长的说明，" * 9), ("k", "")]), columns))
+    lines = bare(
+        draw(name_table([("abcdefghij" * 4, "很长的说明，" * 9), ("k", "")], columns), columns)
+    )
     assert max(map(width, lines)) <= columns
     assert sorted("".join("".join(lines).split())) == sorted(
         "abcdefghij" * 4 + "很长的说明，" * 9 + "k"
@@ -149,3 +151,8 @@ def test_the_viewers_keys_fit_sixty_columns(language):
 def test_the_viewer_counts_the_last_turn_in_view():
     turns = [Message(role, "text") for _ in range(9) for role in ("user", "assistant")]
     assert "9/9" in Viewer(turns, 59, 24).draw(59, 24)[-1]
+
+
+def test_a_long_name_stays_on_the_line_of_its_mark():
+    name = "· files_list_directory_with_sizes"
+    assert plain(name_table([(name, "167 tokens · files · switched off")], 59))[0].startswith(name)
