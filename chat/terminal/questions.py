@@ -58,6 +58,7 @@ class Picker(Question[str]):
         super().__init__(above, tr("screen.picker_keys"), str, needs_pause=needs_pause)
         self._find, self._redraw, self._typed, self._index = find, redraw, "", 0
         self._choices: Sequence[Choice] = ()
+        self._is_entered = False  # the prompt is then emptied, perhaps before the search ends
         self._searching = asyncio.create_task(self._search())
 
     def below(self, typed: str, width: int, room: int) -> list[RenderableType]:
@@ -74,6 +75,7 @@ class Picker(Question[str]):
 
     def submit(self, typed: str) -> bool:
         self._narrow(typed)
+        self._is_entered = True
         self._searching.add_done_callback(lambda _: self.settle(self._chosen()))
         return True
 
@@ -84,7 +86,7 @@ class Picker(Question[str]):
         return self._choices[self._index].value if self._choices else None
 
     def _narrow(self, typed: str) -> None:
-        if typed.strip() != self._typed:
+        if typed.strip() != self._typed and not self._is_entered:
             self._typed, self._index = typed.strip(), 0
             if self._searching.done():
                 self._searching = asyncio.create_task(self._search())

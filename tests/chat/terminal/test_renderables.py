@@ -1,5 +1,6 @@
 """The Rich renderables, drawn in process."""
 
+import asyncio
 import random
 
 import pytest
@@ -7,10 +8,12 @@ from rich.panel import Panel
 
 from chat.core.events import AnswerDelta, TurnEnded, TurnStarted
 from chat.input.answers import decision_hint
+from chat.repl.screen import Choice, among
 from chat.terminal.cells import width
 from chat.terminal.chat_view import ChatView
 from chat.terminal.console import draw
 from chat.terminal.parts import AnswerPanel, Header, UserMessage, Verbatim, footer
+from chat.terminal.questions import Picker
 from chat.terminal.theme import QUIET
 from chat.terminal.viewer import Viewer
 from chat.terminal.widgets import Items, menu, name_table, note, progress
@@ -156,3 +159,13 @@ def test_the_viewer_counts_the_last_turn_in_view():
 def test_a_long_name_stays_on_the_line_of_its_mark():
     name = "· files_list_directory_with_sizes"
     assert plain(name_table([(name, "167 tokens · files · switched off")], 59))[0].startswith(name)
+
+
+def test_a_choice_entered_during_the_search_survives_the_emptied_prompt():
+    async def choose():
+        picker = Picker("?", among([Choice(name, name) for name in ("one", "two")]), lambda: None)
+        picker.submit("tw")
+        picker.below("", 60, 10)
+        return await picker.answer
+
+    assert asyncio.run(choose()) == "two"
