@@ -114,7 +114,11 @@ class Conversation:
         tools = self.workspace.definitions() if self.mode else ()
         if self.offered is not None:
             tools = [tool for tool in tools if tool["function"]["name"] in self.offered]
-        return [*tools, DEFINITION] if tools and self.recall and self.recall.is_offered else tools
+        return [*tools, DEFINITION] if tools and self.offers_remember else tools
+
+    @property
+    def offers_remember(self) -> bool:
+        return bool(self.recall and self.recall.is_offered)
 
     @property
     def system(self) -> str:
@@ -197,7 +201,8 @@ class Conversation:
     def request_for(self, summary: str | None, turns: Iterable[Message], hint: str) -> Request:
         messages = [*self.opening(summary), *self.as_sent(turns)]
         if self.is_guided:
-            guide = guide_for(self.tools, thinks=self.thinks)
+            lasting = [tool for tool in self.tools if tool is not DEFINITION]
+            guide = guide_for(lasting, thinks=self.thinks)
             return self.request(as_guided(messages, guide, hint))
         return self.request(messages + [Message("user", hint)] * bool(hint), self.tools)
 

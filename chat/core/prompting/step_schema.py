@@ -9,7 +9,7 @@ from prompts.guided import SIGNATURES, tool_guide
 def guide_for(tools: Sequence[Json], *, thinks: bool) -> str:
     """A model that reasons is never asked for a kind, and would copy the examples into answers."""
     built_in = [SIGNATURES[name] for name in tool_names(tools) if name in SIGNATURES]
-    others = [_signature(tool) for tool in tools if tool["function"]["name"] not in SIGNATURES]
+    others = [signature(tool) for tool in tools if tool["function"]["name"] not in SIGNATURES]
     return tool_guide(built_in, others, answer_name(tools), with_kinds=not thinks)
 
 
@@ -44,7 +44,7 @@ def step_schema(tools: Sequence[Json], answer: str | None) -> Json:
     return {"anyOf": choices}
 
 
-def _signature(tool: Json) -> str:
+def signature(tool: Json) -> str:
     function = tool["function"]
     name, parameters = function["name"], function["parameters"]
     required = parameters.get("required", ())

@@ -68,7 +68,7 @@ class Turn:
             await hold_to_format(self._rounds, schema)
 
     async def _run_guided(self, *, after_refusal: bool = False) -> None:
-        from chat.core.turn.guided import GuidedTurn  # a capable model needs none
+        from chat.core.turn.guided.steps import GuidedTurn  # a capable model needs none
 
         await GuidedTurn(self._rounds, self._question).run(after_refusal=after_refusal)
 

@@ -122,3 +122,6 @@ def test_a_guided_model_is_led_to_the_tool_and_to_no_file(ollark, model):
     [choice] = model.requests[0]["format"]["anyOf"]
     assert choice["properties"]["name"] == {"const": "remember"}
     assert events[-1]["answer"] == "好。"
+    system, *_, last = model.requests[0]["messages"]  # the cached start of the prompt holds
+    assert "remember(" in last["content"]
+    assert "remember(" not in system["content"]

@@ -6,13 +6,12 @@ from contextlib import suppress
 from dataclasses import replace
 
 from chat.backends.base import Json, tool_names
-from chat.core.prompting.intent import Intent
 from chat.core.prompting.named_files import possible_paths
 from chat.core.prompting.step_schema import answer_name, narrowed
 from chat.core.prompting.surroundings import NO_FILES
-from chat.core.turn.rounds import Rounds
+from chat.core.turn.guided.task import Task
 from prompts.guided import MODIFY
-from sessions.messages import Message, ToolCall
+from sessions.messages import ToolCall
 from tools.results import BUILT_IN, FILE_WRITERS
 from tools.util.threads import run_in_thread
 from tools.util.words import terms
@@ -24,7 +23,8 @@ WEB_ADDRESS = re.compile(r"https?://|www\.|\w\.(?:com|org|net|io|cn|dev)\b")
 
 
 class StepRules:
-    def __init__(self, rounds: Rounds, question: Message, intent: Intent) -> None:
+    def __init__(self, task: Task) -> None:
+        rounds, question, intent = task.rounds, task.question, task.intent
         self._rounds, self._question, self._intent = rounds, question, intent
         self._conversation, self._results = rounds.conversation, rounds.calls.results
         self.answer_name = answer_name(self._conversation.tools)
