@@ -36,6 +36,7 @@ class ModelInfo:
     name: str
     tools: bool = False
     thinking: bool = False
+    always_thinks: bool = False  # also when it is told not to
     vision: bool = False
     cloud: bool = False
     system: str = ""  # the model's own system prompt

@@ -56,11 +56,12 @@ class Ollama(HttpBackend):
         await self.release()  # for the requests that follow
         with self._expecting_shape():
             capabilities = shown.get("capabilities") or ()
-            facts = shown.get("model_info") or {}
+            facts, template = shown.get("model_info") or {}, shown.get("template") or ""
             self._described[model] = ModelInfo(
                 model,
                 tools="tools" in capabilities,
                 thinking="thinking" in capabilities,
+                always_thinks="<think>" in template and not re.search(r"\.Think\b", template),
                 vision="vision" in capabilities,
                 cloud=is_cloud(model, shown) or self.address.origin == OLLAMA_CLOUD,
                 system=shown.get("system") or "",

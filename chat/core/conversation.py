@@ -11,7 +11,7 @@ from chat.core.events import Emit
 from chat.core.memory import DEFINITION, Memory
 from chat.core.prompting.guided_transcript import as_guided
 from chat.core.prompting.step_schema import guide_for
-from chat.core.prompting.tool_mode import Mode, choose_mode
+from chat.core.prompting.tool_mode import Mode, choose_mode, is_large
 from chat.core.recall import Recall
 from chat.core.sources import own_attachments
 from chat.core.store_writer import StoreWriter
@@ -56,6 +56,7 @@ class Conversation:
         self.first_sent: Message | None = None
         self.offered: Collection[str] | None = None  # the tools chosen for a turn; None is all
         self.forced_mode: Mode | None = None  # for the rest of a turn
+        self.pauses_reasoning: bool | None = None  # likewise; None goes by the last answer
         self.is_trial = False  # the turn may be thrown away, so it must change nothing
 
     async def prepare(self) -> ModelInfo:
@@ -132,8 +133,32 @@ class Conversation:
         return self.mode == "guided" and bool(self.tools)
 
     @property
-    def thinks(self) -> bool:
+    def is_small(self) -> bool:
+        return self.is_guided and not (self.info and is_large(self.info))
+
+    @property
+    def can_think(self) -> bool:
         return bool(self.info and self.info.thinking and self.think is not False)
+
+    @property
+    def reasons_each_step(self) -> bool:
+        """A small model that reasons talks of its calls and makes none, so its steps do without."""
+        return self.can_think and bool(not self.is_small or (self.info and self.info.always_thinks))
+
+    @property
+    def thinks(self) -> bool:
+        """In the next request. Some templates switch at the prompt's start, so a mode is kept."""
+        if self.reasons_each_step or not self.can_think:
+            return self.can_think
+        if self.pauses_reasoning is not None:
+            return not self.pauses_reasoning
+        answers = (m for m in reversed(self.session.messages) if m.role == "assistant")
+        return bool(next((answer.thinking for answer in answers), ""))
+
+    def note_reasoning(self, request: Request) -> None:
+        """The model has reasoned in its reply to `request`."""
+        if self.info and request.think is False:
+            self.info = replace(self.info, always_thinks=True)
 
     @property
     def has_own_system(self) -> bool:
@@ -202,17 +227,18 @@ class Conversation:
         messages = [*self.opening(summary), *self.as_sent(turns)]
         if self.is_guided:
             lasting = [tool for tool in self.tools if tool is not DEFINITION]
-            guide = guide_for(lasting, thinks=self.thinks)
+            guide = guide_for(lasting, with_kinds=not self.reasons_each_step)
             return self.request(as_guided(messages, guide, hint))
         return self.request(messages + [Message("user", hint)] * bool(hint), self.tools)
 
     def request(self, messages: Sequence[Message] = (), tools: Sequence[Json] = ()) -> Request:
         """With the model and its options, and just these messages."""
+        think = self.think if self.thinks else False
         return Request(
             self.info.name if self.info else self.model,
             messages,
             tools,
-            self.think if self.info and self.info.thinking else None,
+            think if self.info and self.info.thinking else None,
             dict(self.options),
             self.answer_format,
             self.settings.keep_alive,

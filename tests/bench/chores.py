@@ -41,7 +41,8 @@ def run_command(command: str) -> str:
 
 
 def ask_ollark(run, options, text, is_first):
-    flags = ["-m", options.model, "--think", options.think, "-s", "chore", "--json"]
+    flags = ["-m", options.model, "-s", "chore", "--json"]
+    flags += ["--think", options.think] if options.think else []
     flags.append("--auto" if options.auto else "--yes")
     done = run([options.ollark, *flags, text], is_confined=options.auto)
     events = map(json.loads, done.stdout.splitlines())
@@ -58,7 +59,7 @@ def ask_ollark(run, options, text, is_first):
 
 
 def ask_llm(run, options, text, is_first):
-    think = ["-o", "think", str(options.think != "off").lower()]
+    think = ["-o", "think", str(options.think != "off").lower()] if options.think else []
     tools = ["--functions", LLM_TOOLS, "--td", "--cl", "8"]
     model = ["-m", f"ollama/{options.model}"] + ["-c"] * (not is_first)
     done = run(["llm", *model, *think, *tools, text])
@@ -114,7 +115,7 @@ def main():
     parser.add_argument("model")
     parser.add_argument("--chores", default=Path(__file__).with_name("chores_tuning.py"))
     parser.add_argument("--only", nargs="+", metavar="NAME")
-    parser.add_argument("--think", default="off")
+    parser.add_argument("--think", help="by default, it is left unset")
     parser.add_argument("--setting", action="append", default=[], help="a line of config.toml")
     parser.add_argument("--ollark", default=OLLARK, help="the program to score")
     parser.add_argument("--limit", type=int, default=150, help="seconds for a message")

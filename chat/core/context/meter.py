@@ -76,7 +76,8 @@ class Meter:
 
     def tools(self, definitions: Sequence[Json]) -> int:
         if definitions and self._conversation.is_guided:
-            return self.estimator.count(guide_for(definitions, thinks=self._conversation.thinks))
+            with_kinds = not self._conversation.reasons_each_step
+            return self.estimator.count(guide_for(definitions, with_kinds=with_kinds))
         return self.estimator.count(_json(definitions)) if definitions else 0
 
     def count(self, messages: Iterable[Message]) -> int:

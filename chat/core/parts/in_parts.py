@@ -110,7 +110,7 @@ class InParts:
 
     def _part_tokens(self, runner: PartRunner) -> int:
         conversation = self._conversation
-        shares = 1 + REPLY_RATIO + 2 * bool(conversation.thinks and conversation.think)
+        shares = 1 + REPLY_RATIO + 2 * bool(conversation.can_think and conversation.think)
         if (tokens := min(runner.room // shares, MAX_TOKENS)) < MIN_TOKENS:
             raise Problem("parts.no_room")
         if (longest_reply := conversation.options.get("num_predict", -1)) > 0:

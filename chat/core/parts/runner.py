@@ -210,7 +210,7 @@ class PartRunner:
         system = Message("system", self._system + hint)
         request = conversation.request([system, Message("user", content)])
         # Reasoning would take the reply's room, so it is off unless the user chose it.
-        think = (conversation.think or False) if conversation.thinks else request.think
+        think = (conversation.think or False) if conversation.can_think else request.think
         return replace(request, think=think, format=None)
 
     async def _ask(self, source: str, *, is_watched: bool, hint: str = "") -> str | None:

@@ -46,6 +46,7 @@ _OTHER_ORDER = lazy_compile(
 _FILE_NAME = lazy_compile(r"[@＠]\S+|[a-z0-9_/-]*\.[a-z]\w*|\w+_\w+", re.IGNORECASE | re.ASCII)
 _FILE_OPERATION = lazy_compile(
     r"(?i)\b(?:copy|duplicate|move|rename)\b|[复複][制製]|拷[贝貝]|移[动動到]|[命改]名"
+    r"|_.{0,60}(?:\bbe (?:called|named) |(?:文件|檔)名.{0,12})_"  # a file's name stands as "_"
 )
 _INSIDE_A_FILE = lazy_compile(
     r"(?i)\b(?:in|and|then|lines?|function|class|variable|section|text)\b|[里裡中行并並再]|然[后後]"

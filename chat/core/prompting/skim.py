@@ -9,6 +9,7 @@ from tools.util.text import brief
 
 MAX_WORDS = 24
 SHOWN_LINES, SHOWN_COUNTS = 4, 5
+HEADING = re.compile(r"(?:\w+ ){0,2}(?:class|def|function|func|fn) |#{2,6} |\[[\w. -]+\]\s*$")
 COMMON_WORDS = re.compile(
     r"the|and|for|are|was|has|how|who|you|can|does|have|many|what|this|that|with|from|lines?|files?"
 )
@@ -21,7 +22,7 @@ class Skim(NamedTuple):
 
 
 def skim(text: str, name: str, message: str) -> Skim:
-    """Its first and last lines, and those that best match `message`."""
+    """Its first and last lines, and those that best match `message`, under their headings."""
     lines = text.removesuffix("\n").split("\n")
     words = _words(message.lower().replace(name.lower(), " "))
     words = [word for word in words if word != name.lower().partition(".")[0]]
@@ -31,12 +32,16 @@ def skim(text: str, name: str, message: str) -> Skim:
     counts = Counter(word for each in found for word in each)
     scores = ((sum(1 / counts[word] for word in each), -n) for n, each in enumerate(found) if each)
     best = [-n for _, n in heapq.nlargest(SHOWN_LINES, scores)] or range(len(lines))[:SHOWN_LINES]
-    shown = "\n".join(
-        f"{n + 1}: {brief(lines[n], 160)}" for n in sorted({0, *best, len(lines) - 1})
-    )
+    numbers = {0, *best, *(_heading(lines, n) for n in best), len(lines) - 1}
+    shown = "\n".join(f"{n + 1}: {brief(lines[n], 160)}" for n in sorted(numbers))
     facts = [f'{counts[word]} lines contain "{word}".' for word in words if counts[word]]
     total = f"{name} has {len(lines)} lines in all."
     return Skim(shown, " ".join([total, *facts[:SHOWN_COUNTS]]), bool(facts))
+
+
+def _heading(lines: list[str], index: int) -> int:
+    """The index of the class, function or section that a line is in, or else its own."""
+    return next((n for n in range(index, -1, -1) if HEADING.match(lines[n])), index)
 
 
 def _words(message: str) -> list[str]:

@@ -6,11 +6,11 @@ from chat.backends.base import Json, tool_names
 from prompts.guided import SIGNATURES, tool_guide
 
 
-def guide_for(tools: Sequence[Json], *, thinks: bool) -> str:
-    """A model that reasons is never asked for a kind, and would copy the examples into answers."""
+def guide_for(tools: Sequence[Json], *, with_kinds: bool) -> str:
+    """A model that is never asked for a kind would copy the examples into its answers."""
     built_in = [SIGNATURES[name] for name in tool_names(tools) if name in SIGNATURES]
     others = [signature(tool) for tool in tools if tool["function"]["name"] not in SIGNATURES]
-    return tool_guide(built_in, others, answer_name(tools), with_kinds=not thinks)
+    return tool_guide(built_in, others, answer_name(tools), with_kinds=with_kinds)
 
 
 def narrowed(tool: Json, held: Mapping[str, Json]) -> Json:

@@ -55,7 +55,7 @@ async def read_ahead(rounds: Rounds, question: Message, *, by_stem: bool = False
         call, result = _read_call(path), None
         if size <= min(most, budget):
             result = await rounds.calls.read_unasked(call, 2 * MAX_FILE_BYTES)
-        elif rounds.is_small and size <= MAX_SKIMMED_BYTES:
+        elif conversation.is_small and size <= MAX_SKIMMED_BYTES:
             result = await run_in_thread(partial(_skimmed, rounds, call, text))
         if result:
             budget -= utf8_size(result.content)

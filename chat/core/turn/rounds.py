@@ -16,7 +16,6 @@ from chat.core.events import Notice, Waiting
 from chat.core.parts.checkpoints import Checkpoints
 from chat.core.prompting.skim import Skim
 from chat.core.prompting.step_schema import choice_schema
-from chat.core.prompting.tool_mode import is_large
 from chat.core.retrieval.retriever import Retriever
 from chat.core.turn.calls import CallRunner
 from chat.core.turn.inference import Inference, Step
@@ -72,6 +71,8 @@ class Rounds:
                 overflows += 1
                 if overflows > MAX_OVERFLOWS or inference.stored:
                     raise
+        if inference.message.thinking:
+            self.conversation.note_reasoning(request)
         # A guided hint is only a few tokens; a native one may have changed the tools too.
         if inference.usage.prompt_tokens and (self.conversation.is_guided or not step.hint):
             self.meter.correct(request, inference.usage.prompt_tokens, inference.message)
@@ -82,24 +83,39 @@ class Rounds:
         return inference.message
 
     async def aside(
-        self, question: str, options: Json, schema: Json | None = None
+        self, question: str, options: Json, schema: Json | None = None, opening: str = ""
     ) -> AsyncGenerator[str, None]:
-        """Yields the growing reply to a question that is neither shown nor stored."""
+        """Yields the growing reply to a question that is neither shown nor stored.
+
+        The model goes on from `opening`.
+        """
         await self.make_room()
         request = self.conversation.next_request(question)
-        request = replace(request, format=schema, options={**request.options, **options})
+        request = replace(
+            request,
+            messages=[*request.messages, *[Message("assistant", opening)] * bool(opening)],
+            format=schema,
+            options={**request.options, **options},
+        )
         self.conversation.emit(Waiting("reading"))
-        text = ""
+        text = opening
         with suppress(Overflow):  # the next inference will make more room
             async with aclosing(self.conversation.backend.stream(request)) as stream:
                 async for chunk in stream:
+                    if chunk.thinking:
+                        self.conversation.note_reasoning(request)
+                        return
                     yield (text := text + chunk.content)
 
     async def choose(
         self, question: str, key: str, choices: Sequence[str], options: Json
     ) -> str | None:
         """Asks the model for one word. None if it gives another, as where the schema is ignored."""
-        reply = self.aside(question, {**options, "num_predict": 40}, choice_schema(key, choices))
+        options = {**options, "num_predict": 40}
+        if self.conversation.thinks:  # a reply that is already begun has no reasoning
+            reply = self.aside(question, {**options, "temperature": 0}, opening=f'{{"{key}": "')
+        else:
+            reply = self.aside(question, options, choice_schema(key, choices))
         async with aclosing(reply):
             async for text in reply:
                 # Each token takes time, and the first few tell the choices apart.
@@ -121,18 +137,13 @@ class Rounds:
     def has_called(self) -> bool:
         return self.count > 0
 
-    @property
-    def is_small(self) -> bool:
-        info = self.conversation.info
-        return self.conversation.is_guided and not (info and is_large(info))
-
     def not_done(self) -> list[str]:
         """The files that the turn failed to change, or else the command or request that failed."""
         return self.calls.failed_changes() or self.failed_requests
 
     def result_budget(self, calls: int) -> int:
         budget = result_budget(self.conversation, self.meter, calls)
-        return min(budget, MAX_SMALL_MODEL_RESULT) if self.is_small else budget
+        return min(budget, MAX_SMALL_MODEL_RESULT) if self.conversation.is_small else budget
 
     async def make_room(self, *, refused: bool = False) -> None:
         try:

@@ -128,8 +128,81 @@ async def test_half_a_step_is_neither_run_nor_shown(new_agent, small, tmp_path):
     assert not (tmp_path / "c").exists()
 
 
-async def test_a_model_that_reasons_does_so_once_a_step_and_in_view(new_agent, small):
+def thinks(model):
+    return [request.get("think") for request in model.requests]
+
+
+async def test_a_small_model_reasons_for_talk_and_not_for_its_steps(new_agent, small):
     small.capabilities += ["thinking"]
+    agent = new_agent()
+    small.script = in_order(kind("general"), [{"thinking": "Hm."}, "Hello."])
+    events = await ask(agent, "Hi")
+    assert [e.text for e in events if isinstance(e, ReasoningDelta)] == ["Hm."]
+    # The kind is asked in the mode whose prompt is cached, by beginning the reply.
+    small.script = in_order(['look_up_local"}'], step("list_tasks"), YES, ["None."])
+    assert (await ask(agent, "Show the running jobs"))[-1].answer == "None."
+    assert small.requests[2]["messages"][-1] == {"role": "assistant", "content": '{"kind": "'}
+    small.script = in_order(kind("general"), [{"thinking": "Hm."}, "Bye."])
+    await ask(agent, "Thanks")
+    assert thinks(small) == [False, None, None, False, False, False, False, None]
+    assert len({request["messages"][0]["content"] for request in small.requests}) == 1
+
+
+async def test_reasoning_that_the_user_chose_is_kept_for_every_answer(new_agent, small):
+    small.capabilities += ["thinking"]
+    small.script = in_order(kind("look_up_local"), step("list_tasks"), YES, ["None."])
+    await ask(new_agent(think=True), "Show the running jobs")
+    assert thinks(small) == [False, False, False, True]
+
+
+async def test_a_model_that_reasons_when_told_not_to_is_left_to_it(new_agent, small):
+    small.capabilities += ["thinking"]
+    thought = {"thinking": "Look."}
+    small.script = in_order([thought], [thought, *step("list_tasks")], step("answer"), ["None."])
+    assert (await ask(new_agent(), "Show the running jobs"))[-1].answer == "None."
+    assert thinks(small) == [False, None, None, None]
+
+
+async def test_a_refusal_of_what_was_already_read_is_never_shown(new_agent, small, tmp_path):
+    (tmp_path / "car.txt").write_text("plate: K7\n")
+    small.script = in_order(YES, list(REFUSAL), ["K7."])
+    assert (await ask(new_agent(), "Tell me the plate in car.txt"))[-1].answer == "K7."
+
+
+async def test_a_file_is_not_read_twice_for_a_question(new_agent, small, tmp_path):
+    for name in ("a.txt", "b.txt"):
+        (tmp_path / name).write_text("x\n")
+    small.script = in_order(NO, step("read_file", path="b.txt"), NO, step("answer"), ["x"])
+    await ask(new_agent(), "What does a.txt refer to?")
+    read = small.requests[1]["format"]["anyOf"][0]["properties"]["arguments"]
+    assert read["properties"]["path"] == {"enum": ["b.txt"]}
+    assert not {"read_file", "search_files"} & set(choices(small.requests[3]))
+
+
+@pytest.mark.parametrize(
+    ("typed", "written", "saved"),
+    [("*.o", "**.o", "*.o"), ("*.o", "*.*.o", "*.o"), ("**.o", "**.o", "**.o")],
+)
+async def test_a_pattern_is_written_as_it_was_typed(
+    new_agent, small, tmp_path, typed, written, saved
+):
+    write = step("write_file", path="skip.txt", content=written)
+    small.script = in_order(kind("modify_files"), write, YES, ["Done."])
+    await ask(new_agent(), f"Create skip.txt with the line {typed}")
+    assert (tmp_path / "skip.txt").read_text().strip() == saved
+
+
+async def test_a_skimmed_line_comes_with_the_class_that_it_is_in(new_agent, small, tmp_path):
+    filler = "    x = 1\n" * 300
+    (tmp_path / "a.py").write_text(f"x = 0\nclass Oven:\n{filler}    # bakes bread\n{filler}")
+    small.script = in_order(YES, ["Oven."])
+    await ask(new_agent(), "What bakes in a.py?")
+    assert "2: class Oven:\n303: # bakes bread" in small.requests[0]["messages"][-1]["content"]
+
+
+async def test_a_model_that_always_reasons_does_so_once_a_step_and_in_view(new_agent, small):
+    small.capabilities += ["thinking"]
+    small.shown[MODEL]["template"] = "{{ if .Thinking }}{{ end }}<think>"
     small.script = in_order(
         [{"thinking": "Look."}, *step("list_tasks")], [{"thinking": "So."}, "None."]
     )

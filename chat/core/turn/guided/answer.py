@@ -35,7 +35,7 @@ def answer_step(task: Task, rules: StepRules, kind: str | None) -> Step:
         extra_names=(rules.answer_name,),
         admit=lambda call: None,
         unwraps=not re.search(r"(?<!\.)json", task.question.content, re.IGNORECASE),
-        withholds_refusal=kind == GENERAL,
+        withholds_refusal=kind == GENERAL or (kind == LOOK_UP and rules.is_done(kind)),
     )
 
 

@@ -11,8 +11,8 @@ from chat.core.prompting.step_schema import answer_name, narrowed
 from chat.core.prompting.surroundings import NO_FILES
 from chat.core.turn.guided.task import Task
 from prompts.guided import MODIFY
-from sessions.messages import ToolCall
-from tools.results import BUILT_IN, FILE_WRITERS
+from sessions.messages import Message, ToolCall
+from tools.results import BUILT_IN, FILE_WRITERS, ToolResult
 from tools.util.threads import run_in_thread
 from tools.util.words import terms
 
@@ -99,6 +99,8 @@ class StepRules:
         if call.name == "edit_file" and self._intent.only_adds and self._is_addition(call):
             text = call.arguments["new_text"]
             call = replace(call, name="append_file", arguments={"path": path, "text": text})
+        if call.name in FILE_WRITERS:
+            call = replace(call, arguments=_with_globs_as_typed(call.arguments, self._question))
         if (call.name == "write_file" and self._would_overwrite(path)) or self._repeats(call):
             self.rejected.add(call.name)
             return None
@@ -143,12 +145,19 @@ class StepRules:
             return _one_of(path=[p for p in (*named, *read) if isinstance(p, str)])
         if tool == "run_command" and self._intent.only_moves:  # or it stops at "mv"
             return {"command": {"type": "string", "minLength": len("mv a b")}}
+        if tool == "read_file" and self._intent.only_asks:
+            return _one_of(path=self._unread())
         if tool != "search_files":
             return _one_of(path=paths) if tool in ("read_file", "edit_file") else {}
         limits = _one_of(path=paths and [*paths, "."])
         if self._intent.only_asks and not self._intent.is_about_files and self._has_listing():
             limits["pattern"] = {"type": "string", "minLength": 1}
         return limits
+
+    def _unread(self) -> list[str]:
+        """Of the possible paths, those that this turn has not read whole."""
+        read = {call.arguments.get("path") for call, result in self._results if _is_whole(result)}
+        return [path for path in self._paths or () if path not in read]
 
     def _has_listing(self) -> bool:
         return any("listing" in message.details for message in self._conversation.history)
@@ -159,8 +168,7 @@ class StepRules:
             return None
         for call, result in self._results:
             path = call.arguments.get("path")
-            is_whole = call.name == "read_file" and result.summary.key == "tools.read"
-            if is_whole and path == self._results[-1][0].arguments.get("path"):
+            if _is_whole(result) and path == self._results[-1][0].arguments.get("path"):
                 # With no comma at the end, which a model would not put back.
                 lines = [line.strip().rstrip(",") for line in result.content.splitlines()]
                 unique = [line for line in lines if line and result.content.count(line) == 1]
@@ -180,6 +188,8 @@ class StepRules:
         if intent.only_asks and self._results and not rounds.has_called:
             # Of the files read ahead, a long one is best searched, and a short one is known.
             barred.add("read_file" if rounds.skims else "search_files" * bool(rounds.named_files))
+        if intent.only_asks and self._paths and not self._unread():
+            barred |= {"read_file", "search_files"}
         runs_a_named_file = intent.only_runs and rounds.named_files
         if (runs_a_named_file or self._asks_of_empty_folder) and not rounds.has_called:
             barred |= {"read_file", "search_files"}
@@ -192,5 +202,22 @@ class StepRules:
         return barred
 
 
+def _is_whole(result: ToolResult) -> bool:
+    """Whether it is the reading of a whole file."""
+    return result.summary.key == "tools.read"
+
+
 def _one_of(**values: Sequence[str]) -> dict[str, Json]:
     return {key: {"enum": list(dict.fromkeys(each))} for key, each in values.items() if each}
+
+
+def _with_globs_as_typed(arguments: Json, question: Message) -> Json:
+    """After the quote that opens a JSON string, a small model often writes `*.log` as `**.log`."""
+    typed = set(re.findall(r"[*.]*\*\.\w+", question.content[:2000], re.ASCII))
+
+    def mended(value: object) -> object:
+        found = re.match(r"[*.]+(\*\.\w+)", value) if isinstance(value, str) else None
+        is_slip = found and found[1] in typed and found[0] not in typed
+        return found.string[found.start(1) :] if found and is_slip else value
+
+    return {key: value if key == "old_text" else mended(value) for key, value in arguments.items()}

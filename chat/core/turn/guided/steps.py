@@ -35,26 +35,27 @@ class GuidedTurn:
 
     async def run(self, *, after_refusal: bool = False) -> None:
         conversation, kind = self._conversation, None
-        if not after_refusal and (conversation.thinks or not self._rounds.is_small):
+        if not after_refusal and (conversation.reasons_each_step or not conversation.is_small):
             try:
                 if await self._run_freely():
                     return
             except Refused:
                 after_refusal = True
-        elif not conversation.thinks:
+        elif not conversation.reasons_each_step:
             kind = await classify(self._task)
         if kind == GENERAL or (kind == LOOK_UP and not self._task.is_local):
             await pick_own_tool(self._task, self._rules)
         may_chat = kind == GENERAL and not (self._rules.first_tool or after_refusal)
         if may_chat and await self._answer(kind):
             return
+        conversation.pauses_reasoning = True
         if kind == GENERAL or (after_refusal and not kind):
             kind = LOOK_UP
         if not self._rules.first_tool:
             await read_ahead(self._rounds, self._task.question, by_stem=True)
             await read_definitions(self._rounds, self._task.question)
-        if not await self._take_steps(kind):
-            await self._answer(kind)
+        if not (await self._take_steps(kind) or await self._answer(kind)):
+            await self._rounds.final_answer()
         if kind == MODIFY and not self._rules.has_acted():
             commands = (call.arguments.get("command") for call, _ in self._rounds.calls.results)
             request = [brief(self._task.text, 40)] * bool(self._rounds.named_files)
@@ -83,9 +84,7 @@ class GuidedTurn:
 
     async def _take_steps(self, kind: str | None) -> bool:
         """Returns whether the model answered at once, as it can where the schema is ignored."""
-        rounds, options = self._rounds, dict(self._task.options)
-        if kind == LOOK_UP and self._intent.only_asks and not self._conversation.thinks:
-            options["num_predict"] = MAX_LOOK_UP_TOKENS
+        rounds, second_try = self._rounds, dict[str, float]()
         for steps in count():
             if (
                 steps == MAX_IDLE_STEPS + rounds.count
@@ -95,6 +94,9 @@ class GuidedTurn:
                 break
             tools = await self._rules.tools()
             may_answer = steps >= MAX_FORCED_STEPS or self._rules.may_answer(kind) or not tools
+            thinks, options = self._conversation.thinks, {**self._task.options, **second_try}
+            if kind == LOOK_UP and self._intent.only_asks and not thinks:
+                options["num_predict"] = MAX_LOOK_UP_TOKENS
             step = Step(
                 self._with_extra_tool(guided.NEXT_STEP),
                 format=step_schema(tools, self._rules.answer_name if may_answer else None),
@@ -115,15 +117,17 @@ class GuidedTurn:
                 await rounds.run_calls(reply, self._budget(reply.calls[0].name))
             elif reply.content.strip():
                 return True
+            elif self._conversation.thinks and not thinks:  # it reasons even when told not to
+                continue
             elif "edit_file" in self._rules.rejected and not self._rules.is_done(kind):
                 self._rules.rejected.clear()
-                options["temperature"] = SECOND_TRY_TEMPERATURE
+                second_try["temperature"] = SECOND_TRY_TEMPERATURE
             elif len(self._rules.rejected) == rejected or self._rules.is_done(kind):
                 break
         return False
 
     def _budget(self, tool: str) -> int | None:
-        if tool != "search_files" or not self._rounds.is_small:
+        if tool != "search_files" or not self._conversation.is_small:
             return None
         most = COUNT_BYTES if self._intent.asks_for_a_count else SEARCH_BYTES
         return min(most, self._rounds.result_budget(1))
@@ -149,7 +153,11 @@ class GuidedTurn:
         return await self._task.yes_or_no(question) == "yes"
 
     async def _answer(self, kind: str | None) -> bool:
-        """False if a message taken for small talk was refused: it needs tools after all."""
+        """False if the model says that it cannot reach any files, which is not shown."""
+        conversation = self._conversation
+        # What was looked up or done needs no reasoning, unless the user chose to have it.
+        is_talk = kind == GENERAL and not self._task.question.details.get("sources")
+        conversation.pauses_reasoning = not (is_talk or conversation.think)
         try:
             with suppress(BadToolCall):
                 reply = await self._rounds.infer(answer_step(self._task, self._rules, kind))

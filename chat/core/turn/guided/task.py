@@ -17,12 +17,16 @@ class Task:
         self.intent = Intent.of(question)
         self.text = brief(question.content, 300)
         self.language = "" if conversation.has_own_system else reply_language(question.content)
-        self.options: Json = {}
-        if not conversation.thinks:  # greedy reasoning falls into loops
-            if not question.details.get("is_retry"):  # or it would take the same steps again
-                self.options["temperature"] = 0
-            if conversation.backend.manages_models:
-                self.options["repeat_penalty"] = 1  # a penalty alters what must be copied
+
+    @property
+    def options(self) -> Json:
+        options: Json = {}
+        if not self.conversation.thinks:  # greedy reasoning falls into loops
+            if not self.question.details.get("is_retry"):  # or it would take the same steps again
+                options["temperature"] = 0
+            if self.conversation.backend.manages_models:
+                options["repeat_penalty"] = 1  # a penalty alters what must be copied
+        return options
 
     @property
     def is_local(self) -> bool:
@@ -32,7 +36,12 @@ class Task:
     async def ask(
         self, question: str, key: str, choices: Sequence[str], **values: str
     ) -> str | None:
-        question = question.format(text=self.text, **values)
+        """Stays in the mode of the last answer if it can, as the server has that prompt cached."""
+        conversation, question = self.conversation, question.format(text=self.text, **values)
+        may_stay = conversation.thinks and conversation.backend.manages_models
+        if may_stay and (choice := await self.rounds.choose(question, key, choices, {})):
+            return choice
+        conversation.pauses_reasoning = True
         return await self.rounds.choose(question, key, choices, self.options)
 
     async def yes_or_no(self, question: str, **values: str) -> str | None:
