@@ -6,7 +6,7 @@ from collections import defaultdict
 
 # An even pace, since a count over the last minute would be forgotten in a restart.
 _SPACING = 60 / 900
-_BURST = 20
+_BURST = 10  # each restart gets one afresh, so several must fit in what the even pace leaves
 
 
 class Pacer:
