@@ -11,6 +11,7 @@ from tools.files.text_files import MAX_SETTINGS_BYTES, read_text
 from tools.plans import CallPlan, RequiredApproval, ToolError, failing, in_thread
 from tools.results import Permission, Phrase, ToolResult
 from tools.util.patterns import lazy_compile
+from tools.util.text import brief
 
 MAX_CHARACTERS = 2000
 HEADING = "The user asked you to remember:"
@@ -71,7 +72,7 @@ class Memory:
                 self.add(line)
             except Problem:
                 raise ToolError("The memory is full.", "memory.full", most=MAX_CHARACTERS) from None
-            return ToolResult("Saved.", Phrase("memory.added"), output=line)
+            return ToolResult("Saved.", Phrase("memory.added", {"line": brief(line)}), output=line)
 
         refusal = ToolError(
             "Not saved: nobody is there to confirm it. The user can type /remember.",

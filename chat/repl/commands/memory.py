@@ -4,6 +4,7 @@ from chat.core.memory import Memory
 from chat.core.recall import Recall
 from chat.repl.chat import Chat
 from chat.text.catalogue import Problem, tr
+from tools.util.text import brief
 from tools.util.threads import run_in_thread
 
 
@@ -11,9 +12,10 @@ async def remember(chat: Chat, text: str) -> None:
     recall = _recall(chat)
     if not text:
         raise Problem("memory.remember_what")
-    await run_in_thread(lambda: recall.memory.add(chat.services.workspace.mask(text)))
+    line = chat.services.workspace.mask(text)
+    await run_in_thread(lambda: recall.memory.add(line))
     await recall.read()
-    chat.screen.notify(tr("memory.added"))
+    chat.screen.notify(tr("memory.added", line=brief(line)))
 
 
 async def show_or_change(chat: Chat, argument: str) -> None:

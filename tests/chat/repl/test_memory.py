@@ -83,6 +83,7 @@ def test_commands_add_edit_and_forget(chat, model, home):
         ask(terminal, f"/remember {text}")
     ask(terminal, f"/remember {'y' * 990}")
     terminal.wait("Make room")
+    assert "Remembered: my key is [secret hidden]" in terminal.history()
     for command in ("/memory forget 4", "/memory forget 9", "/memory edit"):
         ask(terminal, command)
     terminal.wait("1  I use yarn")
@@ -105,6 +106,7 @@ def test_a_proposed_line_needs_a_yes_even_under_auto(chat, ollark, model, home):
     assert not (home / "memory.md").exists()
     terminal.say("y")
     terminal.wait("Noted.")
+    assert "✓ Remembered: Uses pnpm" in terminal.history()
     assert (home / "memory.md").read_text() == "- Uses pnpm\n"
     terminal.say("hi")
     terminal.wait("Hello.")
