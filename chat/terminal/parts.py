@@ -140,7 +140,8 @@ def footer(end: TurnEnded, copied: str = "") -> list[str]:
         tr("screen.tokens", count=end.tokens) if end.tokens else "",
         tr("screen.speed", speed=round(end.tokens_per_second)) if end.tokens_per_second else "",
         tr("screen.stopped") if end.outcome == "cancelled" else "",
-        tr("screen.cut_off") if end.outcome in ("cut_off", "failed") else "",
+        tr("screen.cut_off") if end.outcome == "cut_off" else "",
+        tr("screen.failed") if end.outcome == "failed" else "",
         copied,
     ]
 

@@ -169,3 +169,9 @@ def test_a_choice_entered_during_the_search_survives_the_emptied_prompt():
         return await picker.answer
 
     assert asyncio.run(choose()) == "two"
+
+
+def test_the_footer_tells_a_failure_from_a_cut():
+    outcomes = ("complete", "cut_off", "failed", "cancelled")
+    words = ["".join(footer(TurnEnded(outcome, "Half"))) for outcome in outcomes]
+    assert words == ["", "cut off", "failed", "stopped"]
