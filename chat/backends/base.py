@@ -38,6 +38,7 @@ class ModelInfo:
     thinking: bool = False
     always_thinks: bool = False  # also when it is told not to
     vision: bool = False
+    only_embeds: bool = False
     cloud: bool = False
     system: str = ""  # the model's own system prompt
     max_window: int | None = None

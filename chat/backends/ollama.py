@@ -63,6 +63,7 @@ class Ollama(HttpBackend):
                 thinking="thinking" in capabilities,
                 always_thinks="<think>" in template and not re.search(r"\.Think\b", template),
                 vision="vision" in capabilities,
+                only_embeds="embedding" in capabilities and "completion" not in capabilities,
                 cloud=is_cloud(model, shown) or self.address.origin == OLLAMA_CLOUD,
                 system=shown.get("system") or "",
                 max_window=facts.get(f"{facts.get('general.architecture')}.context_length"),

@@ -146,7 +146,7 @@ class Doctor:
         listing = ", ".join(installed[:MODELS_SHOWN]) + "…" * (len(installed) > MODELS_SHOWN)
         others = tr("doctor.installed", models=listing) if installed else ""
         try:
-            info = self._model = await self._backend.describe(name)
+            info = self._model = await self._connection.server(server).describe(name)
         except Problem as problem:
             yield False, f"{problem} {others}"
             return

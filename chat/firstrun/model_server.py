@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 from chat.backends.address import parse_address
 from chat.backends.base import ModelInfo, UnknownModel, Unreachable
 from chat.backends.connect import connect, other_api
+from chat.backends.errors import brief
 from chat.backends.ollama import Ollama
 from chat.config.folders import Folders
 from chat.config.settings import Settings
@@ -61,6 +62,13 @@ class ModelServer:
         await self._stand_in(lambda: ensure_server(self._folders, dialogue))
         return await self._find(wanted, last_used, dialogue)
 
+    async def describe(self, name: str) -> ModelInfo:
+        """Of a model to chat with."""
+        info = replace(await self.backend.describe(name), server=self.name)
+        if info.only_embeds:
+            raise Problem("firstrun.only_embeds", model=brief(info.full_name))
+        return info
+
     async def obtain(self, name: str, dialogue: "Dialogue", *, ask: bool) -> str:
         from chat.firstrun.models import obtain
 
@@ -96,13 +104,12 @@ class ModelServer:
         name = wanted or await self._choose(last_used, dialogue)
         if not name.startswith("hf:"):
             try:
-                return replace(await self.backend.describe(name), server=self.name)
+                return await self.describe(name)
             except UnknownModel:
                 # The @ of a server that is not in the settings: that is no model to download.
                 if not self.backend.manages_models or "@" in name:
                     raise
-        name = await self.obtain(name, dialogue, ask=True)
-        return replace(await self.backend.describe(name), server=self.name)
+        return await self.describe(await self.obtain(name, dialogue, ask=True))
 
     async def _choose(self, last_used: str | None, dialogue: "Dialogue") -> str:
         if installed := await self.backend.models():
