@@ -1,7 +1,9 @@
 """Plans a command that runs unasked, in the sandbox."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Protocol
 
 from tools.context import ToolContext
@@ -17,6 +19,7 @@ NAMES_SHOWN = 5
 _DENIAL_BYTES = 100  # kept free for the user's answer, if the sandbox stops the command
 _STOPPED = "[The sandbox may have stopped a part of this.]"
 _UNREACHABLE = "[It is sandboxed: nothing can connect to it.]"
+_MAY_DROP_ERRORS = r"2>|&>|\|&|\bgrep\b|--no-messages"
 
 
 class Runner(Protocol):
@@ -57,7 +60,7 @@ def unasked_plan(
     run = runner(launch, is_tracked=boundary.writable)
     return replace(
         asking,
-        run=_with_notes(run, confined, lambda output: confinement.was_stopped(boundary, output)),
+        run=_with_notes(run, command, confined, partial(confinement.was_stopped, boundary)),
         approval=None,
         private=boundary.writable,
         outside=outside(Phrase("sandbox.ask_stopped")),
@@ -79,7 +82,7 @@ def _after_checkpoint(context: ToolContext, runner: Runner) -> RunFunction:
 
 
 def _with_notes(
-    run: RunFunction, confined: Confined, was_stopped: Callable[[str], bool]
+    run: RunFunction, command: str, confined: Confined, was_stopped: Callable[[str], bool]
 ) -> RunFunction:
     """Tells the model and the user how the output may differ from that of a run outside."""
     names = ", ".join(brief(name, 40) for name in confined.left_out[:NAMES_SHOWN])
@@ -97,7 +100,7 @@ def _with_notes(
             notes.append(_STOPPED)
         if summary.key == "tools.task_started":
             notes.append(_UNREACHABLE)
-        elif names and summary.key == "tools.ran":
+        elif summary.key == "tools.ran" and _may_be_affected(command, confined, result, is_stopped):
             summary = Phrase("sandbox.ran_without", {**summary.values, "names": names})
         return replace(
             result,
@@ -107,3 +110,19 @@ def _with_notes(
         )
 
     return run_and_note
+
+
+def _may_be_affected(
+    command: str, confined: Confined, result: ToolResult, is_stopped: bool
+) -> bool:
+    """Whether what was hidden can explain the result.
+
+    A command that may write gets an error from a hidden file, so there is some sign of it.
+    """
+    if not confined.left_out:
+        return False
+    if not confined.boundary.writable or is_stopped or result.outcome == "error":
+        return True
+    text = f"{command}\n{result.output}"
+    is_named = any(name.strip("$/") in text for name in confined.left_out)
+    return is_named or bool(re.search(_MAY_DROP_ERRORS, command))

@@ -71,6 +71,20 @@ async def test_secrets_stay_hidden_and_whole(auto, project):
     assert {name: (project / name).read_text() for name in secrets} == secrets
 
 
+async def test_the_row_names_what_is_hidden_only_where_that_can_explain_the_result(auto, project):
+    write(project, {".env": CANARY})
+    for command, is_named in {
+        "mkdir out && echo done": False,
+        "python3 src/b.py": False,
+        "python3 src/b.py; false": True,
+        "tar cf $TMPDIR/all.tar .; true": True,
+        "tar cf $TMPDIR/all.tar . 2>/dev/null; true": True,
+        "grep -rs one . > $TMPDIR/found; true": True,
+    }.items():
+        result = await unasked(auto, command)
+        assert ("hidden: .env" in worded(result.summary)) == is_named, command
+
+
 async def test_the_environment_is_clean(auto, monkeypatch):
     monkeypatch.setenv("SOME_SERVICE", CANARY)
     assert CANARY not in (await script(auto, "env; cat /proc/[0-9]*/environ")).content
