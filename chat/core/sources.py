@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sessions.messages import Attachment, Message
 from tools.documents.document import Place
 from tools.results import Phrase
+from tools.util.text import readable_url
 
 MAX_CITED = 8
 
@@ -31,6 +32,8 @@ class Source(NamedTuple):
         if self.place:
             values = {"path": self.path, "place": translate(self.place.phrase)}
             return translate(Phrase("folders.at_place", values))
+        if self.path.startswith(("http://", "https://")) and not self.lines:
+            return readable_url(self.path)
         return f"{self.path}:{self.lines[0]}" if self.lines else self.path
 
 

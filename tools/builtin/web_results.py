@@ -12,7 +12,7 @@ from tools.builtin.web_pages import parse_url, send
 from tools.plans import CallPlan, OutputCallback, RequiredApproval, ToolError, timed_out
 from tools.results import Permission, Phrase, ToolResult
 from tools.util.search_service import SearchService
-from tools.util.text import brief, head, utf8_size
+from tools.util.text import brief, head, readable_url, utf8_size
 
 MAX_RESULTS = 5
 MAX_SNIPPET_BYTES = 600
@@ -95,7 +95,7 @@ def _result(query: str, found: list[Found], budget: int) -> ToolResult:
     return ToolResult(
         "\n\n".join(f"{url}\n{text}" for url, text in texts.items()) or "Nothing was found.",
         Phrase("web.searched", {"query": brief(query), "count": len(found)}),
-        output="\n".join(f"{brief(each.title, 80)} · {each.url}" for each in found),
+        output="\n".join(f"{brief(each.title, 80)} · {readable_url(each.url)}" for each in found),
         form="list",
         sources=tuple(texts.items()),
     )

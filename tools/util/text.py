@@ -1,4 +1,7 @@
-"""Cuts text to a number of UTF-8 bytes, and words sizes and errors."""
+"""Cuts text to a number of UTF-8 bytes, and words sizes, addresses and errors."""
+
+import re
+import unicodedata
 
 CUT_NOTE = "[Cut to fit. For the rest, call the tool again and ask for less.]"
 
@@ -47,6 +50,24 @@ def brief(text: str, length: int = 60) -> str:
     """`text` as a few words for a summary."""
     line = " ".join(text[: 10 * length].split())
     return line if len(line) <= length else line[: length - 1] + "…"
+
+
+def readable_url(url: str) -> str:
+    """With the words of other scripts decoded. What could hide or reorder text stays encoded."""
+
+    def decode(run: re.Match[str]) -> str:
+        text = bytes.fromhex(run[0].replace("%", "")).decode(errors="replace")
+        return text if all(map(_is_plain, text)) else run[0]
+
+    return re.sub(r"(?i)(?:%[89a-f][0-9a-f])+", decode, url)
+
+
+def _is_plain(character: str) -> bool:
+    return (
+        unicodedata.category(character)[0] in "LNP"
+        and unicodedata.bidirectional(character) not in ("R", "AL", "AN")
+        and character not in "\u115f\u1160\u3164\uffa0"  # letters that are drawn blank
+    )
 
 
 def cause_of(error: Exception) -> str:

@@ -112,3 +112,16 @@ def test_it_is_offered_once_set_up_and_its_results_are_cited(ollark, model, serv
         "https://example.org/0 · https://example.org/1" in ollark("--yes", "-s", "s", "hi").stderr
     )
     assert "example.org/4" in ollark("sessions", "show", "s").stdout
+
+
+def test_an_address_is_shown_decoded_but_stays_text(ollark, model, service, home):
+    kept = "%20%2F%0A%1B-%E2%80%AE-%C2%9B-%E2%80%8B-%E3%85%A4-%E3%80%80-%D7%90-%D6%D0-%E5%8F"
+    url = f"https://example.org/%E5%8F%B0%e5%8c%97/{kept}"
+    service.routes["*"] = {"results": [{"url": url, "title": "T"}]}
+    (home / "config.toml").write_text(f'[web_search]\nurl = "{service.url}"')
+    model.script = lambda request: (
+        ["Quiet."] if len(request["messages"]) > 2 else [call("web_search", query="news")]
+    )
+    assert f"https://example.org/台北/{kept}\n" in ollark("--yes", "hi").stderr
+    assert url in model.requests[-1]["messages"][-1]["content"]
+    assert ollark.events("--yes", "hi")[-1]["sources"][0]["path"] == url
