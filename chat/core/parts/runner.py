@@ -11,18 +11,19 @@ from typing import Literal
 from chat.backends.base import Overflow, Request, StreamCut, Usage
 from chat.core.context.meter import Meter
 from chat.core.conversation import Conversation
-from chat.core.events import (
-    AnswerDelta,
-    AnswerWasReasoning,
-    Notice,
-    PartStarted,
-    ReasoningDelta,
-    Waiting,
-)
+from chat.core.events import AnswerDelta, Notice, PartStarted, ReasoningDelta, Waiting
 from chat.core.parsing.repetition import RepetitionDetector
-from chat.core.parsing.reply_parser import Piece, ReplyParser
+from chat.core.parsing.reply_parser import ReplyParser
 from chat.core.parts.checkpoints import Checkpoints, Done
-from chat.core.parts.shape import Frame, adds_blocks, echoes, has_words, without_preamble
+from chat.core.parts.reply_draft import ReplyDraft
+from chat.core.parts.shape import (
+    Frame,
+    adds_blocks,
+    echoes,
+    has_words,
+    may_lose_opening,
+    without_preamble,
+)
 from chat.core.parts.splitting import Outline, Span
 from sessions.messages import Message
 from tools.util.threads import finish_despite_cancel, run_in_thread
@@ -143,25 +144,30 @@ class PartRunner:
 
     async def _answer(self, source: str, *, is_last: bool) -> tuple[str | None, bool]:
         """The reply if it is whole, and whether the reader has seen it."""
-        is_watched = self._is_watched
+        reader = self._emit if self._is_watched else None
         if not source.strip():
             return "", False
         if not self._keeps_shape:
-            return await self._ask(source, is_watched=is_watched), is_watched
+            return await self._ask(source, draft := ReplyDraft(reader, self._gap)), draft.is_shown
         if not has_words(source):
             return source.rstrip(), False
         frame = Frame.of(source)
-        is_watched &= not (frame.before or frame.after)
+        reader = None if frame.before or frame.after else reader
+        holds = partial(may_lose_opening, frame.words, self._target)
         for hint in ("", LAST_TRY)[: 1 + is_last]:
-            reply = await self._ask(frame.words, is_watched=is_watched, hint=hint)
+            reply = await self._ask(
+                frame.words, draft := ReplyDraft(reader, self._gap, holds), hint
+            )
             if reply and self._target:
                 reply = without_preamble(frame.words, reply)
+            has_preamble = reply != draft.text
             is_whole = reply and frame.holds(reply := frame.around(reply))
             if reply and is_whole and not self._is_mistranslated(source, reply):
-                return reply, is_watched
-            if is_watched:
-                self._emit(Waiting("reading"))  # which ends the text on the screen
-            if is_watched and is_last and not hint:
+                if has_preamble:
+                    draft.discard(Notice("parts.preamble"))
+                return reply, draft.is_shown
+            draft.discard()
+            if reader and is_last and not hint:
                 self._emit(Notice("parts.once_more", level="warning"))
         return None, False
 
@@ -213,10 +219,9 @@ class PartRunner:
         think = (conversation.think or False) if conversation.can_think else request.think
         return replace(request, think=think, format=None)
 
-    async def _ask(self, source: str, *, is_watched: bool, hint: str = "") -> str | None:
+    async def _ask(self, source: str, draft: ReplyDraft, hint: str = "") -> str | None:
         """None if the reply is empty, or did not come to its end."""
         parser, loops, usage = ReplyParser([]), RepetitionDetector(), None
-        draft = _Draft(self._conversation, self._gap, is_watched=is_watched)
         request = self._request(source, hint)
         try:
             async with aclosing(self._conversation.backend.stream(request)) as stream:
@@ -241,43 +246,3 @@ class PartRunner:
                 return draft.text
         draft.discard()
         return None
-
-
-class _Draft:
-    """One reply as it comes, less the blank space around it."""
-
-    def __init__(self, conversation: Conversation, gap: str, *, is_watched: bool) -> None:
-        self.text, self.size = "", 0
-        self._emit, self._gap, self._is_watched = conversation.emit, gap, is_watched
-        self._held = ""
-
-    def take(self, pieces: list[Piece]) -> None:
-        for piece in pieces:
-            match piece:
-                case AnswerDelta(text):
-                    self._add(text)
-                case ReasoningDelta(text):
-                    self.size += len(text)
-                    if self._is_watched:
-                        self._emit(piece)
-                case AnswerWasReasoning():  # as an event, it would take the earlier parts with it
-                    self.discard()
-                    if self._is_watched:
-                        self._emit(Notice("screen.was_reasoning"))
-
-    def discard(self) -> None:
-        if self.text and self._is_watched:
-            self._emit(Waiting("reading"))  # which ends the text on the screen
-        self.text = self._held = ""
-
-    def _add(self, text: str) -> None:
-        self.size += len(text)
-        text = self._held + text
-        body = text.rstrip()
-        self._held = text[len(body) :]
-        if body and not self.text:
-            blank = len(body) - len(body.lstrip())
-            body = body[body.rfind("\n", 0, blank) + 1 :]
-        if body and self._is_watched:
-            self._emit(AnswerDelta(body if self.text else self._gap + body))
-        self.text += body

@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 from chat.core.parts.splitting import LINE_START, Outline, Span
 from chat.text.markdown_splitter import Splitter
+from tools.util.text import head, utf8_size
 
 # Of the source's size. XQuAD's Chinese paragraphs have 0.7 to 1.5 of that of the English.
 LEAST_SHARE, MOST_SHARE = 0.5, 3
 SHORT = 40  # letters; the size of less tells nothing
+PREAMBLE_BYTES = 120  # a preamble speaks of translating this early, as a rule
 
 _FRONT_MATTER = re.compile(
     r"\ufeff?(---|\+\+\+)[ \t\r]*\n(?:#.*\n){0,9}[\"']?[\w.-]+[\"']?[ \t]*[:=].*\n"
@@ -121,6 +123,17 @@ def without_preamble(source: str, reply: str) -> str:
     first, _, rest = reply.partition("\n\n")
     is_preamble = _ABOUT_TRANSLATING.search(first) and not _ABOUT_TRANSLATING.search(source)
     return rest.lstrip("\n") if is_preamble and adds_blocks(source, reply) else reply
+
+
+def may_lose_opening(source: str, target: str, start: str) -> bool:
+    """Whether a reply that starts so may open with a preamble, or a fence that wraps it all."""
+    if "```" not in source and "```".startswith(start[:3]):
+        return True
+    if not target or _ABOUT_TRANSLATING.search(source):
+        return False
+    first, gap, _ = head(start, PREAMBLE_BYTES).partition("\n\n")
+    is_too_short = not gap and utf8_size(start) < PREAMBLE_BYTES
+    return is_too_short or bool(_ABOUT_TRANSLATING.search(first))
 
 
 def adds_blocks(source: str, reply: str) -> bool:

@@ -102,6 +102,26 @@ def test_a_translation_gains_no_paragraph(ollark, model, remark):
     assert (done.returncode, done.stdout) == (0, expected(PAGE))
 
 
+@pytest.mark.parametrize(
+    ("form", "is_shown"),
+    [
+        ("以下是中文翻译：\n\n{}", False),
+        ("```\n{}\n```", False),
+        ("Certainly, " * 12 + "I will translate.\n\n{}", True),
+    ],
+)
+def test_a_reader_is_shown_what_is_kept(chat, model, ollark, tmp_path, form, is_shown):
+    (tmp_path / "a.md").write_text("Backups are made each night.\n\nThey are kept for a month.")
+    model.rate, model.script = 200, lambda request: list(form.format(part_of(request).upper()))
+    terminal = chat("-s", "one")
+    terminal.say(f"/parts {TASK} @a.md")
+    terminal.wait("tok/s")
+    *before, after = terminal.history().split("without the remark")
+    assert (bool(before), after.count("BACKUPS")) == (is_shown, 1)
+    assert not re.search("翻译|Certainly|```", after)
+    assert ollark.stored("one")[-1]["content"] == (tmp_path / "a.md").read_text().upper()
+
+
 def test_an_echo_is_no_translation(ollark, model):
     echoed = "Stop the service first, as it holds the files open while it runs."
     model.script = lambda request: [part_of(request).upper().replace(echoed.upper(), echoed)]
