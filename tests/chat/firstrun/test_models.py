@@ -291,20 +291,3 @@ from huggingface_hub.constants import HF_HUB_DISABLE_XET
 assert HF_HUB_DISABLE_XET
 """
     subprocess.run([sys.executable, "-c", program], check=True)
-
-
-def test_an_embedding_model_is_refused_and_the_chat_keeps_its_own(ollark, chat, model):
-    model.models.append("vectors:latest")
-    model.shown["vectors:latest"] = {"capabilities": ["embedding"]}
-    for host in (model.url, f"{model.url}/v1"):
-        done = ollark("--host", host, "-m", "vectors", "hi")
-        assert (done.returncode, done.stderr.count("\n")) == (1, 1)
-        assert "vectors only makes embeddings" in done.stderr
-    ollark("config", "set", "model", "vectors")
-    assert "only makes embeddings" in ollark("doctor").stdout
-    terminal = chat("-m", MODEL)
-    terminal.say("/model vectors")
-    terminal.wait("only makes embeddings")
-    terminal.say("hi")
-    terminal.wait("Hello.")
-    assert {request["model"] for request in model.requests + model.warmups} == {MODEL}

@@ -8,6 +8,7 @@ import threading
 from chat.repl.commands.registry import COMMANDS
 from tests.support.running import call, in_order, said
 from tests.support.screen import ask, draft, questions
+from tests.support.server import MODEL
 
 FILLER = "Some plain words about nothing much at all. "
 
@@ -280,3 +281,20 @@ def test_edit_keeps_piped_input(chat, model, ollark):
     terminal.wait("❯ explain\n  teh log")
     ask(terminal, "")
     assert questions(model)[1] == "explain\nteh log"
+
+
+def test_an_embedding_model_is_refused_and_the_chat_keeps_its_own(ollark, chat, model):
+    model.models.append("vectors:latest")
+    model.shown["vectors:latest"] = {"capabilities": ["embedding"]}
+    for host in (model.url, f"{model.url}/v1"):
+        done = ollark("--host", host, "-m", "vectors", "hi")
+        assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+        assert "vectors only makes embeddings" in done.stderr
+    ollark("config", "set", "model", "vectors")
+    assert "only makes embeddings" in ollark("doctor").stdout
+    terminal = chat("-m", MODEL)
+    terminal.say("/model vectors")
+    terminal.wait("only makes embeddings")
+    terminal.say("hi")
+    terminal.wait("Hello.")
+    assert {request["model"] for request in model.requests + model.warmups} == {MODEL}

@@ -67,7 +67,7 @@ async def test_secrets_stay_hidden_and_whole(auto, project):
     ):
         result = await script(auto, line)
         assert CANARY not in result.content
-        assert ".env" in worded(result.summary)
+        assert "not covered: .env" in result.content
     assert {name: (project / name).read_text() for name in secrets} == secrets
 
 
