@@ -19,6 +19,7 @@ WARM_KEEP_ALIVE = "30s"
 LLAMA_SERVER = (0, 30)
 # This one dropped the conversion of safetensors to GGUF, and refuses the option `typical_p`.
 NO_CONVERTER = (0, 34, 1)
+_THINK_SWITCH = r"\.Think\b|enable_thinking"  # in a Go template, or a Jinja one
 
 
 class Ollama(HttpBackend):
@@ -61,7 +62,7 @@ class Ollama(HttpBackend):
                 model,
                 tools="tools" in capabilities,
                 thinking="thinking" in capabilities,
-                always_thinks="<think>" in template and not re.search(r"\.Think\b", template),
+                always_thinks="<think>" in template and not re.search(_THINK_SWITCH, template),
                 vision="vision" in capabilities,
                 only_embeds="embedding" in capabilities and "completion" not in capabilities,
                 cloud=is_cloud(model, shown) or self.address.origin == OLLAMA_CLOUD,

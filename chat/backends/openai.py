@@ -41,6 +41,7 @@ class _ModelFacts:
     window: int | None = None
     reasoning_field: str = ""  # as the server has used it; strict ones refuse any other
     needs_reasoning: bool = False  # with every call, even one that was made without any
+    refuses_no_effort: bool = False
 
 
 class OpenAICompatible(HttpBackend):
@@ -95,6 +96,12 @@ class OpenAICompatible(HttpBackend):
                 if known.needs_reasoning:
                     raise
                 known.reasoning_field, known.needs_reasoning = "reasoning_content", True
+            except Problem as problem:
+                is_about_it = re.search(r"(?i)reasoning|think", str(problem.values.get("detail")))
+                is_refused = problem.key == "backend.refused" and is_about_it
+                if not (is_refused and body.get("reasoning_effort") == "none"):
+                    raise
+                known.refuses_no_effort = True
 
     async def warm(self, request: Request) -> Usage:
         if not request.messages:
@@ -256,7 +263,7 @@ def _body(request: Request, known: _ModelFacts) -> Json:
         body["reasoning_effort"] = "high" if request.think == "max" else request.think
     elif request.think is not None and known.vendor in ("llamacpp", "vllm", "sglang"):
         body["chat_template_kwargs"] = {"enable_thinking": request.think}
-    elif request.think is False:
+    elif request.think is False and not known.refuses_no_effort:
         body["reasoning_effort"] = "none"
     return body
 

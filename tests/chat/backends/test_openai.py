@@ -130,6 +130,15 @@ async def test_a_server_that_refuses_tools_is_asked_without_them(server, backend
     assert not (await backend.describe(MODEL)).tools
 
 
+async def test_a_server_that_cannot_turn_reasoning_off_is_asked_without_that(server, backend):
+    refusal = [{"status": 400, "error": "Unrecognized request argument supplied: reasoning_effort"}]
+    server.script = lambda body: refusal if "reasoning_effort" in body else ["Hi"]
+    for _ in range(2):
+        assert (await hear(backend, replace(HELLO, think=False))).content == "Hi"
+    assert ["reasoning_effort" in request for request in server.requests] == [True, False, False]
+    assert (await hear(backend, replace(HELLO, think="low"))).problem.key == "backend.refused"
+
+
 async def test_the_window_is_the_users_word_only_where_the_server_is_silent(dial, server, backend):
     stated = replace(HELLO, options={"num_ctx": 5000})
     assert (await backend.window(HELLO), await backend.window(stated)) == (None, 5000)
