@@ -152,8 +152,10 @@ class Conversation:
             return self.can_think
         if self.pauses_reasoning is not None:
             return not self.pauses_reasoning
+        if not self.backend.manages_models:  # there, a turn's first question is asked without
+            return False
         answers = (m for m in reversed(self.session.messages) if m.role == "assistant")
-        return bool(next((answer.thinking for answer in answers), ""))
+        return bool(next((answer.thinking for answer in answers), "").strip())
 
     def note_reasoning(self, request: Request) -> None:
         """The model has reasoned in its reply to `request`."""

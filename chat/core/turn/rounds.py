@@ -71,7 +71,7 @@ class Rounds:
                 overflows += 1
                 if overflows > MAX_OVERFLOWS or inference.stored:
                     raise
-        if inference.message.thinking:
+        if inference.message.thinking.strip():
             self.conversation.note_reasoning(request)
         # A guided hint is only a few tokens; a native one may have changed the tools too.
         if inference.usage.prompt_tokens and (self.conversation.is_guided or not step.hint):
@@ -99,10 +99,11 @@ class Rounds:
         )
         self.conversation.emit(Waiting("reading"))
         text = opening
-        with suppress(Overflow):  # the next inference will make more room
+        # The next inference will make more room. llama.cpp may refuse a reply that is begun.
+        with suppress(Problem if opening else Overflow):
             async with aclosing(self.conversation.backend.stream(request)) as stream:
                 async for chunk in stream:
-                    if chunk.thinking:
+                    if chunk.thinking.strip():
                         self.conversation.note_reasoning(request)
                         return
                     yield (text := text + chunk.content)
