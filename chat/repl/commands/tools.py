@@ -1,5 +1,7 @@
 """Commands on what works alongside the model: tools, background tasks and the mirror."""
 
+import re
+
 from chat.config.options import read_switch, suggestion
 from chat.repl.chat import Chat
 from chat.repl.screen import Choice
@@ -42,8 +44,8 @@ async def switches(chat: Chat) -> list[Choice]:
 async def tasks(chat: Chat, argument: str) -> None:
     workspace = chat.services.workspace
     if argument.lower() not in ("", "list"):
-        number = argument.lower().removeprefix("stop").strip()
-        if not (number.isdecimal() and await workspace.stop_task(int(number))):
+        stop = re.fullmatch(r"stop\s*(\d{1,9})", argument.lower())
+        if not (stop and await workspace.stop_task(int(stop[1]))):
             raise Problem("commands.unknown_task")
     rows = [
         (

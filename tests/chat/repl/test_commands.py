@@ -130,6 +130,8 @@ def test_a_background_task_is_shown_and_stopped(chat, model):
     terminal.wait("1 task")
     ask(terminal, "/tasks")
     assert re.search(r"running for \d+ s · begun", terminal.screen())
+    ask(terminal, "/tasks 1")
+    terminal.wait("as in /tasks stop 1")
     ask(terminal, "/tasks stop 1")
     terminal.wait_gone("1 task\n")
 
