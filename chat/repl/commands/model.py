@@ -56,8 +56,11 @@ async def switch(chat: Chat, name: str) -> None:
 async def pull(chat: Chat, name: str) -> None:
     if not name:
         raise Problem("commands.pull_what")
-    model = await chat.services.connection.obtain(name, ask=False)
-    chat.screen.offer(tr("commands.offer_model", model=model), f"/model {model}")
+    connection = chat.services.connection
+    model = await connection.obtain(name, ask=False)
+    bare, server = connection.split(model)
+    if not (await connection.server(server).backend.describe(bare)).only_embeds:
+        chat.screen.offer(tr("commands.offer_model", model=model), f"/model {model}")
 
 
 async def system(chat: Chat, text: str) -> None:

@@ -8,7 +8,7 @@ import threading
 from chat.repl.commands.registry import COMMANDS
 from tests.support.running import call, in_order, said
 from tests.support.screen import ask, draft, questions
-from tests.support.server import MODEL
+from tests.support.server import MODEL, pulling
 
 FILLER = "Some plain words about nothing much at all. "
 
@@ -295,6 +295,9 @@ def test_an_embedding_model_is_refused_and_the_chat_keeps_its_own(ollark, chat, 
     ollark("config", "set", "model", "vectors")
     assert "only makes embeddings" in ollark("doctor").stdout
     terminal = chat("-m", MODEL)
+    model.registry["vectors"] = pulling()
+    ask(terminal, "/pull vectors")
+    assert terminal.history().count("vectors") == 2  # typed, and ready: it is not offered
     terminal.say("/model vectors")
     terminal.wait("only makes embeddings")
     terminal.say("hi")
