@@ -137,7 +137,7 @@ async def test_a_bare_address_with_only_v1(model, folders, monkeypatch, wanted, 
     [
         ('[servers.a]\nkind = "openai"', "needs a host"),
         ('[servers.a]\nhost = "h"\nkey_env = "sk-secret"', "name of a variable"),
-        ('[servers.a]\nhost = "h"\nkind = "vllm"', "'ollama' or 'openai'"),
+        ('[servers.a]\nhost = "h"\nkind = "vllm"', "auto, ollama, openai"),
         ('[servers.a]\nhost = "h"\nmodel = "m"', "Move it above"),
         ('[servers.a]\nurl = "h"', "no setting servers.a.url"),
         ('[servers]\n"a b" = "h"', "only letters"),
