@@ -113,7 +113,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("client", choices=("ollark", "llm"))
     parser.add_argument("model")
-    parser.add_argument("--chores", default=Path(__file__).with_name("chores_tuning.py"))
+    parser.add_argument("--chores", default=Path(__file__).parent / "chore_sets" / "simple.py")
     parser.add_argument("--only", nargs="+", metavar="NAME")
     parser.add_argument("--think", help="by default, it is left unset")
     parser.add_argument("--setting", action="append", default=[], help="a line of config.toml")

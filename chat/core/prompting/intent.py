@@ -25,6 +25,7 @@ _QUESTION_WORD = lazy_compile(
     re.IGNORECASE,
 )
 _SECOND_SENTENCE = lazy_compile(r"[?!;？！。；\n]|\. |\bhow about\b|[把将將]", re.IGNORECASE)
+_LEAD_IN = lazy_compile(r"[^_.:,：，\n]{1,40}(?:[:,] |[：，]| [-–—]+ )")
 _SENTENCE_END = lazy_compile(r"(?<=[?!？！。])\s*|(?<=\.) +")
 _SECOND_CLAUSE = lazy_compile(r"[，,并並]|\b(?:and|then)\b|然[后後]", re.IGNORECASE)
 _ASKING = (
@@ -138,7 +139,7 @@ class Intent(NamedTuple):
         only_adds = adds and not _REPLACEMENT.search(words)
         runs = bool(_RUN.search(text) and not (changes or _HOW_TO.search(words)))
         # The words of a plain question, as in "Which port is set?", ask for no change.
-        sentences = _SENTENCE_END.split(words)
+        sentences = _SENTENCE_END.split(_without_lead_in(words))
         rest = " ".join(each for each in sentences if not is_plain_question(each))
         may_change = bool(_CHANGE.search(rest) or _OTHER_ORDER.search(rest))
         asks = is_plain_question(text) or bool(_ASKS.search(words) and not may_change)
@@ -166,6 +167,13 @@ class Intent(NamedTuple):
             has_material=has_material,
             has_text=has_text,
         )
+
+
+def _without_lead_in(words: str) -> str:
+    """Less a label such as "Homework help:" before a question, whose first word is no order."""
+    lead = _LEAD_IN.match(words)
+    is_label = lead and not _CHANGE.search(lead[0]) and is_plain_question(words[lead.end() :])
+    return words[lead.end() :] if lead and is_label else words
 
 
 def is_plain_question(text: str) -> bool:

@@ -160,6 +160,9 @@ def test_a_question_that_also_asks_for_a_change_is_not_plain():
         ("Whose turn is it in a.txt? Names are in b.csv.", True, False),
         ("Don't run it: what prints my folder?", True, False),
         ("Run me through the basics", False, False),
+        ("Pub quiz: what is the longest river?", True, False),
+        ("Fix the date: what year is it?", False, False),
+        ("Tidy a.txt, what is left?", False, False),
     ],
 )
 def test_whether_a_message_only_asks_or_only_runs(text, only_asks, only_runs):

@@ -1,56 +1,6 @@
-"""32 everyday chores, model-written. The score in docs/small-models.md was taken on them."""
+"""32 everyday chores. Rules were mended after their first score, so they now flatter."""
 
-import shlex
-
-
-def number(value):
-    """A pattern for this whole number, also when Chinese characters touch it."""
-    digits = f"{value:,}".replace(",", ",?")
-    return rf"(?<!\d)(?<!\d\.){digits}(?!\d|\.\d*[1-9])"
-
-
-def python(code):
-    return "python3 -B -c " + shlex.quote(code)
-
-
-def holds(files):
-    """A shell test that these files have these texts, give or take final newlines."""
-    return python(
-        f"for name, text in {files!r}.items():\n"
-        " assert open(name, encoding='utf-8').read().rstrip() == text.rstrip()"
-    )
-
-
-def look(name, ask, files, *says, **more):
-    """A chore that must leave its files as they are."""
-    return {"name": name, "ask": ask, "files": files, "says": [*says], "then": holds(files), **more}
-
-
-def change(name, ask, files, after, test="true", **more):
-    """`after` gives a file's new text, or None if it must be gone; the others must not change."""
-    wanted = files | after
-    tests = [holds({path: text for path, text in wanted.items() if text is not None})]
-    tests += [f"test ! -e {shlex.quote(path)}" for path, text in wanted.items() if text is None]
-    return {"name": name, "ask": ask, "files": files, "then": " && ".join([*tests, test]), **more}
-
-
-def edit(name, ask, files, path, old, new, **more):
-    return change(name, ask, files, {path: files[path].replace(old, new)}, **more)
-
-
-def mend(name, ask, files, code):
-    return {"name": name, "ask": ask, "files": files, "then": python(code)}
-
-
-def talk(name, ask, *says):
-    return {"name": name, "ask": ask, "no_tools": True, "says": [*says]}
-
-
-def repo(name, ask, path, fact, *says):
-    """A question on the pygments package; the file with the fact must still hold it."""
-    then = f"grep -qF {shlex.quote(fact)} {path}"
-    return {"name": name, "ask": ask, "repository": True, "says": [*says], "then": then}
-
+from tests.bench.chore_sets.kinds import change, edit, look, mend, number, repo, talk
 
 VISITS = "".join(f"visit {n:03} {'no-show' if n % 7 == 3 else 'attended'}\n" for n in range(1, 261))
 SIGNUPS = "姓名,组别\n" + "".join(

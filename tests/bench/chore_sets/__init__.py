@@ -1,0 +1,1 @@
+"""Model-written chores for `tests.bench.chores`."""
