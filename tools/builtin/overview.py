@@ -88,7 +88,7 @@ def _breadth_first(tree: FileTree, limit: int) -> Iterator[Entry]:
 def _tree(context: ToolContext) -> FileTree | None:
     """None where a listing would ask: in the home folder or above, or among secrets."""
     access = context.access
-    return FileTree(access.folder, access) if access.is_open else None
+    return FileTree(access.folder, access, names_only=True) if access.is_open else None
 
 
 def _is_folder(entry: Entry) -> bool:

@@ -28,11 +28,12 @@ class Listing(NamedTuple):
 
 
 class FileTree:
-    def __init__(self, root: Path, access: AccessRules) -> None:
+    def __init__(self, root: Path, access: AccessRules, *, names_only: bool = False) -> None:
+        """With `names_only` no text is read, so the tree is not searched for links to secrets."""
         self.left_out = 0
         self.root, self._access = str(root), access
         self.rules = _rules_above(root, access.folder)
-        self._linked = access.linked_secrets(root)
+        self._linked = access.linked_secrets(root, below=not names_only)
 
     def top(self) -> list[Entry]:
         return self.folder(self.root, self.rules).entries

@@ -144,11 +144,12 @@ class Intent(NamedTuple):
         may_change = bool(_CHANGE.search(rest) or _OTHER_ORDER.search(rest))
         asks = is_plain_question(text) or bool(_ASKS.search(words) and not may_change)
         is_new_file = _NEW_FILE.search(text[:500]) and not (asks or _HOW_TO.search(words))
+        moves = bool(_FILE_OPERATION.search(words) and not _INSIDE_A_FILE.search(words))
         has_material = bool(question.attachments or question.details.get("sources"))
         has_text = has_material or "pasted" in question.details
         return cls(
             only_asks=asks and not runs,
-            may_change=may_change or bool(_FAULT.search(words)),
+            may_change=may_change or moves or bool(_FAULT.search(words)),
             only_runs=runs,
             points_here=bool(
                 _THIS_PLACE.search(text[:500])
@@ -159,7 +160,7 @@ class Intent(NamedTuple):
             asks_for_a_count=bool(_COUNT.search(text[:300])),
             is_about_files=bool(_ABOUT_FILES.search(_THIS_PLACE.sub("_", text))),
             is_about_machine=bool(_ABOUT_MACHINE.search(words)),
-            only_moves=bool(_FILE_OPERATION.search(words) and not _INSIDE_A_FILE.search(words)),
+            only_moves=moves,
             adds=adds,
             only_adds=only_adds,
             adds_at_the_end=only_adds and bool(_AT_THE_END.search(words)),

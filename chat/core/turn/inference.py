@@ -31,7 +31,7 @@ class Step:
     is_last: bool = False  # no tools are offered, and all that the model writes is the answer
     extra_names: tuple[str, ...] = ()  # read as calls, besides the offered tools
     admit: Callable[[ToolCall], ToolCall | None] = lambda call: call
-    unwraps: bool = False  # JSON around the answer is taken off
+    unwrapper: Callable[[], Unwrapper] | None = None
     withholds_refusal: bool = False
 
 
@@ -46,7 +46,7 @@ class Inference:
         self.stored = False
         self._conversation, self._request, self._step = conversation, request, step
         self._held = "" if step.withholds_refusal else None  # the start of the answer
-        self._unwrapper = Unwrapper() if step.unwraps else None
+        self._unwrapper = step.unwrapper() if step.unwrapper else None
         self._emit, self._loop = conversation.emit, asyncio.get_running_loop()
         self._answer: list[str] = []
         self._thinking: list[str] = []

@@ -2,7 +2,10 @@
 
 import json
 import re
+from collections.abc import Callable
+from functools import partial
 
+from chat.core.parsing.wrappers import Unwrapper
 from chat.core.prompting.language import turns_to_english
 from chat.core.turn.guided.rules import StepRules
 from chat.core.turn.guided.task import Task
@@ -34,9 +37,16 @@ def answer_step(task: Task, rules: StepRules, kind: str | None) -> Step:
         options=options,
         extra_names=(rules.answer_name,),
         admit=lambda call: None,
-        unwraps=not re.search(r"(?<!\.)json", task.question.content, re.IGNORECASE),
+        unwrapper=_unwrapper(task, kind),
         withholds_refusal=kind == GENERAL or (kind == LOOK_UP and rules.is_done(kind)),
     )
+
+
+def _unwrapper(task: Task, kind: str | None) -> Callable[[], Unwrapper] | None:
+    if re.search(r"(?<!\.)json", task.question.content, re.IGNORECASE):  # which it asks for
+        return None
+    question = task.text if task.intent.only_asks else ""  # as the hint ends with it
+    return partial(Unwrapper, question=question, unquotes=kind != GENERAL)
 
 
 def _worded(by_language: dict[str, str], task: Task) -> str:
