@@ -46,6 +46,7 @@ DOES_TOOL_FIT = (
 DIAGNOSE = "First say in one sentence what is wrong. Then write the corrected line."
 IS_DONE = 'Has "{text}" been done now? Reply in JSON.'
 IS_KNOWN = 'Does the above give the answer to "{text}"? Reply in JSON.'
+MY_MESSAGE = 'My message is: "{text}"'
 NEXT_STEP = 'Next step, as JSON {"name": tool, "arguments": {...}}:'
 CALL_OR_ANSWER = (
     'If you need a tool, reply only with JSON {"name": tool, "arguments": {...}}. If not, answer.'

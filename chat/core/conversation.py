@@ -56,7 +56,7 @@ class Conversation:
         self.first_sent: Message | None = None
         self.offered: Collection[str] | None = None  # the tools chosen for a turn; None is all
         self.forced_mode: Mode | None = None  # for the rest of a turn
-        self.pauses_reasoning: bool | None = None  # likewise; None goes by the last answer
+        self.reasons_for_answer = False  # while a small model writes one, if the user chose that
         self.is_trial = False  # the turn may be thrown away, so it must change nothing
 
     async def prepare(self) -> ModelInfo:
@@ -147,15 +147,8 @@ class Conversation:
 
     @property
     def thinks(self) -> bool:
-        """In the next request. Some templates switch at the prompt's start, so a mode is kept."""
-        if self.reasons_each_step or not self.can_think:
-            return self.can_think
-        if self.pauses_reasoning is not None:
-            return not self.pauses_reasoning
-        if not self.backend.manages_models:  # there, a turn's first question is asked without
-            return False
-        answers = (m for m in reversed(self.session.messages) if m.role == "assistant")
-        return bool(next((answer.thinking for answer in answers), "").strip())
+        """In the next request."""
+        return self.reasons_each_step or self.reasons_for_answer
 
     def note_reasoning(self, request: Request) -> None:
         """The model has reasoned in its reply to `request`."""
@@ -228,10 +221,14 @@ class Conversation:
     def request_for(self, summary: str | None, turns: Iterable[Message], hint: str) -> Request:
         messages = [*self.opening(summary), *self.as_sent(turns)]
         if self.is_guided:
-            lasting = [tool for tool in self.tools if tool is not DEFINITION]
-            guide = guide_for(lasting, with_kinds=not self.reasons_each_step)
-            return self.request(as_guided(messages, guide, hint))
+            return self.request(as_guided(messages, self.guide(self.tools), hint))
         return self.request(messages + [Message("user", hint)] * bool(hint), self.tools)
+
+    def guide(self, tools: Sequence[Json]) -> str:
+        if self.reasons_for_answer:  # or it would copy the guide's JSON into the answer
+            return ""
+        lasting = [tool for tool in tools if tool is not DEFINITION]
+        return guide_for(lasting, with_kinds=not self.reasons_each_step)
 
     def request(self, messages: Sequence[Message] = (), tools: Sequence[Json] = ()) -> Request:
         """With the model and its options, and just these messages."""

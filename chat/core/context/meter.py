@@ -8,7 +8,6 @@ from chat.backends.base import Json, Request, tool_names
 from chat.backends.tokens import Estimator
 from chat.core.conversation import Conversation
 from chat.core.events import Waiting
-from chat.core.prompting.step_schema import guide_for
 from chat.text.catalogue import Problem
 from sessions.messages import Message
 
@@ -76,8 +75,7 @@ class Meter:
 
     def tools(self, definitions: Sequence[Json]) -> int:
         if definitions and self._conversation.is_guided:
-            with_kinds = not self._conversation.reasons_each_step
-            return self.estimator.count(guide_for(definitions, with_kinds=with_kinds))
+            return self.estimator.count(self._conversation.guide(definitions))
         return self.estimator.count(_json(definitions)) if definitions else 0
 
     def count(self, messages: Iterable[Message]) -> int:

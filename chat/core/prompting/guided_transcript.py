@@ -11,7 +11,7 @@ from sessions.messages import Message
 def as_guided(messages: Sequence[Message], guide: str, hint: str) -> list[Message]:
     """`hint` ends the last message. Each earlier step keeps its own, so the cache stays valid."""
     system = [message.content for message in messages[:1] if message.role == "system"]
-    sent = [Message("system", "\n\n".join([*system, guide]))]
+    sent = [Message("system", "\n\n".join(filter(None, [*system, guide])))]
 
     def add_for_user(text: str) -> None:
         """Some templates refuse two user messages in a row."""

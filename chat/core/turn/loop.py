@@ -51,7 +51,7 @@ class Turn:
             if not self._in_parts:
                 set_aside_pictures(conversation, problem)
         finally:
-            conversation.forced_mode = conversation.pauses_reasoning = None
+            conversation.forced_mode = None
             conversation.save_settings()
             self._rounds.calls.changes.report()
             self._emit(self._end(outcome, problem))

@@ -83,24 +83,15 @@ class Rounds:
         return inference.message
 
     async def aside(
-        self, question: str, options: Json, schema: Json | None = None, opening: str = ""
+        self, question: str, options: Json, schema: Json | None = None
     ) -> AsyncGenerator[str, None]:
-        """Yields the growing reply to a question that is neither shown nor stored.
-
-        The model goes on from `opening`.
-        """
+        """Yields the growing reply to a question that is neither shown nor stored."""
         await self.make_room()
         request = self.conversation.next_request(question)
-        request = replace(
-            request,
-            messages=[*request.messages, *[Message("assistant", opening)] * bool(opening)],
-            format=schema,
-            options={**request.options, **options},
-        )
+        request = replace(request, format=schema, options={**request.options, **options})
         self.conversation.emit(Waiting("reading"))
-        text = opening
-        # The next inference will make more room. llama.cpp may refuse a reply that is begun.
-        with suppress(Problem if opening else Overflow):
+        text = ""
+        with suppress(Overflow):  # the next inference will make more room
             async with aclosing(self.conversation.backend.stream(request)) as stream:
                 async for chunk in stream:
                     if chunk.thinking.strip():
@@ -112,11 +103,7 @@ class Rounds:
         self, question: str, key: str, choices: Sequence[str], options: Json
     ) -> str | None:
         """Asks the model for one word. None if it gives another, as where the schema is ignored."""
-        options = {**options, "num_predict": 40}
-        if self.conversation.thinks:  # a reply that is already begun has no reasoning
-            reply = self.aside(question, {**options, "temperature": 0}, opening=f'{{"{key}": "')
-        else:
-            reply = self.aside(question, options, choice_schema(key, choices))
+        reply = self.aside(question, {**options, "num_predict": 40}, choice_schema(key, choices))
         async with aclosing(reply):
             async for text in reply:
                 # Each token takes time, and the first few tell the choices apart.

@@ -132,20 +132,11 @@ def thinks(model):
     return [request.get("think") for request in model.requests]
 
 
-async def test_a_small_model_reasons_for_talk_and_not_for_its_steps(new_agent, small):
+async def test_a_small_model_does_not_reason_unless_asked_to(new_agent, small):
     small.capabilities += ["thinking"]
-    agent = new_agent()
-    small.script = in_order(kind("general"), [{"thinking": "Hm."}, "Hello."])
-    events = await ask(agent, "Hi")
-    assert [e.text for e in events if isinstance(e, ReasoningDelta)] == ["Hm."]
-    # The kind is asked in the mode whose prompt is cached, by beginning the reply.
-    small.script = in_order(['look_up_local"}'], step("list_tasks"), YES, ["None."])
-    assert (await ask(agent, "Show the running jobs"))[-1].answer == "None."
-    assert small.requests[2]["messages"][-1] == {"role": "assistant", "content": '{"kind": "'}
-    small.script = in_order(kind("general"), [{"thinking": "Hm."}, "Bye."])
-    await ask(agent, "Thanks")
-    assert thinks(small) == [False, None, None, False, False, False, False, None]
-    assert len({request["messages"][0]["content"] for request in small.requests}) == 1
+    small.script = in_order(kind("look_up_local"), step("list_tasks"), YES, ["None."])
+    assert (await ask(new_agent(), "Show the running jobs"))[-1].answer == "None."
+    assert thinks(small) == [False] * 4
 
 
 async def test_reasoning_that_the_user_chose_is_kept_for_every_answer(new_agent, small):
@@ -153,6 +144,7 @@ async def test_reasoning_that_the_user_chose_is_kept_for_every_answer(new_agent,
     small.script = in_order(kind("look_up_local"), step("list_tasks"), YES, ["None."])
     await ask(new_agent(think=True), "Show the running jobs")
     assert thinks(small) == [False, False, False, True]
+    assert "Tools:" not in small.requests[-1]["messages"][0]["content"]
 
 
 async def test_a_model_that_reasons_when_told_not_to_is_left_to_it(new_agent, small):
@@ -190,6 +182,17 @@ async def test_a_pattern_is_written_as_it_was_typed(
     small.script = in_order(kind("modify_files"), write, YES, ["Done."])
     await ask(new_agent(), f"Create skip.txt with the line {typed}")
     assert (tmp_path / "skip.txt").read_text().strip() == saved
+
+
+async def test_after_a_missed_edit_the_old_text_is_a_line_that_was_read(new_agent, small, tmp_path):
+    (tmp_path / "b.py").write_text("x = 1\n" * 900 + "def top_score():\n    return 1\n")
+    missed = step("edit_file", path=str(tmp_path / "b.py"), old_text="1", new_text="9")
+    edit = step("edit_file", path="b.py", old_text="return 1", new_text="return 9")
+    small.script = in_order(kind("modify_files"), missed, edit, YES, ["Done."])
+    await ask(new_agent(), "Make top_score give 9")
+    choice = small.requests[2]["format"]["anyOf"][choices(small.requests[2]).index("edit_file")]
+    old_text = choice["properties"]["arguments"]["properties"]["old_text"]
+    assert old_text == {"enum": ["def top_score():", "return 1"]}
 
 
 async def test_a_skimmed_line_comes_with_the_class_that_it_is_in(new_agent, small, tmp_path):

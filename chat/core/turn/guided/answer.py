@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 
+from chat.core.memory import REMEMBER
 from chat.core.parsing.wrappers import Unwrapper
 from chat.core.prompting.language import turns_to_english
 from chat.core.turn.guided.rules import StepRules
@@ -25,7 +26,7 @@ def answer_step(task: Task, rules: StepRules, kind: str | None) -> Step:
         options.pop("temperature", None)
     ending = f"\n{guided.IN_ENGLISH}" if _turns_to_english(task) else ""
     then: tuple[Message, ...] = ()
-    if kind == GENERAL and not task.intent.has_material:
+    if kind == GENERAL and not (task.intent.has_material or conversation.reasons_for_answer):
         # Unless it sees the kind as given, the model gives it again to open its answer.
         hint, go_on = guided.WHICH_KIND.format(text=task.text), _worded(guided.CHAT, task)
         then = Message("assistant", json.dumps({"kind": kind})), Message("user", go_on + ending)
@@ -54,7 +55,7 @@ def _worded(by_language: dict[str, str], task: Task) -> str:
 
 
 def _instruction(task: Task, rules: StepRules, kind: str | None) -> dict[str, str]:
-    if kind == MODIFY and rules.is_done(kind):
+    if (kind == MODIFY or rules.first_tool == REMEMBER) and rules.is_done(MODIFY):
         return guided.REPORT
     if kind == MODIFY and not rules.may_answer(kind):
         return guided.ADMIT

@@ -12,7 +12,7 @@ from chat.core.prompting.surroundings import NO_FILES
 from chat.core.turn.guided.task import Task
 from prompts.guided import MODIFY
 from sessions.messages import Message, ToolCall
-from tools.results import BUILT_IN, FILE_WRITERS, ToolResult
+from tools.results import BUILT_IN, FILE_WRITERS
 from tools.util.threads import run_in_thread
 from tools.util.words import terms
 
@@ -156,23 +156,27 @@ class StepRules:
 
     def _unread(self) -> list[str]:
         """Of the possible paths, those that this turn has not read whole."""
-        read = {call.arguments.get("path") for call, result in self._results if _is_whole(result)}
+        whole = (call for call, result in self._results if result.summary.key == "tools.read")
+        read = {str(call.arguments.get("path")) for call in whole}
         return [path for path in self._paths or () if path not in read]
 
     def _has_listing(self) -> bool:
         return any("listing" in message.details for message in self._conversation.history)
 
     def _missed_edit(self) -> tuple[str, list[str]] | None:
-        """After a first edit of a file read ahead has failed: the file, and its unique lines."""
+        """After a first edit has failed: the file, and the unique lines that were read of it."""
         if not self._results or self.has_acted() or self._results[-1][0].name != "edit_file":
             return None
-        for call, result in self._results:
-            path = call.arguments.get("path")
-            if _is_whole(result) and path == self._results[-1][0].arguments.get("path"):
+        folder = self._conversation.workspace.folder
+        edited = folder / str(self._results[-1][0].arguments.get("path"))
+        for call, result in reversed(self._results):
+            path = str(call.arguments.get("path"))
+            is_read = result.summary.key in ("tools.read", "tools.read_part")
+            if is_read and folder / path == edited:
                 # With no comma at the end, which a model would not put back.
-                lines = [line.strip().rstrip(",") for line in result.content.splitlines()]
-                unique = [line for line in lines if line and result.content.count(line) == 1]
-                return (str(path), unique) if 0 < len(unique) <= MAX_LINE_CHOICES else None
+                lines = [line.strip().rstrip(",") for line in result.output.splitlines()]
+                unique = [line for line in lines if line and result.output.count(line) == 1]
+                return (path, unique) if 0 < len(unique) <= MAX_LINE_CHOICES else None
         return None
 
     def _barred(self) -> set[str]:
@@ -200,11 +204,6 @@ class StepRules:
         if not any(WEB_ADDRESS.search(each.content) for each in self._conversation.history[-20:]):
             barred.add("fetch_url")
         return barred
-
-
-def _is_whole(result: ToolResult) -> bool:
-    """Whether it is the reading of a whole file."""
-    return result.summary.key == "tools.read"
 
 
 def _one_of(**values: Sequence[str]) -> dict[str, Json]:

@@ -48,7 +48,6 @@ class GuidedTurn:
         may_chat = kind == GENERAL and not (self._rules.first_tool or after_refusal)
         if may_chat and await self._answer(kind):
             return
-        conversation.pauses_reasoning = True
         if kind == GENERAL or (after_refusal and not kind):
             kind = LOOK_UP
         if not self._rules.first_tool:
@@ -80,7 +79,9 @@ class GuidedTurn:
 
     def _with_extra_tool(self, hint: str) -> str:
         """`remember` is named here: in the guide, it would have the whole chat read again."""
-        return f"{signature(DEFINITION)}\n{hint}" if self._conversation.offers_remember else hint
+        if not self._conversation.offers_remember:
+            return hint
+        return f"{signature(DEFINITION)}\n{guided.MY_MESSAGE.format(text=self._task.text)}\n{hint}"
 
     async def _take_steps(self, kind: str | None) -> bool:
         """Returns whether the model answered at once, as it can where the schema is ignored."""
@@ -155,9 +156,8 @@ class GuidedTurn:
     async def _answer(self, kind: str | None) -> bool:
         """False if the model says that it cannot reach any files, which is not shown."""
         conversation = self._conversation
-        # What was looked up or done needs no reasoning, unless the user chose to have it.
-        is_talk = kind == GENERAL and not self._task.question.details.get("sources")
-        conversation.pauses_reasoning = not (is_talk or conversation.think)
+        is_chosen = conversation.can_think and bool(conversation.think)
+        conversation.reasons_for_answer = is_chosen and not conversation.reasons_each_step
         try:
             with suppress(BadToolCall):
                 reply = await self._rounds.infer(answer_step(self._task, self._rules, kind))
@@ -165,5 +165,7 @@ class GuidedTurn:
                     return True
         except Refused:
             return False
+        finally:
+            conversation.reasons_for_answer = False
         await self._rounds.final_answer()
         return True

@@ -36,12 +36,7 @@ class Task:
     async def ask(
         self, question: str, key: str, choices: Sequence[str], **values: str
     ) -> str | None:
-        """Stays in the mode of the last answer if it can, as the server has that prompt cached."""
-        conversation, question = self.conversation, question.format(text=self.text, **values)
-        may_stay = conversation.thinks and conversation.backend.manages_models
-        if may_stay and (choice := await self.rounds.choose(question, key, choices, {})):
-            return choice
-        conversation.pauses_reasoning = True
+        question = question.format(text=self.text, **values)
         return await self.rounds.choose(question, key, choices, self.options)
 
     async def yes_or_no(self, question: str, **values: str) -> str | None:
