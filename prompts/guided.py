@@ -76,6 +76,11 @@ REPORT = {
     "zh-Hans": "现在用一句中文说明你做了什么。",
     "zh-Hant": "現在用一句繁體中文說明你做了什麼。",
 }
+CONFIRM = {
+    "": "Now tell me in a few words that you will remember it.",
+    "zh-Hans": "现在用几个字告诉我，你已经记住了。",
+    "zh-Hant": "現在用幾個繁體字告訴我，你已經記住了。",
+}
 ADMIT = {
     "": "The change was not made. Say so in one sentence, and why.",
     "zh-Hans": "这件事没有做成。请用一句中文说明这一点和原因。",

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from chat.backends.json_client import JsonClient
 
 REASONING_FIELDS = ("reasoning_content", "reasoning")
+MIN_TIMED = 0.05  # seconds; a reply that came in one burst tells nothing of the speed
 WINDOW_FIELDS = ("max_model_len", "context_length", "context_window")
 # Ollama's options for loading a model. Here the server has settled them.
 LOAD_OPTIONS = {"num_ctx", "num_batch", "num_gpu", "num_keep", "num_thread", "main_gpu", "use_mmap"}
@@ -232,10 +233,11 @@ class _Parser(StreamParser):
             except BadToolCall:
                 if not hit_limit:
                     raise
+        seconds = self._started and time.monotonic() - self._started
         self.usage = Usage(
             self._counts.get("prompt_tokens") or 0,
             self._counts.get("completion_tokens") or 0,
-            self._started and time.monotonic() - self._started,
+            seconds if seconds > MIN_TIMED else 0.0,
             hit_limit,
         )
 

@@ -28,6 +28,12 @@ _REQUEST = lazy_compile(
     r"|(?<![没沒我何么麼以能])[记記]住(?![了的吗嗎])|(?:[请請]|[帮幫]我)[记記](?:一下|着|著)",
     re.IGNORECASE,
 )
+_ORDER = lazy_compile(r"(?i)^(?:(?:please )?remember(?: that|[:,]) |[请請]?[记記]住[，：]?)")
+
+
+def as_fact(text: str) -> str:
+    """On one line, and less the "Remember that" which a small model copies from the message."""
+    return _ORDER.sub("", " ".join(text.split()))
 
 
 def asks_to_remember(question: Message) -> bool:

@@ -2,7 +2,7 @@
 
 from chat.core.errors import as_notice
 from chat.core.events import Emit, Notice
-from chat.core.memory import HEADING, MAX_CHARACTERS, REMEMBER, Memory
+from chat.core.memory import HEADING, MAX_CHARACTERS, REMEMBER, Memory, as_fact
 from sessions.messages import ToolCall
 from tools.files.text_files import Unreadable
 from tools.prepared import Prepared
@@ -39,5 +39,5 @@ class Recall:
             return None
         # A small model often has the parameter's name wrong.
         text = call.arguments.get("text") or next(iter(call.arguments.values()), "")
-        line = " ".join(self._workspace.mask(text).split()) if isinstance(text, str) else ""
+        line = as_fact(self._workspace.mask(text)) if isinstance(text, str) else ""
         return await self._workspace.permissions.apply(self.memory.plan(line), can_ask=can_ask)

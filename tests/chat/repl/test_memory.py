@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from chat.core.memory import asks_to_remember
+from chat.core.memory import as_fact, asks_to_remember
 from sessions.messages import Message
 from tests.support.running import call, in_order
 from tests.support.screen import ask
@@ -111,6 +111,18 @@ def test_a_proposed_line_needs_a_yes_even_under_auto(chat, ollark, model, home):
     terminal.say("hi")
     terminal.wait("Hello.")
     assert [offered(request) for request in model.requests] == [True] * 4 + [False]
+
+
+@pytest.mark.parametrize(
+    ("written", "fact"),
+    [
+        ("Remember that I use\nvim", "I use vim"),
+        ("请记住：用 uv", "用 uv"),
+        ("Remember me", "Remember me"),
+    ],
+)
+def test_the_order_to_remember_is_no_part_of_the_line(written, fact):
+    assert as_fact(written) == fact
 
 
 def test_a_guided_model_is_led_to_the_tool_and_to_no_file(ollark, model):

@@ -55,7 +55,9 @@ def _worded(by_language: dict[str, str], task: Task) -> str:
 
 
 def _instruction(task: Task, rules: StepRules, kind: str | None) -> dict[str, str]:
-    if (kind == MODIFY or rules.first_tool == REMEMBER) and rules.is_done(MODIFY):
+    if rules.first_tool == REMEMBER and rules.has_acted():
+        return guided.CONFIRM
+    if kind == MODIFY and rules.is_done(kind):
         return guided.REPORT
     if kind == MODIFY and not rules.may_answer(kind):
         return guided.ADMIT
