@@ -61,7 +61,10 @@ def by_words(
     scored.sort(key=lambda each: -each[0])
     close = [each for each in scored if each[0] >= CLOSE_SHARE * scored[0][0]]
     covered = max((covered for _, covered, _ in close), default=0)
-    return Ranking([hit for _, _, hit in close], covered / sum(weights[term] for term in words))
+    # About half the pairs of a Chinese sentence join two words, and so are in no text.
+    joins = [term for term in words if is_character(term[0]) and not holding[term]]
+    whole = sum(map(weights.__getitem__, words)) - sum(map(weights.__getitem__, joins)) / 2
+    return Ranking([hit for _, _, hit in close], covered / whole)
 
 
 def fuse(*rankings: Sequence[Hit]) -> list[Hit]:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Literal
 
-from chat.backends.base import Overflow, Request, StreamCut, Usage
+from chat.backends.base import Json, Overflow, Request, StreamCut, Usage
 from chat.core.context.meter import Meter
 from chat.core.conversation import Conversation
 from chat.core.events import AnswerDelta, Notice, PartStarted, ReasoningDelta, Waiting
@@ -17,10 +17,12 @@ from chat.core.parsing.reply_parser import ReplyParser
 from chat.core.parts.checkpoints import Checkpoints, Done
 from chat.core.parts.reply_draft import ReplyDraft
 from chat.core.parts.shape import (
+    HEADING,
     Frame,
     adds_blocks,
     echoes,
     has_words,
+    heading_in,
     may_lose_opening,
     without_preamble,
 )
@@ -106,13 +108,19 @@ class PartRunner:
         self._emit(Waiting("reading"))
         earlier, waiting = deque(done), deque((span, 0) for span in left)
         unchanged, in_a_row = [], 0
+        record = 0  # parts of several blocks that kept their shape, less those that lost it
         while waiting:
             span, halvings = waiting.popleft()
             await self._catch_up(text, earlier, span.start, on_reply)
+            pieces = self._pieces(outline, span, halvings)
+            has_blocks = self._keeps_shape and len(outline.blocks(span)) > 1
+            if has_blocks and record < 0:  # it would most likely be written twice
+                waiting.extendleft((piece, halvings + 1) for piece in reversed(pieces))
+                continue
             self._emit(PartStarted(self._step, count, count + len(waiting) + 1))
             source = text[span.start : span.end]
-            pieces = self._pieces(outline, span, halvings)
             reply, is_shown = await self._answer(source, is_last=len(pieces) == 1)
+            record += has_blocks * (-1 if reply is None else 1)
             if reply is not None:
                 part, count, in_a_row = Done(*span, reply), count + 1, 0
                 await finish_despite_cancel(self._save(part))
@@ -153,11 +161,13 @@ class PartRunner:
             return source.rstrip(), False
         frame = Frame.of(source)
         reader = None if frame.before or frame.after else reader
+        schema = HEADING if self._target and "#" in frame.marker else None
         holds = partial(may_lose_opening, frame.words, self._target)
         for hint in ("", LAST_TRY)[: 1 + is_last]:
-            reply = await self._ask(
-                frame.words, draft := ReplyDraft(reader, self._gap, holds), hint
-            )
+            draft = ReplyDraft(reader, self._gap, holds)
+            reply = await self._ask(frame.words, draft, hint, schema)
+            if reply and schema:
+                reply = heading_in(reply)
             if reply and self._target:
                 reply = without_preamble(frame.words, reply)
             has_preamble = reply != draft.text
@@ -210,19 +220,21 @@ class PartRunner:
             self.is_kept = False
             self._emit(Notice("parts.not_kept", {"cause": error.strerror}, "warning"))
 
-    def _request(self, source: str, hint: str) -> Request:
+    def _request(self, source: str, hint: str, schema: Json | None) -> Request:
         conversation = self._conversation
         content = "\n\n".join(filter(None, (self._instruction, source.strip("\n"))))
         system = Message("system", self._system + hint)
         request = conversation.request([system, Message("user", content)])
         # Reasoning would take the reply's room, so it is off unless the user chose it.
         think = (conversation.think or False) if conversation.can_think else request.think
-        return replace(request, think=think, format=None)
+        return replace(request, think=think, format=schema)
 
-    async def _ask(self, source: str, draft: ReplyDraft, hint: str = "") -> str | None:
+    async def _ask(
+        self, source: str, draft: ReplyDraft, hint: str = "", schema: Json | None = None
+    ) -> str | None:
         """None if the reply is empty, or did not come to its end."""
         parser, loops, usage = ReplyParser([]), RepetitionDetector(), None
-        request = self._request(source, hint)
+        request = self._request(source, hint, schema)
         try:
             async with aclosing(self._conversation.backend.stream(request)) as stream:
                 async for chunk in stream:

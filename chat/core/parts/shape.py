@@ -1,5 +1,6 @@
 """What a translation or a rewrite must leave alone, and whether its reply has lost anything."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -13,6 +14,13 @@ from tools.util.text import head, utf8_size
 LEAST_SHARE, MOST_SHARE = 0.5, 3
 SHORT = 40  # letters; the size of less tells nothing
 PREAMBLE_BYTES = 120  # a preamble speaks of translating this early, as a rule
+# Given a word or two to translate, a small model adds remarks, unless it is held to this.
+HEADING = {
+    "type": "object",
+    "properties": {"translation": {"type": "string"}},
+    "required": ["translation"],
+    "additionalProperties": False,
+}
 
 _FRONT_MATTER = re.compile(
     r"\ufeff?(---|\+\+\+)[ \t\r]*\n(?:#.*\n){0,9}[\"']?[\w.-]+[\"']?[ \t]*[:=].*\n"
@@ -116,6 +124,14 @@ class _Shape(NamedTuple):
             sum(line.text.startswith("|") for line in lines),
             list(map(_size, _blocks(text))),
         )
+
+
+def heading_in(reply: str) -> str:
+    """A server may ignore the schema, and then the reply is the heading."""
+    try:
+        return str(json.loads(reply)["translation"]).strip()
+    except (ValueError, TypeError, KeyError):
+        return reply
 
 
 def without_preamble(source: str, reply: str) -> str:

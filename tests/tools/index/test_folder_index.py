@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from chat.core.retrieval.choosing import LEAST_COVERAGE
 from tools.files.text_files import Unreadable
 from tools.index import folder_index, scope
 from tools.index.folder_index import FolderIndex
@@ -209,3 +210,10 @@ def test_simplified_and_traditional_find_each_other(opened, tmp_path, question):
     hits = by_words([opened()], terms(question)).hits
     assert sorted(hit.row.path for hit in hits) == ["s.md", "t.md"]
     assert terms(texts["s.md"]) == terms(texts["t.md"])
+
+
+def test_a_short_chinese_question_is_covered_by_its_one_rare_word(opened, tmp_path):
+    write(tmp_path, {f"{n}.md": "山上有风。" for n in range(28)} | {"a.md": "回程后提交发票。"})
+    ranking = by_words([opened()], terms("发票几天内要交？"))
+    assert ranking.hits[0].row.path == "a.md"
+    assert ranking.coverage > LEAST_COVERAGE

@@ -1,5 +1,6 @@
 """Translations in parts, on models that put their part in capitals and slip as small ones do."""
 
+import json
 import random
 import re
 
@@ -76,6 +77,18 @@ def test_code_is_never_sent_and_nothing_is_lost(ollark, model, slip):
     done = ollark("--in-parts", TASK, input=PAGE)
     assert (done.returncode, done.stdout) == (0, expected(PAGE))
     assert not any("kept" in part_of(request) for request in model.requests)
+
+
+def test_a_model_that_merges_blocks_gets_them_alone_and_headings_under_a_schema(ollark, model):
+    def script(request):
+        text = part_of(request).upper()
+        return [json.dumps({"translation": text}) if "format" in request else text.replace("#", "")]
+
+    model.script = script
+    page = f"# One\n\nFirst.\n\n{CODE}\n\n# Two\n\nSecond.\n"
+    assert ollark("--in-parts", TASK, input=page).stdout == expected(page)
+    parts = [part_of(request) for request in model.requests]
+    assert parts == ["# One\n\nFirst.", "One", "First.", "Two", "Second."]
 
 
 def test_what_stays_lost_is_kept_and_named_and_alone_asked_again(ollark, model):
