@@ -44,7 +44,7 @@ def test_bytes_that_are_no_text_are_not_saved(home):
 
 def test_a_huge_file_is_refused(home):
     (home / "config.toml").write_text("#" * (2**20 + 1))
-    with pytest.raises(Problem, match="1 MB"):
+    with pytest.raises(Problem, match="100 KB"):
         set_setting(home / "config.toml", "system", "a")
 
 
