@@ -161,13 +161,13 @@ class PartRunner:
             return source.rstrip(), False
         frame = Frame.of(source)
         reader = None if frame.before or frame.after else reader
-        schema = HEADING if self._target and "#" in frame.marker else None
         holds = partial(may_lose_opening, frame.words, self._target)
         for hint in ("", LAST_TRY)[: 1 + is_last]:
             draft = ReplyDraft(reader, self._gap, holds)
-            reply = await self._ask(frame.words, draft, hint, schema)
-            if reply and schema:
-                reply = heading_in(reply)
+            if self._target and "#" in frame.marker and not hint:
+                reply = heading_in(await self._ask(f'"{frame.words}"', draft, schema=HEADING))
+            else:
+                reply = await self._ask(frame.words, draft, hint)
             if reply and self._target:
                 reply = without_preamble(frame.words, reply)
             has_preamble = reply != draft.text

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -126,12 +127,13 @@ class _Shape(NamedTuple):
         )
 
 
-def heading_in(reply: str) -> str:
-    """A server may ignore the schema, and then the reply is the heading."""
-    try:
-        return str(json.loads(reply)["translation"]).strip()
-    except (ValueError, TypeError, KeyError):
-        return reply
+def heading_in(reply: str | None) -> str | None:
+    """A server may ignore the schema. A small model's `\\u` escapes are made up."""
+    if not reply or "\\u" in reply:
+        return None
+    with suppress(ValueError, TypeError, KeyError):
+        reply = str(json.loads(reply)["translation"]).strip()
+    return re.sub(r'^["“](.*)["”]$', r"\1", reply)
 
 
 def without_preamble(source: str, reply: str) -> str:

@@ -109,6 +109,17 @@ _ABOUT_MACHINE = lazy_compile(
     r"(?i)\b(?:disk|space|storage|free|full|tasks?|jobs?|running|background|status|system)\b"
     r"|[磁硬][盘盤碟]|空[间間]|任[务務]|[后後][台臺]|[状狀][态態]|系[统統]|[运運执執]行"
 )
+_THE_WEB = lazy_compile(
+    r"(?i)\b(?:search|look|check|find)\b.{0,60}\b(?:the (?:web|internet)|online)"
+    r"(?: (?:for|and|about|if)\b|[,:.?]|$)|\bgoogle (?:it|for)\b"
+    r"|(?:[上联聯][网網]|[网網][上路])(?:[帮幫]我)?[搜查找]|百度一下"
+)
+_RECENT = lazy_compile(
+    r"(?i)\b(?:latest|newest|current(?:ly)?|recent(?:ly)?|today|tonight|tomorrow|yesterday|news"
+    r"|weather|price|exchange rate|right now|(?:this|last|next) (?:week|month|year)|20[2-9]\d)\b"
+    r"|^(?:please )?(?:search|look up)\b|最[新近]|[今明昨][天年日]|目前"
+    r"|新[闻聞]|天[气氣]|[价價]格|[汇匯]率|搜"
+)
 _COUNT = lazy_compile(
     r"\bhow many\b|\bnumber of\b|\bcount\b|(?:多少|[几幾])[个個行条條次人]", re.IGNORECASE
 )
@@ -123,6 +134,8 @@ class Intent(NamedTuple):
     asks_for_a_count: bool
     is_about_files: bool  # their names and sizes, which a listing gives
     is_about_machine: bool
+    searches_the_web: bool  # in so many words
+    needs_news: bool  # it asks for what a model cannot have learnt
     only_moves: bool  # copies, moves or renames a file, and changes no text
     adds: bool
     only_adds: bool
@@ -160,6 +173,8 @@ class Intent(NamedTuple):
             asks_for_a_count=bool(_COUNT.search(text[:300])),
             is_about_files=bool(_ABOUT_FILES.search(_THIS_PLACE.sub("_", text))),
             is_about_machine=bool(_ABOUT_MACHINE.search(words)),
+            searches_the_web=bool(_THE_WEB.search(text[:300])),
+            needs_news=bool(_RECENT.search(text[:300]) and (_ASKS.search(words) or "搜" in words)),
             only_moves=moves,
             adds=adds,
             only_adds=only_adds,

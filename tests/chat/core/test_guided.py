@@ -228,6 +228,27 @@ async def test_a_users_own_tool_is_found_for_a_general_message(new_agent, small,
     assert (await ask(new_agent(), "Define rain"))[-1].tools == 0
 
 
+@pytest.mark.parametrize(
+    ("text", "searches"),
+    [
+        ("Search the web for otters", True),
+        ("上网查一下水獭", True),
+        ("Any news of otters?", True),
+        ("I had a long day today", False),
+        ("Name three otters.", False),
+        ("Find the web server that my online shop uses", False),
+    ],
+)
+def test_the_words_decide_whether_the_web_is_searched(ollark, small, home, text, searches):
+    (home / "config.toml").write_text(f'[web_search]\nurl = "{small.url}"')
+    search = [step("web_search", query="otters")] * searches
+    small.script = in_order(kind("general"), *search, ["Fine."])
+    assert ollark(text).stdout == "Fine.\n"
+    assert ("format" in small.requests[1] and choices(small.requests[1])) == (
+        searches and ["web_search"]
+    )
+
+
 async def test_a_native_refusal_is_never_shown_and_is_tried_again_guided(new_agent, model):
     look = step("search_files", pattern="")
     model.script = in_order(list(REFUSAL), kind("general"), look, step("answer"), ["Nothing."])

@@ -60,7 +60,8 @@ class StepRules:
         # "Make it shorter" may be meant for a text that came with the message, and for no file.
         intent = self._intent
         is_about_text = intent.has_text and not (self._rounds.named_files or intent.only_runs)
-        return self.is_done(kind) or self._asks_of_empty_folder or is_about_text
+        has_nothing_to_read = self._asks_of_empty_folder and not self.first_tool
+        return self.is_done(kind) or has_nothing_to_read or is_about_text
 
     def is_done(self, kind: str | None) -> bool:
         """Whether something was found or changed, as this kind of message needs."""

@@ -11,7 +11,7 @@ from chat.core.turn.briefing import read_ahead, read_definitions
 from chat.core.turn.guided.answer import answer_step
 from chat.core.turn.guided.rules import StepRules
 from chat.core.turn.guided.task import Task
-from chat.core.turn.guided.triage import classify, pick_own_tool
+from chat.core.turn.guided.triage import classify, pick_first_tool
 from chat.core.turn.inference import Refused, Step
 from chat.core.turn.rounds import Rounds
 from prompts import guided
@@ -44,7 +44,7 @@ class GuidedTurn:
         elif not conversation.reasons_each_step:
             kind = await classify(self._task)
         if kind == GENERAL or (kind == LOOK_UP and not self._task.is_local):
-            await pick_own_tool(self._task, self._rules)
+            await pick_first_tool(self._task, self._rules, kind)
         may_chat = kind == GENERAL and not (self._rules.first_tool or after_refusal)
         if may_chat and await self._answer(kind):
             return

@@ -1,5 +1,6 @@
-"""What a message needs before any step: its kind, and perhaps one of the user's own tools."""
+"""What a message needs before any step: its kind, and perhaps the tool to begin with."""
 
+from chat.backends.base import tool_names
 from chat.core.memory import REMEMBER
 from chat.core.turn.guided.rules import StepRules
 from chat.core.turn.guided.task import Task
@@ -7,6 +8,8 @@ from prompts import guided
 from prompts.guided import GENERAL, LOOK_UP, MODIFY
 from tools.results import BUILT_IN
 from tools.util.text import brief
+
+WEB_SEARCH = "web_search"
 
 
 async def classify(task: Task) -> str | None:
@@ -29,13 +32,24 @@ async def classify(task: Task) -> str | None:
     return kind
 
 
-async def pick_own_tool(task: Task, rules: StepRules) -> None:
-    """A message that needs nothing of this computer may still need a user's or an MCP tool."""
+async def pick_first_tool(task: Task, rules: StepRules, kind: str | None) -> None:
+    """A message that needs nothing of this computer may still need some other tool."""
+    # Asked whether to search the web, one model never does and another always, so the words decide.
+    can_search = WEB_SEARCH in tool_names(task.conversation.tools)
     if task.conversation.offers_remember:
         rules.first_tool = REMEMBER
-        return
+    elif can_search and task.intent.searches_the_web:
+        rules.first_tool = WEB_SEARCH
+    else:
+        await _pick_own_tool(task, rules)
+        if can_search and kind == GENERAL and task.intent.needs_news and not task.intent.has_text:
+            rules.first_tool = rules.first_tool or WEB_SEARCH
+
+
+async def _pick_own_tool(task: Task, rules: StepRules) -> None:
+    """Among the user's and the MCP servers'."""
     functions = (tool["function"] for tool in task.conversation.tools)
-    own = {str(each["name"]): each for each in functions if each["name"] not in BUILT_IN}
+    own = {str(f["name"]): f for f in functions if f["name"] not in (*BUILT_IN, WEB_SEARCH)}
     name = next(iter(own), None)
     if len(own) > 1:
         name = await task.ask(guided.WHICH_TOOL, "tool", [*own, "none"])

@@ -88,7 +88,7 @@ def test_a_model_that_merges_blocks_gets_them_alone_and_headings_under_a_schema(
     page = f"# One\n\nFirst.\n\n{CODE}\n\n# Two\n\nSecond.\n"
     assert ollark("--in-parts", TASK, input=page).stdout == expected(page)
     parts = [part_of(request) for request in model.requests]
-    assert parts == ["# One\n\nFirst.", "One", "First.", "Two", "Second."]
+    assert parts == ["# One\n\nFirst.", '"One"', "First.", '"Two"', "Second."]
 
 
 def test_what_stays_lost_is_kept_and_named_and_alone_asked_again(ollark, model):
