@@ -46,7 +46,8 @@ _OTHER_ORDER = lazy_compile(
 )
 _FILE_NAME = lazy_compile(r"[@＠]\S+|[a-z0-9_/-]*\.[a-z]\w*|\w+_\w+", re.IGNORECASE | re.ASCII)
 _FILE_OPERATION = lazy_compile(
-    r"(?i)\b(?:copy|duplicate|move|rename)\b|[复複][制製]|拷[贝貝]|移[动動到]|[命改]名"
+    r"(?i)\b(?:copy|duplicate|move|rename|be (?:copied|moved|renamed))\b"
+    r"|[复複][制製]|拷[贝貝]|移[动動到]|[命改]名"
     r"|_.{0,60}(?:\bbe (?:called|named) |(?:文件|檔)名.{0,12})_"  # a file's name stands as "_"
 )
 _INSIDE_A_FILE = lazy_compile(
@@ -63,6 +64,7 @@ _ADDITION = lazy_compile(
 _AT_THE_END = lazy_compile(
     r"(?i)\bappend\b|\b(?:the (?:end|bottom)|last line)\b|末尾|[结結]尾|追加|最[后後]"
 )
+_TO_THE_END = lazy_compile(r"(?i)\b(?:own|new) line\b|\b(?:on|in)?to the (?:end|bottom)\b")
 _THIS_PLACE = lazy_compile(
     r"\b(?:this|the current) (?:project|folder|directory|repo\w*|code ?base|computer|machine)\b"
     r"|\bhere(?:[?,]| and\b)|\bin here\b"
@@ -96,6 +98,7 @@ _REPLACING = (
 _REPLACEMENT = lazy_compile(_REPLACING, re.IGNORECASE)
 _CHANGE = lazy_compile(
     rf"{_REPLACING}|\b(?:save|write|put|add|append|insert|make|create|store|into|copy)\b"
+    r"|\bbe (?:renamed|moved|copied|changed|set) to\b|\bbe \w+ed\b.{0,60}\bplease\b"
     r"|[把将將添补補]|(?<![库庫内內])存(?!在)|[写寫](?![的了着著])|(?<![参參])加|建(?![议議])"
     r"|生成|合[并併]|[复複][制製]|拷[贝貝]|命名|[备備]份[一到]|[转轉]成",
     re.IGNORECASE,
@@ -129,6 +132,7 @@ class Intent(NamedTuple):
     only_asks: bool
     only_runs: bool  # a program, with no word of changing a file
     may_change: bool  # it has a word of change, or gives some order
+    names_a_change: bool  # or a fault
     points_here: bool  # as in "this project"
     reports_a_fault: bool
     asks_for_a_count: bool
@@ -148,7 +152,8 @@ class Intent(NamedTuple):
     def of(cls, question: Message) -> "Intent":
         text = question.content[:2000].strip()
         words = _FILE_NAME.sub("_", text)  # "update.sh" asks for no update
-        adds, changes = bool(_ADDITION.search(words)), bool(_CHANGE.search(words))
+        adds = bool(_ADDITION.search(words) or _TO_THE_END.search(words))
+        changes = bool(_CHANGE.search(words))
         only_adds = adds and not _REPLACEMENT.search(words)
         runs = bool(_RUN.search(text) and not (changes or _HOW_TO.search(words)))
         # The words of a plain question, as in "Which port is set?", ask for no change.
@@ -163,6 +168,7 @@ class Intent(NamedTuple):
         return cls(
             only_asks=asks and not runs,
             may_change=may_change or moves or bool(_FAULT.search(words)),
+            names_a_change=bool(_CHANGE.search(rest) or adds or _FAULT.search(words)),
             only_runs=runs,
             points_here=bool(
                 _THIS_PLACE.search(text[:500])

@@ -50,3 +50,14 @@ def repo(name, ask, path, fact, *says):
     """A question on the pygments package; the file with the fact must still hold it."""
     then = f"grep -qF {shlex.quote(fact)} {path}"
     return {"name": name, "ask": ask, "repository": True, "says": [*says], "then": then}
+
+
+def matches(path, pattern):
+    """A shell test that the file's whole text, less the space around it, fits the pattern."""
+    text = f"open({path!r}, encoding='utf-8').read().strip()"
+    return python(f"import re; assert re.fullmatch({pattern!r}, {text})")
+
+
+def free(name, ask, files, test, **more):
+    """A chore with more than one right result."""
+    return {"name": name, "ask": ask, "files": files, "then": test, **more}

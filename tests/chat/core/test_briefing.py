@@ -161,6 +161,8 @@ def test_a_question_that_also_asks_for_a_change_is_not_plain():
         ("Don't run it: what prints my folder?", True, False),
         ("Run me through the basics", False, False),
         ("Pub quiz: what is the longest river?", True, False),
+        ("Can a.txt be moved to old/?", False, False),
+        ("Can a.txt be deleted?", True, False),
         ("Fix the date: what year is it?", False, False),
         ("Tidy a.txt, what is left?", False, False),
     ],

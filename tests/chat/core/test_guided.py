@@ -195,6 +195,23 @@ async def test_after_a_missed_edit_the_old_text_is_a_line_that_was_read(new_agen
     assert old_text == {"enum": ["def top_score():", "return 1"]}
 
 
+async def test_a_look_up_with_no_word_of_change_is_offered_no_write(new_agent, small, tmp_path):
+    (tmp_path / "n.md").write_text("pin 41\n")
+    small.script = in_order(kind("look_up_local"), step("read_file", path="n.md"), YES, ["41"])
+    await ask(new_agent(), "I wrote my pin down somewhere, can you hunt it down?")
+    assert not {"edit_file", "write_file", "append_file"} & set(choices(small.requests[1]))
+
+
+async def test_a_failed_addition_is_never_made_in_place_of_a_line(new_agent, small, tmp_path):
+    (tmp_path / "kit.txt").write_text("tent\nrope\n")
+    edits = (
+        step("edit_file", path="kit.txt", old_text=old, new_text="map") for old in ("", "tent")
+    )
+    small.script = in_order(kind("modify_files"), *edits, YES, ["Added."])
+    await ask(new_agent(), "Pop a map in kit.txt")
+    assert (tmp_path / "kit.txt").read_text() == "tent\nrope\nmap\n"
+
+
 async def test_a_skimmed_line_comes_with_the_class_that_it_is_in(new_agent, small, tmp_path):
     filler = "    x = 1\n" * 300
     (tmp_path / "a.py").write_text(f"x = 0\nclass Oven:\n{filler}    # bakes bread\n{filler}")

@@ -24,6 +24,7 @@ WEB_ADDRESS = re.compile(r"https?://|www\.|\w\.(?:com|org|net|io|cn|dev)\b")
 
 class StepRules:
     def __init__(self, task: Task) -> None:
+        self._task = task
         rounds, question, intent = task.rounds, task.question, task.intent
         self._rounds, self._question, self._intent = rounds, question, intent
         self._conversation, self._results = rounds.conversation, rounds.calls.results
@@ -97,7 +98,7 @@ class StepRules:
         if call.name == self.answer_name:
             return None
         path = str(call.arguments.get("path"))
-        if call.name == "edit_file" and self._intent.only_adds and self._is_addition(call):
+        if call.name == "edit_file" and self._is_addition(call):
             text = call.arguments["new_text"]
             call = replace(call, name="append_file", arguments={"path": path, "text": text})
         if call.name in FILE_WRITERS:
@@ -109,6 +110,8 @@ class StepRules:
 
     def _is_addition(self, edit: ToolCall) -> bool:
         """Asked to add a line, a small model may put it in the place of another, or of nothing."""
+        if not (self._intent.only_adds or self._has_tried_to_add()):
+            return False
         old, new = (edit.arguments.get(key) for key in ("old_text", "new_text"))
         if "append_file" not in tool_names(self._conversation.tools):
             return False
@@ -164,9 +167,14 @@ class StepRules:
     def _has_listing(self) -> bool:
         return any("listing" in message.details for message in self._conversation.history)
 
+    def _has_tried_to_add(self) -> bool:
+        return any(call.arguments.get("old_text") == "" for call, _ in self._results)
+
     def _missed_edit(self) -> tuple[str, list[str]] | None:
         """After a first edit has failed: the file, and the unique lines that were read of it."""
         if not self._results or self.has_acted() or self._results[-1][0].name != "edit_file":
+            return None
+        if self._has_tried_to_add():  # made to choose a line, it would put its own in that place
             return None
         folder = self._conversation.workspace.folder
         edited = folder / str(self._results[-1][0].arguments.get("path"))
@@ -182,11 +190,11 @@ class StepRules:
 
     def _barred(self) -> set[str]:
         rounds, intent, barred = self._rounds, self._intent, set(self.rejected)
-        if intent.only_asks or intent.only_runs or intent.only_moves:
+        if intent.only_asks or intent.only_runs or intent.only_moves or self._task.only_looks:
             barred.update(FILE_WRITERS)
         elif intent.adds_at_the_end:
             barred |= {"edit_file", "write_file"}
-        elif not intent.adds:
+        elif not (intent.adds or self._has_tried_to_add()):
             barred.add("append_file")
         if self._missed_edit():  # or it flails, and overwrites the file
             barred |= {"run_command", "search_files", "append_file", "write_file"}

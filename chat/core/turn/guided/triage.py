@@ -23,6 +23,7 @@ async def classify(task: Task) -> str | None:
         return LOOK_UP
     kinds = [GENERAL] * (not task.is_local) + [LOOK_UP] + [MODIFY] * (not intent.only_asks)
     kind = await task.ask(guided.WHICH_KIND, "kind", kinds)
+    task.only_looks = kind == LOOK_UP and not intent.names_a_change
     if kind == MODIFY and not intent.may_change:
         return LOOK_UP  # which may still edit, but is never made to
     # "Where is …?" sounds like a search, whatever it is about.
