@@ -41,6 +41,7 @@ _ASKS = lazy_compile(
 _OTHER_ORDER = lazy_compile(
     rf"(?:^|[,;:?!] |\. |\b(?:and|then|please|you) )(?!(?:{_ASKING}|and|then|please|pls|thanks?"
     r"|can|could|would|do|does|did|is|are|i|it|we|my|our|the|a|an|in|from|for|to|by|just|hi|hey"
+    r"|according|based|going|per|so|on|at|about|with|of|as|any|sorry|oh"
     r"|ok|there|that|this|quick|know|also)\b)[a-z]+ (?!(?:please|pls|is|are|was|were|has|have)\b)",
     re.IGNORECASE,
 )

@@ -75,3 +75,16 @@ def code_names(text: str) -> list[str]:
     """Words that can only be names in code: snake_case, camelCase, `quoted` or called()."""
     pattern = r"(?<![\w./])(?:\w*(?:_\w|[a-z][A-Z])\w*|\w+(?=\(|`))(?!\.?\w|/)"
     return list(dict.fromkeys(re.findall(pattern, text, re.ASCII)))
+
+
+def chinese_file_names(text: str) -> list[str]:
+    """What the one file name in `text` may be, if it is Chinese: no space need mark its start."""
+    names = re.findall(r"[\w./\\-]+\.[a-z][a-z0-9]{0,4}(?![a-z0-9])", text[:500])
+    if (
+        len(names) != 1
+        or re.search(r"[ -~]\.\w+$", names[0])
+        or re.search(r"[/\\]|文件夹|目[录錄]|資料夾", text)
+    ):
+        return []
+    name = names[0]
+    return [name[start:] for start in range(name.rindex("."))][-20:]

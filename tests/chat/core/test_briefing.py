@@ -11,7 +11,7 @@ from chat.core.events import ToolChanged
 from chat.core.history import replay_turn
 from chat.core.prompting.intent import Intent, is_plain_question
 from chat.core.prompting.language import reply_language
-from chat.core.prompting.named_files import match_names
+from chat.core.prompting.named_files import chinese_file_names, match_names
 from sessions.messages import Message
 from tests.support.server import MODEL
 from tests.tools.conftest import write
@@ -129,6 +129,17 @@ def test_which_files_a_message_names(text, by_stem, found):
     assert match_names(text, paths, by_stem) == found
 
 
+def test_a_chinese_file_name_may_start_at_any_character():
+    assert chinese_file_names("存成通知.txt吧") == [
+        "存成通知.txt",
+        "成通知.txt",
+        "通知.txt",
+        "知.txt",
+    ]
+    for other in ("存成 a.txt", "把甲.txt 抄到 乙.txt", "存到 备份/甲.txt", "在备份目录建 甲.txt"):
+        assert chinese_file_names(other) == []
+
+
 def test_the_language_of_a_message():
     assert reply_language("请看 src/some_module/main.py 的问题") == "zh-Hans"
     assert reply_language("這個檔案裡寫了什麼？") == "zh-Hant"
@@ -163,6 +174,7 @@ def test_a_question_that_also_asks_for_a_change_is_not_plain():
         ("Pub quiz: what is the longest river?", True, False),
         ("Can a.txt be moved to old/?", False, False),
         ("Can a.txt be deleted?", True, False),
+        ("according to a.csv how many are left?", True, False),
         ("Fix the date: what year is it?", False, False),
         ("Tidy a.txt, what is left?", False, False),
     ],

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from chat.backends.base import Json, tool_names
-from chat.core.prompting.named_files import possible_paths
+from chat.core.prompting.named_files import chinese_file_names, possible_paths
 from chat.core.prompting.step_schema import answer_name, narrowed
 from chat.core.prompting.surroundings import NO_FILES
 from chat.core.turn.guided.task import Task
@@ -147,6 +147,8 @@ class StepRules:
         if tool == "edit_file" and (named := self._rounds.named_files):
             read = [call.arguments.get("path") for call, _ in self._results]
             return _one_of(path=[p for p in (*named, *read) if isinstance(p, str)])
+        if tool == "write_file":
+            return _one_of(path=chinese_file_names(self._question.content))  # or it translates them
         if tool == "run_command" and self._intent.only_moves:  # or it stops at "mv"
             return {"command": {"type": "string", "minLength": len("mv a b")}}
         if tool == "read_file" and self._intent.only_asks:
