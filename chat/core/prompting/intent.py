@@ -104,6 +104,10 @@ _CHANGE = lazy_compile(
     r"|生成|合[并併]|[复複][制製]|拷[贝貝]|命名|[备備]份[一到]|[转轉]成",
     re.IGNORECASE,
 )
+_REMOVAL = lazy_compile(
+    r"(?i)\b(?:erase|strike|scratch|scrap|strip|cut|trim|ditch|lose|wipe|omit|uncomment|rid|off"
+    r"|empty|no longer|any ?more)\b|\b(?:take|cross|leave)\b.{0,60}\bout\b|[掉除]|不要"
+)
 _ABOUT_FILES = lazy_compile(
     r"\b(?:files?|folders?|director\w+|list|large\w*|big\w*|small\w*|size|space|what.{1,3} in)\b"
     r"|文件|檔案|目[录錄]|最[大小]|空[间間]|有什[么麼]|有哪些",
@@ -134,6 +138,7 @@ class Intent(NamedTuple):
     only_runs: bool  # a program, with no word of changing a file
     may_change: bool  # it has a word of change, or gives some order
     names_a_change: bool  # or a fault
+    may_remove: bool  # it has such a word, or one of removing
     points_here: bool  # as in "this project"
     reports_a_fault: bool
     asks_for_a_count: bool
@@ -164,12 +169,14 @@ class Intent(NamedTuple):
         asks = is_plain_question(text) or bool(_ASKS.search(words) and not may_change)
         is_new_file = _NEW_FILE.search(text[:500]) and not (asks or _HOW_TO.search(words))
         moves = bool(_FILE_OPERATION.search(words) and not _INSIDE_A_FILE.search(words))
+        names_a_change = bool(_CHANGE.search(rest) or adds or _FAULT.search(words))
         has_material = bool(question.attachments or question.details.get("sources"))
         has_text = has_material or "pasted" in question.details
         return cls(
             only_asks=asks and not runs,
             may_change=may_change or moves or bool(_FAULT.search(words)),
-            names_a_change=bool(_CHANGE.search(rest) or adds or _FAULT.search(words)),
+            names_a_change=names_a_change,
+            may_remove=names_a_change or bool(_REMOVAL.search(words)),
             only_runs=runs,
             points_here=bool(
                 _THIS_PLACE.search(text[:500])

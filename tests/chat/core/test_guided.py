@@ -202,6 +202,15 @@ async def test_a_look_up_with_no_word_of_change_is_offered_no_write(new_agent, s
     assert not {"edit_file", "write_file", "append_file"} & set(choices(small.requests[1]))
 
 
+@pytest.mark.parametrize(("order", "left"), [("Dig out", "pin 41\n"), ("Cross out", "")])
+async def test_no_text_is_deleted_without_a_word_for_it(new_agent, small, tmp_path, order, left):
+    (tmp_path / "n.md").write_text("pin 41\n")
+    edit = step("edit_file", path="n.md", old_text="pin 41", new_text="")
+    small.script = in_order(kind("modify_files"), edit, *[YES] * (not left), ["Fine."])
+    end = (await ask(new_agent(), f"{order} my pin in n.md"))[-1]
+    assert (end.answer, end.not_done, (tmp_path / "n.md").read_text()) == ("Fine.", (), left)
+
+
 async def test_a_failed_addition_is_never_made_in_place_of_a_line(new_agent, small, tmp_path):
     (tmp_path / "kit.txt").write_text("tent\nrope\n")
     edits = (

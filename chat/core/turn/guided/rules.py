@@ -97,6 +97,10 @@ class StepRules:
         """The call to run. None for the choice to answer, a needless loss of text, or a repeat."""
         if call.name == self.answer_name:
             return None
+        deletes = call.name == "edit_file" and call.arguments.get("new_text") == ""
+        if deletes and not self._intent.may_remove:
+            self._task.only_looks = True  # it was taken for an order, and the model has found none
+            return None
         path = str(call.arguments.get("path"))
         if call.name == "edit_file" and self._is_addition(call):
             text = call.arguments["new_text"]

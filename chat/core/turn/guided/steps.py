@@ -53,7 +53,9 @@ class GuidedTurn:
         if not self._rules.first_tool:
             await read_ahead(self._rounds, self._task.question, by_stem=True)
             await read_definitions(self._rounds, self._task.question)
-        if not (await self._take_steps(kind) or await self._answer(kind)):
+        has_answered = await self._take_steps(kind)
+        kind = LOOK_UP if self._task.only_looks else kind
+        if not (has_answered or await self._answer(kind)):
             await self._rounds.final_answer()
         if kind == MODIFY and not self._rules.has_acted():
             commands = (call.arguments.get("command") for call, _ in self._rounds.calls.results)

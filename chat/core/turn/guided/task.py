@@ -15,7 +15,7 @@ class Task:
         self.rounds, self.question = rounds, question
         self.conversation = conversation = rounds.conversation
         self.intent = Intent.of(question)
-        self.only_looks = False  # the model takes it for a look-up, and no word says otherwise
+        self.only_looks = False  # it proves to be a look-up, and has no word of change
         self.text = brief(question.content, 300)
         self.language = "" if conversation.has_own_system else reply_language(question.content)
 
