@@ -211,6 +211,16 @@ async def test_no_text_is_deleted_without_a_word_for_it(new_agent, small, tmp_pa
     assert (end.answer, end.not_done, (tmp_path / "n.md").read_text()) == ("Fine.", (), left)
 
 
+async def test_a_short_follow_up_may_delete_as_the_message_before_did(new_agent, small, tmp_path):
+    (tmp_path / "kit.txt").write_text("tent\nrope\nmap\n")
+    agent = new_agent()
+    for text, line in (("Remove tent from kit.txt", "tent"), ("rope too", "rope")):
+        edit = step("edit_file", path="kit.txt", old_text=line, new_text="")
+        small.script = in_order(kind("modify_files"), edit, YES, ["Gone."])
+        await ask(agent, text)
+    assert (tmp_path / "kit.txt").read_text() == "map\n"
+
+
 async def test_a_failed_addition_is_never_made_in_place_of_a_line(new_agent, small, tmp_path):
     (tmp_path / "kit.txt").write_text("tent\nrope\n")
     edits = (

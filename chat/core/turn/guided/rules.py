@@ -98,7 +98,7 @@ class StepRules:
         if call.name == self.answer_name:
             return None
         deletes = call.name == "edit_file" and call.arguments.get("new_text") == ""
-        if deletes and not self._intent.may_remove:
+        if deletes and not self._task.may_remove:
             self._task.only_looks = True  # it was taken for an order, and the model has found none
             return None
         path = str(call.arguments.get("path"))

@@ -9,6 +9,8 @@ from chat.core.turn.rounds import Rounds
 from sessions.messages import Message
 from tools.util.text import brief
 
+FOLLOW_UP = 60  # characters
+
 
 class Task:
     def __init__(self, rounds: Rounds, question: Message) -> None:
@@ -33,6 +35,13 @@ class Task:
     def is_local(self) -> bool:
         """Whether it names a file, or points to the working folder."""
         return bool(self.rounds.named_files or self.intent.points_here)
+
+    @property
+    def may_remove(self) -> bool:
+        """A short message, such as "the next one too", may go on with the order before it."""
+        asked = [message for message in self.conversation.history if message.role == "user"]
+        goes_on = len(self.text) <= FOLLOW_UP and len(asked) > 1
+        return self.intent.may_remove or (goes_on and Intent.of(asked[-2]).may_remove)
 
     async def ask(
         self, question: str, key: str, choices: Sequence[str], **values: str

@@ -6,10 +6,9 @@ from chat.core.turn.guided.rules import StepRules
 from chat.core.turn.guided.task import Task
 from prompts import guided
 from prompts.guided import GENERAL, LOOK_UP, MODIFY
+from tools.builtin.web_search import NAME as WEB_SEARCH
 from tools.results import BUILT_IN
 from tools.util.text import brief
-
-WEB_SEARCH = "web_search"
 
 
 async def classify(task: Task) -> str | None:
