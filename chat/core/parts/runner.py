@@ -112,8 +112,9 @@ class PartRunner:
         while waiting:
             span, halvings = waiting.popleft()
             await self._catch_up(text, earlier, span.start, on_reply)
-            pieces = self._pieces(outline, span, halvings)
-            has_blocks = self._keeps_shape and len(outline.blocks(span)) > 1
+            blocks = outline.blocks(span) if self._keeps_shape else []
+            has_blocks = len(blocks) > 1
+            pieces = blocks if has_blocks else self._halves(outline, span, halvings)
             if has_blocks and record < 0:  # it would most likely be written twice
                 waiting.extendleft((piece, halvings + 1) for piece in reversed(pieces))
                 continue
@@ -141,10 +142,8 @@ class PartRunner:
             lines = ", ".join(unchanged[:MAX_NAMED]) + ", …" * (len(unchanged) > MAX_NAMED)
             raise StreamCut("parts.not_whole", lines=lines)
 
-    def _pieces(self, outline: Outline, span: Span, halvings: int) -> list[Span]:
+    def _halves(self, outline: Outline, span: Span, halvings: int) -> list[Span]:
         """What `span` is done again as, if its reply fails."""
-        if self._keeps_shape and len(blocks := outline.blocks(span)) > 1:
-            return blocks
         tokens = self._count(outline.text[span.start : span.end])
         if halvings >= MAX_HALVINGS or (self._keeps_shape and tokens < MIN_HALVED):
             return [span]

@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from chat.core.parts.splitting import LINE_START, Outline, Span
+from chat.core.prompting.step_schema import object_schema
 from chat.text.markdown_splitter import Splitter
 from tools.util.text import head, utf8_size
 
@@ -16,12 +17,7 @@ LEAST_SHARE, MOST_SHARE = 0.5, 3
 SHORT = 40  # letters; the size of less tells nothing
 PREAMBLE_BYTES = 120  # a preamble speaks of translating this early, as a rule
 # Given a word or two to translate, a small model adds remarks, unless it is held to this.
-HEADING = {
-    "type": "object",
-    "properties": {"translation": {"type": "string"}},
-    "required": ["translation"],
-    "additionalProperties": False,
-}
+HEADING = object_schema(translation={"type": "string"})
 
 _FRONT_MATTER = re.compile(
     r"\ufeff?(---|\+\+\+)[ \t\r]*\n(?:#.*\n){0,9}[\"']?[\w.-]+[\"']?[ \t]*[:=].*\n"

@@ -165,16 +165,18 @@ class Intent(NamedTuple):
         # The words of a plain question, as in "Which port is set?", ask for no change.
         sentences = _SENTENCE_END.split(_without_lead_in(words))
         rest = " ".join(each for each in sentences if not is_plain_question(each))
-        may_change = bool(_CHANGE.search(rest) or _OTHER_ORDER.search(rest))
-        asks = is_plain_question(text) or bool(_ASKS.search(words) and not may_change)
+        orders_a_change, has_fault = bool(_CHANGE.search(rest)), bool(_FAULT.search(words))
+        may_change = orders_a_change or bool(_OTHER_ORDER.search(rest))
+        has_asking_word = bool(_ASKS.search(words))
+        asks = is_plain_question(text) or (has_asking_word and not may_change)
         is_new_file = _NEW_FILE.search(text[:500]) and not (asks or _HOW_TO.search(words))
         moves = bool(_FILE_OPERATION.search(words) and not _INSIDE_A_FILE.search(words))
-        names_a_change = bool(_CHANGE.search(rest) or adds or _FAULT.search(words))
+        names_a_change = orders_a_change or adds or has_fault
         has_material = bool(question.attachments or question.details.get("sources"))
         has_text = has_material or "pasted" in question.details
         return cls(
             only_asks=asks and not runs,
-            may_change=may_change or moves or bool(_FAULT.search(words)),
+            may_change=may_change or moves or has_fault,
             names_a_change=names_a_change,
             may_remove=names_a_change or bool(_REMOVAL.search(words)),
             only_runs=runs,
@@ -188,7 +190,7 @@ class Intent(NamedTuple):
             is_about_files=bool(_ABOUT_FILES.search(_THIS_PLACE.sub("_", text))),
             is_about_machine=bool(_ABOUT_MACHINE.search(words)),
             searches_the_web=bool(_THE_WEB.search(text[:300])),
-            needs_news=bool(_RECENT.search(text[:300]) and (_ASKS.search(words) or "搜" in words)),
+            needs_news=bool(_RECENT.search(text[:300]) and (has_asking_word or "搜" in words)),
             only_moves=moves,
             adds=adds,
             only_adds=only_adds,

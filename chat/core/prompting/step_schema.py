@@ -25,7 +25,7 @@ def narrowed(tool: Json, held: Mapping[str, Json]) -> Json:
 
 
 def choice_schema(key: str, choices: Sequence[str]) -> Json:
-    return _object(**{key: {"enum": list(choices)}})
+    return object_schema(**{key: {"enum": list(choices)}})
 
 
 def answer_name(tools: Sequence[Json]) -> str:
@@ -36,11 +36,11 @@ def answer_name(tools: Sequence[Json]) -> str:
 def step_schema(tools: Sequence[Json], answer: str | None) -> Json:
     """`answer` is the name under which answering is a choice, if it is one."""
     choices = [
-        _object(name={"const": function["name"]}, arguments=function["parameters"])
+        object_schema(name={"const": function["name"]}, arguments=function["parameters"])
         for function in (tool["function"] for tool in tools)
     ]
     if answer:
-        choices.append(_object(name={"const": answer}))
+        choices.append(object_schema(name={"const": answer}))
     return {"anyOf": choices}
 
 
@@ -60,7 +60,7 @@ def _parameter(name: str, schema: Json, is_required: bool) -> str:
     return f"{name}{'' if is_required else '?'}: {kind}{about}"
 
 
-def _object(**properties: Json) -> Json:
+def object_schema(**properties: Json) -> Json:
     return {
         "type": "object",
         "properties": properties,
