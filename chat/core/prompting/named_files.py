@@ -79,12 +79,8 @@ def code_names(text: str) -> list[str]:
 
 def chinese_file_names(text: str) -> list[str]:
     """What the one file name in `text` may be, if it is Chinese: no space need mark its start."""
-    names = re.findall(r"[\w./\\-]+\.[a-z][a-z0-9]{0,4}(?![a-z0-9])", text[:500])
-    if (
-        len(names) != 1
-        or re.search(r"[ -~]\.\w+$", names[0])
-        or re.search(r"[/\\]|文件夹|目[录錄]|資料夾", text)
-    ):
+    names = list(re.finditer(r"(.)(\.[a-z][a-z0-9]{0,4})(?![a-z0-9])", text[:500]))
+    if len(names) != 1 or names[0][1].isascii() or re.search(r"[/\\]|文件夹|目[录錄]|資料夾", text):
         return []
-    name = names[0]
-    return [name[start:] for start in range(name.rindex("."))][-20:]
+    before, suffix = text[: names[0].start(2)].rpartition("\n")[2], names[0][2]
+    return [before[start:] + suffix for start in range(len(before)) if before[start] != " "]

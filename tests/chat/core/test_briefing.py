@@ -136,6 +136,8 @@ def test_a_chinese_file_name_may_start_at_any_character():
         "通知.txt",
         "知.txt",
     ]
+    for name in ("会议 记录.txt", "报告（终稿）.md", "长" * 30 + ".txt"):
+        assert name in chinese_file_names(f"存成 {name}")
     for other in ("存成 a.txt", "把甲.txt 抄到 乙.txt", "存到 备份/甲.txt", "在备份目录建 甲.txt"):
         assert chinese_file_names(other) == []
 
